@@ -1,0 +1,2 @@
+name: napari-shapemodel
+display_name: Shape model

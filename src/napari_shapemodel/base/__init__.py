@@ -1,0 +1,1 @@
+"""Errors, array types, progress and cancelling."""

@@ -1,0 +1,18 @@
+"""Array types shared by every layer."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+
+def frozen(array: _Array) -> _Array:
+    """Make `array` read-only in place, so that a value which holds it cannot be changed by accident."""
+    array.setflags(write=False)
+    return array

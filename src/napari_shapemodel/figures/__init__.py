@@ -1,0 +1,1 @@
+"""Figures and the report, shared by the panel and the command."""

@@ -1,0 +1,1 @@
+"""Shape models, and the checks and statistics built on them."""

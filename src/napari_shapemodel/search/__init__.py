@@ -1,0 +1,1 @@
+"""Finding a shape in an image."""

@@ -1,0 +1,1 @@
+"""What a shape is: schemes, landmarks, curves and alignment."""

@@ -1,0 +1,316 @@
+"""What the points of a shape are: their names, kinds and contours."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from enum import StrEnum
+from functools import cached_property, lru_cache
+from operator import index as as_index
+from typing import Any
+
+import numpy as np
+
+from napari_shapemodel.base.arrays import Bools, Floats, Ints, frozen
+from napari_shapemodel.base.errors import InputError, listed, require_choice
+
+MAX_POINTS = 100_000
+
+
+class Kind(StrEnum):
+    """In which directions a point carries information."""
+
+    LANDMARK = "landmark"
+    CONTOUR = "contour"
+    SURFACE = "surface"
+    CONSTRUCTED = "constructed"
+    DERIVED = "derived"
+
+
+@dataclass(frozen=True)
+class Contour:
+    """Points, by index, in their order along a curve."""
+
+    points: tuple[int, ...]
+    closed: bool = False
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "points", tuple(map(as_index, self.points)))
+        fewest = 3 if self.closed else 2
+        if len(self.points) < fewest:
+            raise InputError(
+                f"A contour of {len(self.points)} points is too short; "
+                f"give {'a closed' if self.closed else 'an open'} one at least {fewest}."
+            )
+        if len(set(self.points)) < len(self.points):
+            raise InputError("A contour lists a point twice; list each once, and mark a loop as closed.")
+
+    @property
+    def segments(self) -> list[tuple[int, int]]:
+        """Each pair of consecutive points."""
+        following = self.points[1:] + (self.points[:1] if self.closed else ())
+        return list(zip(self.points, following, strict=False))
+
+
+@dataclass(frozen=True)
+class Construction:
+    """`point` is where a contour meets the line from `start` to `end`.
+
+    With a `fraction`, it meets that line's perpendicular at this fraction of the way (2D only).
+    """
+
+    point: int
+    start: int
+    end: int
+    fraction: float | None = None
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """`point` is a fixed weighted average of its `parents`: by default their midpoint."""
+
+    point: int
+    parents: tuple[int, ...]
+    weights: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        parents = tuple(map(as_index, self.parents))
+        weights = tuple(map(float, self.weights)) or tuple(1 / len(parents) for _ in parents)
+        if len(weights) != len(parents) or not abs(sum(weights) - 1) < 1e-9:
+            raise InputError(
+                f"Derived point {self.point + 1} would not move with the shape; "
+                "give it one weight a parent, adding up to 1."
+            )
+        object.__setattr__(self, "parents", parents)
+        object.__setattr__(self, "weights", weights)
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """The protocol that every shape of a set follows. Points are referred to by index, from 0.
+
+    Parameters
+    ----------
+    names
+        One unique name a point.
+    contours
+        Open or closed curves through the points. Only these and `edges` make points neighbours.
+    kinds
+        One a point; landmarks by default. Points in `constructions` and `derivations` take that kind.
+    edges
+        Further pairs of neighbours, such as a mesh's edges or a wireframe's links.
+
+    Examples
+    --------
+    >>> scheme = Scheme(("a", "b", "middle"), derivations=(Derivation(2, (0, 1)),))
+    >>> scheme.kinds[2].value
+    'derived'
+    """
+
+    names: tuple[str, ...]
+    contours: tuple[Contour, ...] = ()
+    kinds: tuple[Kind, ...] = ()
+    edges: tuple[tuple[int, int], ...] = ()
+    constructions: tuple[Construction, ...] = ()
+    derivations: tuple[Derivation, ...] = ()
+
+    def __post_init__(self) -> None:
+        _check_count(len(self.names))
+        for name, value in {
+            "names": map(str, self.names),
+            "contours": self.contours,
+            "edges": ((as_index(first), as_index(second)) for first, second in self.edges),
+            "constructions": self.constructions,
+            "derivations": self.derivations,
+        }.items():
+            object.__setattr__(self, name, tuple(value))
+        if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
+            raise InputError(f"More than one point is named {listed(repeated)}; give each its own name.")
+        self._check_indices(index for contour in self.contours for index in contour.points)
+        self._check_indices(index for edge in self.edges for index in edge)
+        self._check_indices(i for rule in self.constructions for i in (rule.point, rule.start, rule.end))
+        self._check_indices(i for rule in self.derivations for i in (rule.point, *rule.parents))
+        object.__setattr__(self, "kinds", self._settled_kinds())
+        self._check_rules()
+
+    @staticmethod
+    @lru_cache(maxsize=8)
+    def numbered(n_points: int) -> "Scheme":
+        """Landmarks named 1, 2, 3 and so on, with no contour."""
+        _check_count(n_points)
+        return Scheme(tuple(str(number + 1) for number in range(n_points)))
+
+    @staticmethod
+    def outline(n_points: int, closed: bool = True, anchors: Iterable[int] | None = None) -> "Scheme":
+        """One contour through all points. With `anchors`, every other point is a contour pseudo-landmark."""
+        scheme = Scheme.numbered(n_points).with_contours([Contour(tuple(range(n_points)), closed)])
+        return scheme if anchors is None else scheme.with_anchors(anchors)
+
+    @property
+    def n_points(self) -> int:
+        return len(self.names)
+
+    def index(self, name: str) -> int:
+        """The index of the point called `name`."""
+        if name not in self._indices:
+            raise InputError(f"No point is named {name!r}; choose among {listed(self.names)}.")
+        return self._indices[name]
+
+    def with_contours(self, contours: Iterable[Contour]) -> "Scheme":
+        """Replace the contours. A contour point that is left on none becomes a landmark."""
+        contours = tuple(contours)
+        covered = {index for contour in contours for index in contour.points}
+        kinds = (
+            Kind.LANDMARK if kind is Kind.CONTOUR and index not in covered else kind
+            for index, kind in enumerate(self.kinds)
+        )
+        return replace(self, contours=contours, kinds=tuple(kinds))
+
+    def with_anchors(self, anchors: Iterable[int]) -> "Scheme":
+        """Make `anchors` landmarks, and the other plain points on contours contour pseudo-landmarks."""
+        fixed = set(anchors)
+        self._check_indices(fixed)
+        kinds = list(self.kinds)
+        for index in (index for contour in self.contours for index in contour.points):
+            if kinds[index] in (Kind.LANDMARK, Kind.CONTOUR):
+                kinds[index] = Kind.LANDMARK if index in fixed else Kind.CONTOUR
+        return replace(self, kinds=tuple(kinds))
+
+    def select(self, indices: Sequence[int]) -> "Scheme":
+        """Keep the points at `indices`, in that order. One whose definition is lost becomes a landmark."""
+        self._check_indices(indices)
+        new = {old: position for position, old in enumerate(indices)}
+        contours = []
+        for contour in self.contours:
+            kept = tuple(new[index] for index in contour.points if index in new)
+            if len(kept) > 1:
+                contours.append(Contour(kept, contour.closed and len(kept) > 2, contour.name))
+        covered = {index for contour in contours for index in contour.points}
+        kinds = (
+            kind if kind is Kind.SURFACE or (kind is Kind.CONTOUR and position in covered) else Kind.LANDMARK
+            for position, kind in enumerate(self.kinds[index] for index in indices)
+        )
+        return Scheme(
+            tuple(self.names[index] for index in indices),
+            tuple(contours),
+            tuple(kinds),
+            tuple((new[first], new[second]) for first, second in self.edges if {first, second} <= new.keys()),
+            tuple(
+                Construction(new[rule.point], new[rule.start], new[rule.end], rule.fraction)
+                for rule in self.constructions
+                if {rule.point, rule.start, rule.end} <= new.keys()
+            ),
+            tuple(
+                Derivation(new[rule.point], tuple(new[parent] for parent in rule.parents), rule.weights)
+                for rule in self.derivations
+                if {rule.point, *rule.parents} <= new.keys()
+            ),
+        )
+
+    def is_kind(self, *kinds: Kind) -> Bools:
+        """(n_points,) Which points are of one of `kinds`."""
+        return np.array([kind in kinds for kind in self.kinds], dtype=bool)
+
+    @cached_property
+    def has_pseudo_landmarks(self) -> bool:
+        """Whether some point is measured in some directions and not in others."""
+        return not set(self.kinds) <= {Kind.LANDMARK, Kind.DERIVED}
+
+    @cached_property
+    def independent(self) -> Ints:
+        """The indices of the points that are not derived."""
+        return frozen(np.flatnonzero(~self.is_kind(Kind.DERIVED)))
+
+    @cached_property
+    def without_derived(self) -> "Scheme":
+        """The scheme of the `independent` points."""
+        return self.select(self.independent.tolist()) if self.derivations else self
+
+    @cached_property
+    def neighbours(self) -> Ints:
+        """(n_pairs, 2) Each pair of points joined by a contour or an edge, once."""
+        pairs = [*(segment for contour in self.contours for segment in contour.segments), *self.edges]
+        return frozen(np.unique(np.sort(np.array(pairs, dtype=np.intp).reshape(-1, 2), axis=1), axis=0))
+
+    def drop_derived(self, points: Floats) -> Floats:
+        """(..., n_points, n_dims) to (..., n_independent, n_dims)."""
+        return np.take(points, self.independent, axis=-2) if self.derivations else points
+
+    def add_derived(self, points: Floats) -> Floats:
+        """(..., n_independent, n_dims) to (..., n_points, n_dims), computing the derived points."""
+        if not self.derivations:
+            return points
+        whole = np.empty((*points.shape[:-2], self.n_points, points.shape[-1]))
+        whole[..., self.independent, :] = points
+        for rule in self.derivations:
+            whole[..., rule.point, :] = np.array(rule.weights) @ whole[..., list(rule.parents), :]
+        return whole
+
+    def to_dict(self) -> dict[str, Any]:
+        """The scheme as plain values for JSON."""
+        return asdict(self)
+
+    @staticmethod
+    def from_dict(stored: Mapping[str, Any]) -> "Scheme":
+        """The inverse of `to_dict`."""
+        try:
+            return Scheme(
+                stored["names"],
+                tuple(Contour(**contour) for contour in stored.get("contours", ())),
+                stored.get("kinds", ()),
+                stored.get("edges", ()),
+                tuple(Construction(**rule) for rule in stored.get("constructions", ())),
+                tuple(Derivation(**rule) for rule in stored.get("derivations", ())),
+            )
+        except (KeyError, TypeError, AttributeError, ValueError) as error:
+            raise InputError(f"The scheme is damaged ({error}); restore it or define it again.") from error
+
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names)}
+
+    def _check_indices(self, indices: Iterable[int]) -> None:
+        for index in indices:
+            if not 0 <= as_index(index) < self.n_points:
+                raise InputError(
+                    f"The scheme refers to point {index + 1} (index {index}), "
+                    f"but has {self.n_points} points; correct the point numbers."
+                )
+
+    def _settled_kinds(self) -> tuple[Kind, ...]:
+        for kind in set(self.kinds):
+            require_choice("kind of point", kind, (known.value for known in Kind))
+        kinds = [Kind(kind) for kind in self.kinds] or [Kind.LANDMARK] * self.n_points
+        if len(kinds) != self.n_points:
+            raise InputError(f"The scheme has {self.n_points} points and {len(kinds)} kinds; give one each.")
+        for construction in self.constructions:
+            kinds[construction.point] = Kind.CONSTRUCTED
+        for derivation in self.derivations:
+            kinds[derivation.point] = Kind.DERIVED
+        return tuple(kinds)
+
+    def _check_rules(self) -> None:
+        defined = {
+            Kind.CONTOUR: ({i for contour in self.contours for i in contour.points}, "put it on a contour"),
+            Kind.CONSTRUCTED: ({rule.point for rule in self.constructions}, "give its line's two landmarks"),
+            Kind.DERIVED: ({rule.point for rule in self.derivations}, "give its parents"),
+        }
+        for index, kind in enumerate(self.kinds):
+            if kind in defined and index not in defined[kind][0]:
+                raise InputError(
+                    f"Point {self.names[index]!r} is marked as a {kind} point; "
+                    f"{defined[kind][1]}, or make it a landmark."
+                )
+        sources = [(rule.point, (rule.start, rule.end)) for rule in self.constructions]
+        for point, parents in sources + [(rule.point, rule.parents) for rule in self.derivations]:
+            derived = any(self.kinds[parent] is Kind.DERIVED for parent in parents)
+            if derived or len({point, *parents}) <= len(parents):
+                raise InputError(
+                    f"Point {self.names[point]!r} is defined by itself, a repeated point or a derived point; "
+                    "define it by distinct points that are placed."
+                )
+
+
+def _check_count(n_points: int) -> None:
+    if n_points > MAX_POINTS:
+        raise InputError(f"A shape of {n_points:,} points is over the limit; use at most {MAX_POINTS:,}.")
