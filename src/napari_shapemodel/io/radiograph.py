@@ -1,0 +1,209 @@
+"""Radiographs from DICOM, PNG, JPEG, BMP and TIFF files. A file's content decides its format."""
+
+import os
+import re
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from napari_shapemodel.base.errors import InputError
+
+MAX_PIXELS = 250_000_000
+SUFFIXES = (".dcm", ".dicom", ".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
+DETECTOR = "ImagerPixelSpacing"
+
+_DAMAGE = (
+    *(OSError, EOFError, struct.error, zlib.error, SyntaxError, RuntimeError, MemoryError),
+    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError, AssertionError),
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Header:
+    """What is known of a radiograph without decoding it. Nothing in it identifies a patient.
+
+    Attributes
+    ----------
+    shape
+        (rows, columns).
+    spacing
+        The size of a pixel, (x, y) in mm, or None.
+    spacing_source
+        "PixelSpacing"; "ImagerPixelSpacing", which is measured at the detector and so includes the
+        magnification; or "".
+    laterality
+        "L", "R" or "".
+    """
+
+    shape: tuple[int, int]
+    spacing: tuple[float, float] | None = None
+    spacing_source: str = ""
+    laterality: str = ""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Radiograph(Header):
+    """A decoded image and its `Header`.
+
+    Attributes
+    ----------
+    pixels : (rows, columns)
+        Grey values with bone bright, in the file's own integer type where that can hold them.
+    window
+        The values to show as black and as white.
+    """
+
+    pixels: NDArray[Any]
+    window: tuple[float, float]
+
+
+class Source(Protocol):
+    """An open image file of one format."""
+
+    header: Header
+    n_frames: int
+
+    def decode(self) -> tuple[NDArray[Any], tuple[float, float] | None]:
+        """The (rows, columns) pixels, and the window if the file has one."""
+
+
+def read_radiograph(path: str | os.PathLike[str]) -> Radiograph:
+    """Decode an image file. Other threads keep running meanwhile."""
+    with _opened(path) as source:
+        pixels, window = source.decode()
+        if pixels.shape != source.header.shape:
+            raise ValueError("the pixels are not of the declared size")
+        pixels = pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+        if pixels.dtype.kind == "f":
+            pixels = _finite(pixels.astype(np.float32, copy=False))
+        return Radiograph(**vars(source.header), pixels=pixels, window=window or full_window(pixels))
+
+
+def read_header(path: str | os.PathLike[str]) -> Header:
+    """The size, spacing and side of an image file, without decoding it."""
+    with _opened(path, header_only=True) as source:
+        return source.header
+
+
+def image_shape(path: str | os.PathLike[str]) -> tuple[int, int]:
+    """(rows, columns) of an image file, without decoding it."""
+    return read_header(path).shape
+
+
+def as_radiograph(image: Radiograph | str | os.PathLike[str] | ArrayLike) -> Radiograph:
+    """Accept a path or an array, grey or colour, wherever a radiograph is expected."""
+    if isinstance(image, Radiograph):
+        return image
+    if isinstance(image, str | os.PathLike):
+        return read_radiograph(image)
+    pixels = np.asarray(image)
+    coloured = pixels.ndim == 3 and pixels.shape[2] <= 4
+    if pixels.dtype.kind not in "buif" or not pixels.size or not (pixels.ndim == 2 or coloured):
+        raise InputError(f"An image has shape {pixels.shape}; give numbers as (rows, columns).")
+    pixels = _finite(grey(pixels))
+    return Radiograph(shape=pixels.shape, pixels=pixels, window=full_window(pixels))
+
+
+def list_radiographs(folder: str | os.PathLike[str]) -> list[Path]:
+    """The image files directly in `folder`, in natural order. DICOM files need no extension."""
+    try:
+        with os.scandir(folder) as entries:
+            names = [entry.name for entry in entries if not entry.name.startswith(".") and entry.is_file()]
+    except OSError as error:
+        raise InputError(f"Could not list {folder} ({error.strerror}); choose a folder of images.") from error
+    return [Path(folder, name) for name in sorted(names, key=natural_key) if _is_image(folder, name)]
+
+
+def natural_key(name: str) -> tuple[list[Any], str]:
+    """Sort names as people count, ignoring letter case.
+
+    >>> sorted(["hand10", "Hand2", "hand1"], key=natural_key)
+    ['hand1', 'Hand2', 'hand10']
+    """
+    parts = re.split(r"(\d+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def grey(pixels: NDArray[Any]) -> NDArray[Any]:
+    """(rows, columns[, channels]) to (rows, columns) of the same type, by luma. Opacity is dropped."""
+    if pixels.dtype == bool:
+        pixels = pixels * np.uint8(255)
+    if pixels.ndim == 2:
+        return pixels
+    first = np.ascontiguousarray(pixels[..., 0])
+    if pixels.shape[2] < 3 or ((first == pixels[..., 1]).all() and (first == pixels[..., 2]).all()):
+        return first
+    luma: NDArray[Any] = pixels[..., :3] @ np.array([0.299, 0.587, 0.114], dtype=np.float32)
+    return luma if pixels.dtype.kind == "f" else luma.round().astype(pixels.dtype)
+
+
+def full_window(pixels: NDArray[Any]) -> tuple[float, float]:
+    """The darkest and brightest value, kept apart for a blank image."""
+    low, high = float(pixels.min()), float(pixels.max())
+    return low, high if high > low else low + max(1.0, abs(low))
+
+
+def _finite(pixels: NDArray[Any]) -> NDArray[Any]:
+    if pixels.dtype.kind != "f" or (known := np.isfinite(pixels)).all():
+        return pixels
+    return np.where(known, pixels, pixels[known].min() if known.any() else 0)
+
+
+def _is_image(folder: str | os.PathLike[str], name: str) -> bool:
+    if name.lower().endswith(SUFFIXES):
+        return True
+    try:
+        with Path(folder, name).open("rb") as file:
+            return name.upper() != "DICOMDIR" and _is_dicom(file.read(132))
+    except OSError:
+        return False
+
+
+def _is_dicom(start: bytes) -> bool:
+    # Old scanners write no preamble, and begin with one of the first elements of group 8.
+    return start[128:] == b"DICM" or (start[:4] in {b"\x08\0%c\0" % element for element in (0, 1, 5, 8, 22)})
+
+
+@contextmanager
+def _opened(path: str | os.PathLike[str], header_only: bool = False) -> Iterator[Source]:
+    try:
+        file = Path(path).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"Could not read {path} ({error.strerror}); check the path.") from error
+    try:
+        with file:
+            source = _source(file, header_only)
+            rows, columns = source.header.shape
+            if rows * columns > MAX_PIXELS:
+                raise InputError(
+                    f"has {columns:,} x {rows:,} pixels; reduce it to {MAX_PIXELS // 10**6} megapixels or less"
+                )
+            if source.n_frames > 1:
+                raise InputError(f"holds {source.n_frames} frames; save each as an image of its own")
+            yield source
+        return
+    except InputError as error:
+        refusal = str(error)
+    except _DAMAGE:
+        refusal = "is damaged or incomplete; copy or export it again"
+    # Raised out here so that it carries no decoder's error, which may quote the header's patient details.
+    raise InputError(f"{path} {refusal}.")
+
+
+def _source(file: BinaryIO, header_only: bool) -> Source:
+    start = file.read(132)
+    file.seek(0)
+    if _is_dicom(start):
+        from napari_shapemodel.io.dicom import Dicom
+
+        return Dicom(file, header_only)
+    from napari_shapemodel.io.pictures import open_picture
+
+    return open_picture(file, start)
