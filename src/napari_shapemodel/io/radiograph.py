@@ -111,14 +111,22 @@ def as_radiograph(image: Radiograph | str | os.PathLike[str] | ArrayLike) -> Rad
     return Radiograph(shape=pixels.shape, pixels=pixels, window=full_window(pixels))
 
 
-def list_radiographs(folder: str | os.PathLike[str]) -> list[Path]:
-    """The image files directly in `folder`, in natural order. DICOM files need no extension."""
+def list_radiographs(folder: str | os.PathLike[str], subfolders: bool = False) -> list[Path]:
+    """The image files in `folder`, in natural order. but not hidden ones. DICOM needs no extension."""
     try:
         with os.scandir(folder) as entries:
-            names = [entry.name for entry in entries if not entry.name.startswith(".") and entry.is_file()]
+            shown = sorted(
+                (e for e in entries if e.name[0] != "."), key=lambda entry: natural_key(entry.name)
+            )
     except OSError as error:
         raise InputError(f"Could not list {folder} ({error.strerror}); choose a folder of images.") from error
-    return [Path(folder, name) for name in sorted(names, key=natural_key) if _is_image(folder, name)]
+    paths = []
+    for entry in shown:
+        if subfolders and entry.is_dir(follow_symlinks=False):
+            paths += list_radiographs(entry.path, subfolders)
+        elif entry.is_file() and _is_image(folder, entry.name):
+            paths.append(Path(entry.path))
+    return paths
 
 
 def natural_key(name: str) -> tuple[list[Any], str]:
@@ -183,7 +191,7 @@ def _opened(path: str | os.PathLike[str], header_only: bool = False) -> Iterator
             rows, columns = source.header.shape
             if rows * columns > MAX_PIXELS:
                 raise InputError(
-                    f"has {columns:,} x {rows:,} pixels; reduce it to {MAX_PIXELS // 10**6} megapixels or less"
+                    f"has {columns:,} x {rows:,} pixels; reduce it below {MAX_PIXELS // 10**6} million"
                 )
             if source.n_frames > 1:
                 raise InputError(f"holds {source.n_frames} frames; save each as an image of its own")
