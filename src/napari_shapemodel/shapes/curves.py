@@ -35,7 +35,7 @@ class Spline:
 
     @staticmethod
     def through(points: ArrayLike, closed: bool = False, corners: Sequence[int] = ()) -> "Spline":
-        """The curve through (..., n_points, n_dims) points, at least two, which may bend sharply at `corners`.
+        """The curve through two or more (..., n_points, n_dims) points. It may bend sharply at `corners`.
 
         Its direction at a point is that of the circle through the point and its two neighbours. So moving
         a point changes the curve only nearby, and uneven spacing makes no loops. Coinciding points make a
@@ -68,7 +68,7 @@ class Spline:
 
     @staticmethod
     def along(contour: Contour, points: Floats, scheme: Scheme) -> "Spline":
-        """The curve of one of `scheme`'s contours in (..., n_points, n_dims) shapes, broken at its anchors."""
+        """The curve of a contour in (..., n_points, n_dims) shapes, broken at its anchors."""
         return Spline.through(points[..., contour.points, :], contour.closed, anchors(contour, scheme))
 
     @property
