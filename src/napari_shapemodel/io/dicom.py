@@ -1,5 +1,10 @@
 """DICOM files as radiographs. Only the elements in `_TAGS` are kept, and none of them is about a patient."""
 
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Lock
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -30,20 +35,18 @@ _CODECS = {
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls_decode"),
     **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "jpeg2k_decode"),
 }
+_PARSING = Lock()
 
 
 class Dicom:
     """An open DICOM file."""
 
     def __init__(self, file: BinaryIO, header_only: bool) -> None:
-        try:
+        with _parsing():
             self._data = data = dcmread(file, force=True, stop_before_pixels=header_only, specific_tags=_TAGS)
-            for _ in data.iterall():  # values are parsed on first use
-                pass
-        except (InvalidDicomError, BytesLengthException) as error:
-            raise ValueError from error
+            list(data.iterall())  # values are parsed on first use
         if "Rows" not in data:
-            raise InputError("is a DICOM file that holds no image; choose the radiograph's own file")
+            raise InputError("is incomplete, or is DICOM without an image; export the radiograph again")
         side = str(data.get("ImageLaterality") or data.get("Laterality")).strip().upper()
         spacing, source = _spacing(data)
         self.n_frames = int(data.get("NumberOfFrames") or 1)
@@ -75,6 +78,21 @@ class Dicom:
         return pixels, window
 
 
+@contextmanager
+def _parsing() -> Iterator[None]:
+    """Silence pydicom, whose complaints about a damaged header can quote the patient's details in it."""
+    logger = logging.getLogger("pydicom")
+    with _PARSING, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="pydicom")
+        was_disabled, logger.disabled = logger.disabled, True
+        try:
+            yield
+        except (InvalidDicomError, BytesLengthException) as error:
+            raise ValueError from error
+        finally:
+            logger.disabled = was_disabled
+
+
 def _stored_values(data: Dataset) -> NDArray[Any]:
     if not data.file_meta.get("TransferSyntaxUID"):
         implicit = data.original_encoding[0]
@@ -83,7 +101,8 @@ def _stored_values(data: Dataset) -> NDArray[Any]:
         )
     syntax = data.file_meta.TransferSyntaxUID
     if syntax in (*uid.UncompressedTransferSyntaxes, uid.RLELossless):
-        return data.pixel_array
+        with _parsing():
+            return data.pixel_array
     if syntax not in _CODECS:
         raise InputError("uses a DICOM compression that cannot be read here; export it uncompressed")
     import imagecodecs

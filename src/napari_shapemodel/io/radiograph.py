@@ -196,13 +196,10 @@ def _opened(path: str | os.PathLike[str], header_only: bool = False) -> Iterator
             if source.n_frames > 1:
                 raise InputError(f"holds {source.n_frames} frames; save each as an image of its own")
             yield source
-        return
     except InputError as error:
-        refusal = str(error)
-    except _DAMAGE:
-        refusal = "is damaged or incomplete; copy or export it again"
-    # Raised out here so that it carries no decoder's error, which may quote the header's patient details.
-    raise InputError(f"{path} {refusal}.")
+        raise InputError(f"{path} {error}.") from None
+    except _DAMAGE:  # the decoder's own words are dropped: they may quote the header
+        raise InputError(f"{path} is damaged or incomplete; copy or export it again.") from None
 
 
 def _source(file: BinaryIO, header_only: bool) -> Source:
