@@ -1,0 +1,14 @@
+"""Okabe and Ito's colour-blind-safe colours, for figures and layers alike."""
+
+BLUE = "#0072b2"
+ORANGE = "#e69f00"
+GREEN = "#009e73"
+VERMILION = "#d55e00"
+SKY = "#56b4e9"
+PINK = "#cc79a7"
+YELLOW = "#f0e442"
+GREY = "#999999"
+INK = "#000000"
+"""Black on paper; the panel redraws it in the theme's text colour."""
+
+PALETTE = (BLUE, ORANGE, GREEN, VERMILION, SKY, PINK, YELLOW, GREY)

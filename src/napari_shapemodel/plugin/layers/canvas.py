@@ -1,0 +1,240 @@
+"""The adapter to napari's layers, and the only module that knows their (row, column) order.
+
+Everything outside speaks of canvas points: (x, y) in pixels of the radiograph on show, or (x, y, z).
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image, Layer, Points, Surface
+from napari.utils.colormaps import Colormap
+from numpy.typing import ArrayLike
+from qtpy.QtCore import QTimer
+
+from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.io.radiograph import Radiograph
+from napari_shapemodel.plugin.layers.marks import Mark, mesh
+
+RADIOGRAPH = "Radiograph"
+_PLACEMENT = ("scale", "units", "translate", "rotate", "affine")
+
+
+def to_layer(points: ArrayLike) -> Floats:
+    """A float copy of (..., n_dims) canvas points, in a layer's axis order."""
+    return np.array(points, dtype=float)[..., ::-1].copy()
+
+
+def from_layer(data: ArrayLike) -> Floats:
+    """A float copy of a layer's (..., n_dims) coordinates, x first."""
+    return to_layer(data)
+
+
+def placement(spacing: ArrayLike | None, n_dims: int = 2) -> dict[str, Any]:
+    """The `scale` and `units` of a layer whose pixels measure `spacing`, (x, y) in mm."""
+    scale = np.ones(n_dims) if spacing is None else to_layer(spacing)
+    return {"scale": tuple(scale), "units": ("pixel" if spacing is None else "mm",) * n_dims}
+
+
+class Canvas:
+    """The plugin's layers, known by name. Each is made when first needed, and again if the user removes it.
+
+    They are hidden and reused rather than removed, and all lie as the radiograph does.
+    """
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        self.viewer = viewer
+        self.radiograph: Radiograph | None = None
+        self._layers: dict[str, Layer] = {}
+        self._drawings: dict[str, Sequence[Mark]] = {}
+        self._hidden: set[str] = set()
+        self._used: set[str] = set()
+        self._n_dims = 2
+        self._calibration = placement(None)
+        self._placement = dict(self._calibration)
+        self._placing = False
+        self._zooming = False
+        viewer.scene.camera.events.zoom.connect(self._on_zoom)
+
+    def find(self, name: str) -> Any:
+        """The layer called `name`, or None if it is not in the viewer."""
+        layer = self._layers.get(name)
+        return layer if layer is not None and layer in self.viewer.layers else None
+
+    def layer(self, name: str, create: Callable[[], Layer]) -> Any:
+        """Show the layer called `name`, made by `create` if need be. The selection does not change."""
+        self._used.add(name)
+        layer = self.find(name)
+        if layer is None:
+            layer = create()
+            self.adopt(name, layer)
+            selected = list(self.viewer.layers.selection)
+            self.viewer.layers.append(layer)
+            if name == RADIOGRAPH:
+                self.viewer.layers.move(len(self.viewer.layers) - 1, 0)
+            if selected:
+                self.viewer.layers.selection = selected
+        elif name in self._hidden:
+            layer.visible = True
+        self._hidden.discard(name)
+        return layer
+
+    def adopt(self, name: str, layer: Layer) -> None:
+        """Use a layer that was made elsewhere as the one called `name`."""
+        if (previous := self.find(name)) not in (None, layer):
+            self.viewer.layers.remove(previous)
+        self._use_dims(layer.ndim)
+        self._layers[name], layer.name = layer, name
+        self._place(layer)
+        if name == RADIOGRAPH:
+            self.radiograph = None
+            for attribute in _PLACEMENT:
+                getattr(layer.events, attribute).connect(self._follow_radiograph)
+
+    def hide(self, *names: str) -> None:
+        """Hide layers until they are next used."""
+        for name in names:
+            self._drawings.pop(name, None)
+            if (layer := self.find(name)) is not None and layer.visible:
+                layer.visible = False
+                self._hidden.add(name)
+
+    @contextmanager
+    def redrawing(self) -> Iterator[None]:
+        """Hide every layer but the radiograph that the enclosed code does not use: it is out of date."""
+        self._used = {RADIOGRAPH}
+        try:
+            yield
+        finally:
+            self.hide(*self._layers.keys() - self._used)
+
+    def show_radiograph(
+        self, radiograph: Radiograph | None, spacing: ArrayLike | None = None, n_dims: int = 2
+    ) -> None:
+        """Show a radiograph, or none, and give every layer the pixel `spacing`, (x, y) in mm."""
+        calibration = placement(spacing, n_dims)
+        self._use_dims(n_dims)
+        if calibration != self._calibration:
+            self._calibration = calibration
+            self._place_all(calibration)
+        if radiograph is None:
+            self.hide(RADIOGRAPH)
+        else:
+            window = radiograph.window
+            layer = self.layer(RADIOGRAPH, lambda: Image(radiograph.pixels, **image_style(radiograph)))
+            if layer.data is not radiograph.pixels:
+                layer.data = radiograph.pixels
+                layer.reset_contrast_limits_range()
+                layer.contrast_limits = window
+        self.radiograph = radiograph
+
+    def draw(self, name: str, *marks: Mark) -> None:
+        """Replace what the layer called `name` shows. One layer can hold many marks, the last on top."""
+        if not any(np.isfinite(mark.strokes).all(axis=(1, 2)).any() for mark in marks):
+            self.hide(name)
+            return
+        colours = list(dict.fromkeys(mark.colour for mark in marks))
+        vertices, triangles, owners = mesh(marks, self.screen_pixel)
+        shades = (np.array([colours.index(mark.colour) for mark in marks]) + 0.5) / len(colours)
+        data = (to_layer(vertices), triangles, shades[owners.astype(int)])
+        blending = "translucent_no_depth" if self._n_dims == 2 else "translucent"
+        layer = self.layer(
+            name, lambda: Surface(data, contrast_limits=(0, 1), shading="none", blending=blending)
+        )
+        if layer.colormap.name != (title := " ".join(colours)):
+            steps = np.linspace(0, 1, len(colours) + 1)
+            layer.colormap = Colormap(colours, name=title, controls=steps, interpolation="zero")
+        if layer.data[0] is not data[0]:
+            layer.data = data
+        self._drawings[name] = marks
+
+    def points(self, name: str, points: Floats, features: dict[str, Any] | None = None, **style: Any) -> Any:
+        """Show (n, n_dims) `points`, none NaN, in a Points layer. `style` applies when the layer is made."""
+        data = to_layer(points)
+        layer = self.layer(name, lambda: Points(data, ndim=data.shape[1], features=features, **style))
+        if not np.array_equal(layer.data, data):
+            layer.selected_data = set()
+            layer.data = data
+        if features and any(list(layer.features.get(key, ())) != list(new) for key, new in features.items()):
+            layer.features = features
+        return layer
+
+    @property
+    def screen_pixel(self) -> Floats:
+        """(n_dims,) The length of one screen pixel along each axis of the canvas."""
+        return 1 / (self.viewer.scene.camera.zoom * np.abs(from_layer(self._placement["scale"])))
+
+    def at(self, position: Sequence[float]) -> Floats:
+        """The canvas point at a mouse event's `position`."""
+        layer = next(iter(self._present()), None)
+        return from_layer(position if layer is None else layer.world_to_data(position))
+
+    def in_view(self, points: Floats) -> bool:
+        """Whether (n, n_dims) `points` are all inside the window, and not lost in it."""
+        corners, camera = self._world_corners(points), self.viewer.scene.camera
+        if corners is None:
+            return True
+        room = np.array(self.viewer.canvas.size if self._n_dims == 2 else [min(self.viewer.canvas.size)] * 3)
+        reach = np.abs(corners - camera.center[-self._n_dims :]) * camera.zoom / room
+        return bool(0.05 < reach.max() < 0.5)
+
+    def look_at(self, points: Floats, margin: float = 0.25) -> None:
+        """Centre the view on (n, n_dims) `points` and, if they are spread out, zoom to fit them."""
+        if (world := self._world_corners(points)) is None:
+            return
+        self.viewer.dims.ndisplay = self._n_dims
+        camera, extent = self.viewer.scene.camera, np.abs(world[1] - world[0])
+        camera.center = tuple(world.mean(axis=0))
+        spans = extent if self._n_dims == 2 else np.full(2, np.linalg.norm(extent))
+        if spans.max() > 0:
+            camera.zoom = 1 / ((1 + 2 * margin) * (spans / self.viewer.canvas.size).max())
+
+    def _use_dims(self, n_dims: int) -> None:
+        if n_dims != self._n_dims:
+            for layer in self._present():
+                self.viewer.layers.remove(layer)
+            self._n_dims, self._calibration = n_dims, placement(None, n_dims)
+            self._placement = dict(self._calibration)
+
+    def _world_corners(self, points: Floats) -> Floats | None:
+        points, layers = points[np.isfinite(points).all(axis=1)], self._present()
+        if not layers or not len(points):
+            return None
+        return np.array([layers[0].data_to_world(end) for end in to_layer([points.min(0), points.max(0)])])
+
+    def _present(self) -> list[Layer]:
+        return [layer for layer in self._layers.values() if layer in self.viewer.layers]
+
+    def _place(self, layer: Layer) -> None:
+        self._placing = True
+        for attribute, value in self._placement.items():
+            if not np.array_equal(getattr(layer, attribute), value):
+                setattr(layer, attribute, value)
+        self._placing = False
+
+    def _place_all(self, changes: dict[str, Any]) -> None:
+        self._placement |= changes
+        for layer in self._present():
+            self._place(layer)
+
+    def _follow_radiograph(self, event: Any) -> None:
+        if event.source is self.find(RADIOGRAPH) and not self._placing:
+            self._place_all({event.type: getattr(event.source, event.type)})
+
+    def _on_zoom(self) -> None:
+        if self._drawings and not self._zooming:
+            self._zooming = True
+            QTimer.singleShot(60, self._keep_widths)
+
+    def _keep_widths(self) -> None:
+        self._zooming = False
+        for name, marks in list(self._drawings.items()):
+            if self.find(name) is not None:
+                self.draw(name, *marks)
+
+
+def image_style(radiograph: Radiograph) -> dict[str, Any]:
+    """The settings of the radiograph's layer."""
+    return {"contrast_limits": radiograph.window, "rgb": False, "interpolation2d": "linear"}

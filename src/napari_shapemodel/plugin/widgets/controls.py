@@ -1,0 +1,84 @@
+"""Small controls that the sections share. Users' text stays plain text in all of them."""
+
+import html
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from magicgui.widgets import PushButton, Widget
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QFileDialog, QLabel, QSizePolicy, QWidget
+
+Need = Callable[[], str | None]
+"""Says what a control is waiting for, such as "Fit a model first.", or gives None."""
+
+_WARNING_COLOUR = "#d9730d"  # readable on the light and on the dark theme
+
+
+def native(widget: Widget | QWidget) -> Any:
+    """The Qt widget behind a magicgui one."""
+    return widget.native if isinstance(widget, Widget) else widget
+
+
+def set_tip(widget: Widget | QWidget, text: str) -> None:
+    """Give a tooltip that wraps, and in which `text` is never taken for markup."""
+    native(widget).setToolTip("<qt>" + html.escape(text, quote=False).replace("\n", "<br>") + "</qt>")
+
+
+class Note(QLabel):
+    """Wrapped plain text that takes no room while it is empty."""
+
+    def __init__(self, text: str = "") -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setWordWrap(True)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setMinimumWidth(1)  # a long file name must not widen the dock
+        self.say(text)
+
+    def say(self, text: str, warning: bool = False) -> None:
+        self.setText(text)
+        if (style := f"color: {_WARNING_COLOUR}" if warning else "") != self.styleSheet():
+            self.setStyleSheet(style)
+        if not text or self.parentWidget() is not None:  # showing one without a parent opens a window
+            self.setVisible(bool(text))
+
+
+class Button(PushButton):
+    """A magicgui button that shrinks with the dock."""
+
+    def __init__(self, text: str, on_click: Callable[[], object]) -> None:
+        super().__init__(text=text)
+        self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.native.clicked.connect(lambda: on_click())
+
+
+class Dialogs:
+    """File dialogs that start in the folder last used. Each gives None when cancelled."""
+
+    folder = Path()
+
+    @classmethod
+    def open_file(cls, parent: QWidget, title: str, kinds: str = "All files (*)") -> Path | None:
+        return cls._chosen(QFileDialog.getOpenFileName(parent, title, str(cls.folder), kinds)[0])
+
+    @classmethod
+    def open_folder(cls, parent: QWidget, title: str) -> Path | None:
+        return cls._chosen(QFileDialog.getExistingDirectory(parent, title, str(cls.folder)))
+
+    @classmethod
+    def save_file(cls, parent: QWidget, title: str, name: str, kinds: str) -> Path | None:
+        """Ask where to save. A name typed without an extension takes that of the suggested `name`."""
+        dialog = QFileDialog(parent, title, str(cls.folder / name), kinds)
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(Path(name).suffix.removeprefix("."))
+        chosen = dialog.selectedFiles()[0] if dialog.exec() else ""
+        dialog.deleteLater()
+        return cls._chosen(chosen)
+
+    @classmethod
+    def _chosen(cls, name: str) -> Path | None:
+        if not name:
+            return None
+        cls.folder = Path(name).parent
+        return Path(name)

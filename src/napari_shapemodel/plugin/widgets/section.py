@@ -1,0 +1,143 @@
+"""The base of every section of the dock."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from magicgui.widgets import Widget
+from qtpy.QtWidgets import QComboBox, QHBoxLayout, QLabel, QVBoxLayout, QWidget
+
+from napari_shapemodel.plugin.session import OPENING, Session
+from napari_shapemodel.plugin.widgets.controls import Button, Dialogs, Need, Note, native, set_tip
+
+_Control = TypeVar("_Control", bound=Widget | QWidget)
+_LABEL_WIDTH = 70
+
+
+class Section(QWidget):
+    """One step of the work. Build the controls in `build`, and override the hooks that follow it."""
+
+    title = ""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.active = True
+        """Whether the section is open in the tab in front. Only then is it asked to `draw`."""
+        self._controls: list[tuple[Widget | QWidget, str, Sequence[Need]]] = []
+        self._tips: dict[int, str] = {}
+        self._added: list[Widget | QWidget] = []
+        self._rows = QVBoxLayout(self)
+        self._rows.setContentsMargins(0, 0, 0, 0)
+        self._rows.setSpacing(4)
+        self.build()
+        session.shapes_changed.connect(self._on_shapes)
+        session.drawing.connect(self._on_drawing)
+        session.changed.connect(self.update_controls)
+        session.jobs.changed.connect(self.update_controls)
+        self.update_controls()
+
+    def build(self) -> None:
+        """Make the controls and lay them out."""
+
+    def forget(self) -> None:
+        """Drop every result: the shapes have changed."""
+
+    def refresh(self) -> None:
+        """Bring the controls up to date with the session. This is called often, so keep it cheap."""
+
+    def draw(self) -> None:
+        """Draw on the specimen that is on show. Whatever is not drawn again here is hidden."""
+
+    def add(self, *widgets: Widget | QWidget, label: str = "") -> QWidget:
+        """Append a row of magicgui or Qt widgets, and return it so that it can be hidden."""
+        row = QWidget()
+        cells = QHBoxLayout(row)
+        cells.setContentsMargins(0, 0, 0, 0)
+        cells.setSpacing(4)
+        if label:
+            caption = QLabel(label)
+            caption.setMinimumWidth(_LABEL_WIDTH)
+            cells.addWidget(caption)
+        for widget in widgets:
+            cells.addWidget(native(widget), stretch=1)
+        self._added += widgets
+        self._rows.addWidget(row)
+        return row
+
+    def append(self, widget: _Control) -> _Control:
+        """Append one widget of full width, which leaves no gap when it is hidden."""
+        self._added.append(widget)
+        self._rows.addWidget(native(widget))
+        return widget
+
+    def note(self, text: str = "") -> Note:
+        """Append a line of plain text."""
+        return self.append(Note(text))
+
+    def control(self, widget: _Control, tip: str, *needs: Need) -> _Control:
+        """Give a control its tooltip. It is disabled, and says why, while one of its `needs` is unmet."""
+        if isinstance(box := native(widget), QComboBox):  # long choices must not widen the dock
+            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            box.setMinimumContentsLength(4)
+        set_tip(widget, tip)
+        self._controls.append((widget, tip, needs))
+        return widget
+
+    def button(self, text: str, tip: str, on_click: Callable[[], object], *needs: Need) -> Button:
+        """A `control` that calls `on_click`, and shows its refusal on the status line."""
+        return self.control(Button(text, self.guarded(on_click)), tip, *needs)
+
+    def guarded(self, action: Callable[[], object]) -> Callable[..., None]:
+        """A slot that ignores its arguments, calls `action` and shows its refusal on the status line."""
+
+        def slot(*_: Any) -> None:
+            with self.session.refusals():
+                action()
+            self.update_controls()
+
+        return slot
+
+    def save(self, title: str, name: str, kinds: str, write: Callable[[Path], object]) -> None:
+        """Ask where to save, call `write` with the path off the interface thread, and say when it is done."""
+        if (path := Dialogs.save_file(self, title, name, kinds)) is not None:
+            done = f"Saved {path}."
+            self.session.run(
+                f"Saving {path}", lambda: write(path), lambda _: self.session.say(done), stale_on=[]
+            )
+
+    def update_controls(self) -> None:
+        """Call `refresh`, and enable the controls whose needs are met."""
+        with self.session.refusals():
+            self.refresh()
+        for position, (widget, tip, needs) in enumerate(self._controls):
+            unmet = next(filter(None, (need() for need in needs)), "")
+            if needs and self._tips.get(position) != unmet:
+                self._tips[position] = unmet
+                native(widget).setEnabled(not unmet)
+                set_tip(widget, f"{tip}\n\n{unmet}" if unmet else tip)
+
+    def needs_shapes(self) -> str | None:
+        if self.session.jobs.is_running(OPENING):
+            return "Wait for the data to open."
+        if self.session.shapes is not None:
+            return None
+        return "Open some data first." if self.session.study is None else "Finish some images first."
+
+    def needs_model(self) -> str | None:
+        return self.needs_shapes() or ("Fit or load a model first." if self.session.model is None else None)
+
+    def needs_images(self) -> str | None:
+        shapes = self.session.shapes
+        if shapes is not None and (shapes.n_dims != 2 or not any(shapes.images)):
+            return "Open data that have radiographs first."
+        return self.needs_shapes()
+
+    def _on_shapes(self) -> None:
+        with self.session.refusals():
+            self.forget()
+
+    def _on_drawing(self) -> None:
+        if self.active:
+            with self.session.refusals():
+                self.draw()
