@@ -1,0 +1,247 @@
+"""One observer's points on one image, and every way to change them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_shapemodel.base.arrays import Bools, Floats, frozen
+from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.shapes.curves import Spline
+from napari_shapemodel.study.ledger import Change, Content, updated
+from napari_shapemodel.study.protocol import Protocol, Step
+from napari_shapemodel.study.records import Mark, State, Trace, as_xy
+
+_EMPTY = Mark(State.EMPTY)
+_SETTLED = (State.PLACED, State.ESTIMATED, State.SKIPPED)
+_Value = tuple[str, str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Annotation:
+    """A frozen value: each change returns a new one, which `Study.save` stores.
+
+    Points are given by their index in the protocol's scheme, and positions as (x, y) in pixels.
+    """
+
+    protocol: Protocol
+    document: str
+    stored: Content
+    content: Content
+
+    @cached_property
+    def marks(self) -> tuple[Mark, ...]:
+        marks = self._section("points")
+        return tuple([marks.get(key, _EMPTY) for key in self.protocol.keys])
+
+    @cached_property
+    def points(self) -> Floats:
+        """(n_points, 2) The placed and estimated points and those derived from them; NaN for the rest."""
+        scheme = self.protocol.scheme
+        points = np.array([mark[2:] for mark in self.marks], dtype=float).reshape(-1, 2)
+        return frozen(scheme.add_derived(scheme.drop_derived(points)))
+
+    @cached_property
+    def states(self) -> tuple[State, ...]:
+        proposals = self._section("proposals")
+        return tuple(
+            State.PROPOSED if mark.state is State.EMPTY and key in proposals else mark.state
+            for key, mark in zip(self.protocol.keys, self.marks, strict=True)
+        )
+
+    @cached_property
+    def shown(self) -> Floats:
+        """(n_points, 2) `points`, with the proposals in the gaps."""
+        points, scheme = self.points.copy(), self.protocol.scheme
+        for index in np.flatnonzero(self.has(State.PROPOSED)):
+            points[index] = self.content["proposals"][self.protocol.keys[index]]
+        return frozen(scheme.add_derived(scheme.drop_derived(points)))
+
+    @cached_property
+    def n_settled(self) -> int:
+        """How many points are placed, estimated or skipped."""
+        needed = self.protocol.needed
+        return len(
+            [1 for key, mark in self._section("points").items() if key in needed and mark[0] in _SETTLED]
+        )
+
+    @property
+    def finished(self) -> bool:
+        return 0 < self.n_settled == len(self.protocol.needed)
+
+    @property
+    def adjusted(self) -> bool:
+        """Whether `restored` would bring back original clicks."""
+        return bool(self._section("original_points"))
+
+    @property
+    def changes(self) -> list[Change]:
+        """The differences from the stored annotation that this one was made from."""
+        found = []
+        for section, values in self.content.items():
+            before = self.stored.get(section, {})
+            if values is not before:
+                pairs = ((key, before.get(key), values.get(key)) for key in {**before, **values})
+                found += [Change(self.document, section, *pair) for pair in pairs if pair[1] is not pair[2]]
+        return found
+
+    def has(self, *states: State) -> Bools:
+        """(n_points,) Which points are in one of `states`."""
+        return np.array([state in states for state in self.states], dtype=bool)
+
+    def is_settled(self, step: Step) -> bool:
+        return all(self.marks[index].state in _SETTLED for index in step.points)
+
+    def trace(self, stretch: Step) -> Trace | None:
+        return self._section("traces").get(self._key(stretch)) if stretch.ends else None
+
+    def knots(self, stretch: Step) -> Floats:
+        """(2 + n_controls, 2) A stretch's first anchor, control points and last anchor."""
+        start, end = self.points[list(stretch.ends)]
+        return np.array([start, *(self.trace(stretch) or Trace()).controls, end])
+
+    def placed(self, index: int, position: ArrayLike) -> "Annotation":
+        origin = "corrected" if self.states[index] is State.PROPOSED else "clicked"
+        return self._marked({index: Mark(State.PLACED, origin, *as_xy(position))})
+
+    def skipped(self, indices: Iterable[int]) -> "Annotation":
+        """Record that points cannot be seen. Without its anchor, a stretch is skipped too."""
+        chosen = set(indices)
+        result = self._marked(dict.fromkeys(chosen, Mark(State.SKIPPED)))
+        cut = [i for stretch in self.protocol.stretches if chosen & {*stretch.ends} for i in stretch.points]
+        return result._with(
+            ("points", self.protocol.keys[i], Mark(State.SKIPPED)) for i in cut if result.marks[i].x is None
+        )
+
+    def removed(self, indices: Iterable[int]) -> "Annotation":
+        """Take points off the image. They have to be placed or skipped again, and are not proposed."""
+        return self._marked(dict.fromkeys(indices, Mark(State.REMOVED)))
+
+    def accepted(self, indices: Iterable[int] | None = None) -> "Annotation":
+        """Turn proposals, by default all, into placed points."""
+        chosen = self.protocol.step_of if indices is None else indices
+        proposed = [index for index in chosen if self.states[index] is State.PROPOSED]
+        return self._marked({i: Mark(State.PLACED, "accepted", *self.shown[i].tolist()) for i in proposed})
+
+    def proposed(self, points: Floats) -> "Annotation":
+        """Replace the proposals by (n_points, 2) `points`, where those are finite and the point is free."""
+        known = np.isfinite(points).all(axis=1) & self.has(State.EMPTY, State.PROPOSED)
+        return self._with(
+            ("proposals", key, tuple(point) if wanted and key in self.protocol.needed else None)
+            for key, point, wanted in zip(self.protocol.keys, points.tolist(), known, strict=True)
+        )
+
+    def traced(self, stretch: Step, controls: Iterable[ArrayLike], done: bool = True) -> "Annotation":
+        """Guide a stretch through `controls`. Once `done`, its points lie evenly along the spline."""
+        result = self.accepted(stretch.ends)
+        for end in stretch.ends:
+            if np.isnan(result.points[end, 0]):
+                name = self.protocol.scheme.names[end]
+                raise InputError(f"The contour is traced from its anchors; place {name!r} first.")
+        trace = Trace(tuple(map(as_xy, controls)), done)
+        if done and stretch.ends[0] == stretch.ends[1] and len(trace.controls) < 2:
+            raise InputError("A closed contour needs at least two clicks along it; add some more.")
+        return result._with([("traces", self._key(stretch), trace)])._resampled(stretch)
+
+    def imported(self, points: Floats, estimated: Bools, overwrite: bool = False) -> "Annotation":
+        """Fill the gaps from (n_points, 2) `points`; with `overwrite`, replace placed points too."""
+        free = np.isfinite(points).all(axis=1) & (overwrite | np.isnan(self.points[:, 0]))
+        marks = {
+            index: Mark(
+                State.ESTIMATED if estimated[index] else State.PLACED, "imported", *as_xy(points[index])
+            )
+            for index in self.protocol.step_of
+            if free[index]
+        }
+        return self._marked(marks)
+
+    def moved(self, points: Floats, estimated: Bools) -> "Annotation":
+        """Take the (n_points, 2) result of sliding or repair, keeping the original clicks."""
+        values: list[_Value] = []
+        originals = self._section("original_points")
+        same = (points == self.points) | (np.isnan(points) & np.isnan(self.points))
+        changed = set(np.flatnonzero(~same.all(axis=1)).tolist()) & self.protocol.step_of.keys()
+        for index in changed:
+            key, (x, y) = self.protocol.keys[index], points[index].tolist()
+            state = State.ESTIMATED if estimated[index] else State.PLACED
+            mark = Mark(state, "adjusted", x, y) if np.isfinite(x + y) else Mark(State.SKIPPED)
+            values += [("points", key, mark), ("original_points", key, originals.get(key, self.marks[index]))]
+        for stretch in self.protocol.stretches:
+            if (trace := self.trace(stretch)) and not changed.isdisjoint(stretch.points + stretch.ends):
+                values += [
+                    ("traces", self._key(stretch), None),
+                    ("original_traces", self._key(stretch), trace),
+                ]
+        return self._with(values)
+
+    def restored(self) -> "Annotation":
+        """Put back the clicks that `moved` replaced."""
+        return self._with(
+            value
+            for section in ("points", "traces")
+            for key, original in self._section(f"original_{section}").items()
+            for value in [
+                (section, key, None if original == _EMPTY else original),
+                (f"original_{section}", key, None),
+            ]
+        )
+
+    def recounted(self, old: Step, protocol: Protocol, new: Step) -> "Annotation":
+        """Carry a stretch over to a `protocol` in which it has another number of points."""
+        result = replace(self, protocol=protocol)
+        if trace := self.trace(old):
+            return result._with([("traces", result._key(new), trace)])._resampled(new)
+        path = self.points[[old.ends[0], *old.points, old.ends[1]]]
+        if np.isfinite(path).all():
+            return result.traced(new, path[1:-1])
+        return result.skipped(new.points) if self.is_settled(old) else result
+
+    def _marked(self, marks: Mapping[int, Mark]) -> "Annotation":
+        """Set points directly. A stretch follows its anchors, but drops its trace for points of its own."""
+        keys = self.protocol.keys
+        values: list[_Value] = []
+        for index, mark in marks.items():
+            if index not in self.protocol.step_of:
+                name = self.protocol.scheme.names[index]
+                raise InputError(f"Point {name!r} is derived from others; place those instead.")
+            values += [("points", keys[index], mark), ("original_points", keys[index], None)]
+        following = []
+        for stretch in self.protocol.stretches:
+            if not marks.keys().isdisjoint(stretch.points):
+                values += [(section, self._key(stretch), None) for section in ("traces", "original_traces")]
+            elif not marks.keys().isdisjoint(stretch.ends):
+                values.append(("original_traces", self._key(stretch), None))
+                following.append(stretch)
+        result = self._with(values)
+        for stretch in following:
+            result = result._resampled(stretch)
+        return result
+
+    def _resampled(self, stretch: Step) -> "Annotation":
+        if (trace := self.trace(stretch)) is None:
+            return self
+        knots = self.knots(stretch)
+        marks: list[Mark | None] = [None] * len(stretch.points)
+        if trace.done and np.isfinite(knots).all():
+            points = Spline.through(knots).evenly(len(stretch.points) + 2)[1:-1]
+            marks = [Mark(State.PLACED, "traced", x, y) for x, y in points.tolist()]
+        keys = [self.protocol.keys[index] for index in stretch.points]
+        return self._with(
+            [
+                *(("points", key, mark) for key, mark in zip(keys, marks, strict=True)),
+                *(("original_points", key, None) for key in keys),
+                ("original_traces", keys[0], None),
+            ]
+        )
+
+    def _key(self, stretch: Step) -> str:
+        return self.protocol.keys[stretch.points[0]]
+
+    def _section(self, name: str) -> Mapping[str, Any]:
+        return self.content.get(name, {})
+
+    def _with(self, values: Iterable[_Value]) -> "Annotation":
+        return replace(self, content=updated(self.content, values))

@@ -1,0 +1,236 @@
+"""What a study's observers share: its folder, scheme and images, and where each one's files are."""
+
+import os
+import unicodedata
+import zlib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from operator import index as as_index
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+import numpy as np
+
+from napari_shapemodel.base.errors import InputError, SaveError
+from napari_shapemodel.io.radiograph import list_radiographs, natural_key
+from napari_shapemodel.shapes.frame import Frame
+from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.scheme import Scheme
+from napari_shapemodel.study.annotation import Annotation
+from napari_shapemodel.study.index import scan, specimen_ids
+from napari_shapemodel.study.ledger import Change, Ledger
+from napari_shapemodel.study.protocol import Protocol
+from napari_shapemodel.study.records import DECODERS, Calibration, ImageEntry, State
+
+STORE = "shapemodel-study"
+INDEX = "study.json"
+
+Image = str | os.PathLike[str] | int
+"""An image of a study: its path, file name, id or position."""
+
+
+def study_folder(path: str | os.PathLike[str]) -> Path | None:
+    """The folder of the study that `path` names (its folder, its store or its index), or None."""
+    given = Path(path).expanduser().absolute()
+    if given.name == INDEX:
+        given = given.parent
+    if given.name == STORE:
+        given = given.parent
+    return given if (given / STORE / INDEX).exists() else None
+
+
+def observers_of(folder: Path) -> list[str]:
+    """Everyone who has worked on the study in `folder`."""
+    return list(dict.fromkeys(observer for observer, _ in _sittings(folder / STORE)))
+
+
+def sitting_folder(observer: str, sitting: int) -> str:
+    """Where an observer's files are. The checksum keeps names apart that a file system would confuse."""
+    spelt = quote(observer, safe=" ", errors="surrogatepass").replace(".", "%2E")
+    if not 0 < len(spelt) <= 200 or sitting < 1:
+        raise InputError("An observer needs a short name, and sittings count from 1; check both.")
+    return f"annotations/{spelt}-{zlib.crc32(spelt.encode()):08x}/{as_index(sitting)}"
+
+
+def observer_name(typed: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(typed.split()))
+
+
+class Catalogue:
+    """The study in `folder`, brought up to date with the images that are there now."""
+
+    def __init__(self, folder: Path, ledger: Ledger | None = None) -> None:
+        self.ledger = ledger or Ledger(folder / STORE, DECODERS)
+        if "current" not in self._section("protocol"):
+            damaged = (
+                f"{folder / STORE / INDEX} has no scheme; restore it from a backup or its .previous copy."
+            )
+            raise InputError(self.ledger.problems.get(INDEX, damaged))
+        self._annotations: dict[str, Annotation] = {}
+        index = self._section("images")
+        elsewhere = self.setting("radiographs")
+        if elsewhere and not any((folder / entry.name).exists() for entry in index.values()):
+            folder = Path(os.path.normpath(folder / elsewhere))
+        self.radiographs = folder
+        present, self.problems = (
+            scan(folder, index, bool(self.setting("subfolders")))
+            if folder.is_dir()
+            else ({}, [f"{folder} is missing."])
+        )
+        self.keys = tuple(present)
+        self.paths = tuple(folder / entry.name for entry in present.values())
+        self.ids = tuple(specimen_ids([entry.name for entry in present.values()]))
+        self._positions: dict[object, int] = {
+            name: at for names in (self.ids, self.paths) for at, name in enumerate(names)
+        }
+        self._positions |= {entry.name: at for at, entry in enumerate(present.values())}
+        news = [
+            self.change("images", key, entry) for key, entry in present.items() if entry != index.get(key)
+        ]
+        if news or self.ledger.unsaved:
+            with suppress(SaveError):  # a study that cannot be written can still be read
+                self.ledger.commit(news, checked=False)
+
+    @staticmethod
+    def create(folder: Path, scheme: Scheme, radiographs: Path) -> "Catalogue":
+        # Beside images, subfolders tend to hold masks, results or rejects.
+        nested = not list_radiographs(radiographs)
+        if nested and not list_radiographs(radiographs, subfolders=True):
+            raise InputError(
+                f"{radiographs} holds no DICOM, PNG, JPEG, BMP or TIFF file; choose another folder."
+            )
+        ledger = Ledger(_new_store(folder), DECODERS)
+        protocol = Protocol(Scheme(())).following(scheme)
+        ledger.commit(
+            [
+                Change(INDEX, "protocol", "current", None, protocol),
+                Change(INDEX, "settings", "radiographs", None, _route(folder, radiographs)),
+                Change(INDEX, "settings", "subfolders", None, "yes" if nested else None),
+            ]
+        )
+        return Catalogue(folder, ledger)
+
+    def save_as(self, folder: Path) -> None:
+        """Write the whole study, unsaved work included, to `folder`, and carry on there."""
+        old = self.ledger.root
+        self.ledger.move(
+            _new_store(folder), [path.relative_to(old).as_posix() for path in old.rglob("*.json")]
+        )
+        route = _route(folder, self.radiographs)
+        self.ledger.commit([self.change("settings", "radiographs", route)], checked=False)
+
+    @property
+    def protocol(self) -> Protocol:
+        protocol: Protocol = self._section("protocol")["current"]
+        return protocol
+
+    @property
+    def entries(self) -> Mapping[str, ImageEntry]:
+        """Every image that the study has ever held, by key."""
+        return self._section("images")
+
+    @property
+    def sittings(self) -> list[tuple[str, int]]:
+        """Each observer and sitting that has files."""
+        return _sittings(self.ledger.root, self.ledger.unsaved)
+
+    def position(self, image: Image) -> int:
+        if isinstance(image, str | os.PathLike):
+            path = Path(image)
+            spellings = (image, path, path.as_posix(), path.absolute(), path.name)
+            found = next((self._positions[name] for name in spellings if name in self._positions), None)
+        else:
+            found = as_index(image) if 0 <= image < len(self.keys) else None
+        if found is None:
+            raise InputError(f"The study has no image {str(image)!r}; choose one of its `images`.")
+        return found
+
+    def key(self, image: Image) -> str:
+        return self.keys[self.position(image)]
+
+    def setting(self, name: str) -> str:
+        return str(self._section("settings").get(name, ""))
+
+    def calibration(self, key: str) -> Calibration | None:
+        calibration: Calibration | None = self._section("calibrations").get(
+            key, self.entries[key].calibration
+        )
+        return calibration
+
+    def side(self, key: str) -> str:
+        return str(self._section("sides").get(key, self.entries[key].side))
+
+    def covariates(self, key: str) -> dict[str, float | str]:
+        return dict(self._section("covariates").get(key, {}))
+
+    def change(self, section: str, key: str, value: Any) -> Change:
+        return self.ledger.change(INDEX, section, key, value)
+
+    def annotation(self, sitting: str, key: str) -> Annotation:
+        """What the files in the folder `sitting` hold for one image."""
+        document = f"{sitting}/{key}.json"
+        content, protocol = self.ledger.content(document), self.protocol
+        known = self._annotations.get(document)
+        if known is None or known.content is not content or known.protocol is not protocol:
+            known = self._annotations[document] = Annotation(protocol, document, content, content)
+        return known
+
+    def landmarks(self, rows: Sequence[tuple[int, Annotation]]) -> Landmarks:
+        """One shape for each image's position and annotation. Proposals are left out."""
+        keys, scheme = [self.keys[at] for at, _ in rows], self.protocol.scheme
+        calibrations = [self.calibration(key) for key in keys]
+        table = [self.covariates(key) for key in keys]
+        estimated = [[mark[0] is State.ESTIMATED for mark in annotation.marks] for _, annotation in rows]
+        return Landmarks(
+            np.reshape([annotation.points for _, annotation in rows], (len(rows), scheme.n_points, 2)),
+            scheme,
+            ids=[self.ids[at] for at, _ in rows],
+            frame=Frame(unit="px"),
+            scales=np.reshape([item.spacing if item else (np.nan, np.nan) for item in calibrations], (-1, 2)),
+            images=[self.paths[at] for at, _ in rows],
+            mirrored=[self.side(key) == "left" for key in keys],
+            estimated=np.reshape(estimated, (len(rows), scheme.n_points)),
+            covariates={name: _column(table, name) for name in {name: 0 for row in table for name in row}},
+        )
+
+    def _section(self, name: str) -> Mapping[str, Any]:
+        return self.ledger.content(INDEX).get(name, {})
+
+
+def _column(table: Sequence[Mapping[str, float | str]], name: str) -> list[Any]:
+    is_text = any(isinstance(row.get(name), str) for row in table)
+    return [row.get(name, "" if is_text else np.nan) for row in table]
+
+
+def _sittings(store: Path, unsaved: set[str] | None = None) -> list[tuple[str, int]]:
+    files = (next(folder.glob("*.json"), None) for folder in store.glob("annotations/*/*"))
+    found = set()
+    for path in [*filter(None, files), *(Path(name) for name in tuple(unsaved or ()) if name != INDEX)]:
+        with suppress(ValueError):  # someone else's folder
+            observer = unquote(path.parts[-3].rpartition("-")[0], errors="surrogatepass")
+            if sitting_folder(observer, int(path.parts[-2])) == "/".join(path.parts[-4:-1]):
+                found.add((observer, int(path.parts[-2])))
+    return sorted(found, key=lambda pair: (natural_key(pair[0]), pair[1]))
+
+
+def _new_store(folder: Path) -> Path:
+    store = folder / STORE
+    if any(store.rglob("*.json")):
+        raise InputError(
+            f"{folder} already holds a study's files; open that study, or choose another folder."
+        )
+    try:
+        store.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SaveError(
+            f"Could not write in {folder} ({error.strerror}); keep the study elsewhere."
+        ) from error
+    return store
+
+
+def _route(folder: Path, radiographs: Path) -> str | None:
+    try:
+        return None if folder == radiographs else Path(os.path.relpath(radiographs, folder)).as_posix()
+    except ValueError:  # on another Windows drive
+        return radiographs.as_posix()

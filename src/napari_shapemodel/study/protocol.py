@@ -1,0 +1,181 @@
+"""A scheme whose points keep their identity while it changes, and the order in which to annotate it."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count, islice, pairwise
+from typing import Any
+from uuid import uuid4
+
+from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.shapes.scheme import Contour, Kind, Scheme
+
+
+@dataclass(frozen=True)
+class Step:
+    """One thing to do on an image: click one point, or trace the `points` between two anchors, its `ends`."""
+
+    points: tuple[int, ...]
+    ends: tuple[int, ...] = ()
+    contour: int | None = None
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """A scheme, and the key under which annotation files store each of its points.
+
+    `removed` holds the name and key of each point that has left the scheme. Its positions stay in the
+    files, and come back when a point of that name is added.
+    """
+
+    scheme: Scheme
+    keys: tuple[str, ...] = ()
+    removed: tuple[tuple[str, str], ...] = ()
+
+    @staticmethod
+    def from_dict(stored: Mapping[str, Any]) -> "Protocol":
+        scheme, keys = Scheme.from_dict(stored["scheme"]), tuple(map(str, stored["keys"]))
+        if not len(keys) == len(set(keys)) == scheme.n_points:
+            raise ValueError("the keys do not fit the scheme")
+        return Protocol(scheme, keys, tuple((str(name), str(key)) for name, key in stored["removed"]))
+
+    @cached_property
+    def stretches(self) -> tuple[Step, ...]:
+        """Each run of contour pseudo-landmarks. An open contour's ends always count as anchors."""
+        found = []
+        for number, contour in enumerate(self.scheme.contours):
+            points = contour.points
+            stops = {at for at, index in enumerate(points) if self.scheme.kinds[index] is not Kind.CONTOUR}
+            ordered = sorted((stops or {0}) if contour.closed else stops | {0, len(points) - 1})
+            for start, end in pairwise(ordered + [ordered[0] + len(points)] * contour.closed):
+                first, *between, last = (points * 2)[start : end + 1]
+                if between:
+                    found.append(Step(tuple(between), (first, last), number))
+        return tuple(found)
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        """The points to click, in the scheme's order. A contour is traced once its anchors are known."""
+        traced = {index for stretch in self.stretches for index in stretch.points}
+        clicks = [Step((index,)) for index in self.scheme.independent.tolist() if index not in traced]
+        last_anchor = {stretch.contour: 0 for stretch in self.stretches}
+        for stretch in self.stretches:
+            last_anchor[stretch.contour] = max(last_anchor[stretch.contour], *stretch.ends)
+        return tuple(
+            sorted(
+                [*clicks, *self.stretches],
+                key=lambda step: last_anchor[step.contour] if step.ends else step.points[0],
+            )
+        )
+
+    @cached_property
+    def step_of(self) -> dict[int, Step]:
+        """The step that places each point that is not derived."""
+        return {index: step for step in self.steps for index in step.points}
+
+    @cached_property
+    def needed(self) -> frozenset[str]:
+        """The keys of the points that are not derived."""
+        return frozenset(self.keys[index] for index in self.step_of)
+
+    def describe(self, step: Step) -> str:
+        names = self.scheme.names
+        if step.contour is None:
+            return names[step.points[0]]
+        contour = self.scheme.contours[step.contour].name or f"contour {step.contour + 1}"
+        start, end = step.ends
+        return f"{contour}: " + (
+            f"round from {names[start]}" if start == end else f"{names[start]} to {names[end]}"
+        )
+
+    def following(self, scheme: Scheme) -> "Protocol":
+        """Change to `scheme`. Points are matched by name.
+
+        A scheme of the same size with wholly different names renames the points in order.
+        """
+        known = dict(self.removed) | dict(zip(self.scheme.names, self.keys, strict=True))
+        if scheme.n_points == len(self.keys) and known.keys().isdisjoint(scheme.names):
+            return replace(self, scheme=scheme)
+        keys = tuple(known.pop(name, None) or uuid4().hex[:8] for name in scheme.names)
+        return Protocol(scheme, keys, tuple(known.items()))
+
+    def with_name(self, index: int, name: str) -> "Protocol":
+        names = list(self.scheme.names)
+        names[index] = _name(name)
+        removed = tuple(item for item in self.removed if item[0] != names[index])
+        return Protocol(replace(self.scheme, names=tuple(names)), self.keys, removed)
+
+    def with_point(self, name: str = "") -> "Protocol":
+        """Add a landmark at the end; by default it is named by the next free number."""
+        name = name.strip() or next(self._free_names(""))
+        return self.following(_extended(self.scheme, [name]))
+
+    def without(self, indices: Collection[int]) -> "Protocol":
+        """Remove points, and the stretches of contour that end at them."""
+        gone = {*indices, *(i for s in self.stretches if set(s.ends) & {*indices} for i in s.points)}
+        return self.following(self.scheme.select([i for i in range(len(self.keys)) if i not in gone]))
+
+    def with_contour(self, anchors: Sequence[int], between: int, closed: bool, name: str = "") -> "Protocol":
+        """Join `anchors` in order, with `between` new pseudo-landmarks from each to the next."""
+        if len(anchors) < 2 - closed:
+            raise InputError(
+                "An open contour needs two points and a closed one at least one; click them first."
+            )
+        name = name.strip() or f"contour {chr(ord('A') + len(self.scheme.contours) % 26)}"
+        runs = len(anchors) - (not closed)
+        scheme = _extended(self.scheme, islice(self._free_names(f"{name} "), between * runs))
+        new = range(len(self.keys), scheme.n_points)
+        after = {anchor: new[at * between : (at + 1) * between] for at, anchor in enumerate(anchors)}
+        contour = Contour(tuple(i for anchor in anchors for i in (anchor, *after[anchor])), closed, name)
+        return self._with_runs(scheme, (*scheme.contours, contour), after)
+
+    def with_count(self, stretch: Step, n_points: int) -> "Protocol":
+        """Give a stretch `n_points` new points in place of its own."""
+        assert stretch.contour is not None
+        if n_points < 1:
+            raise InputError("A stretch of contour needs at least one point; remove it instead.")
+        contours = list(self.scheme.contours)
+        old = contours[stretch.contour]
+        prefix = f"{old.name or 'contour'} "
+        names = self._free_names(prefix)
+        scheme = _extended(self.scheme, islice(names, n_points))
+        after = {stretch.ends[0]: range(len(self.keys), scheme.n_points)}
+        points = (
+            i for kept in old.points if kept not in stretch.points for i in (kept, *after.get(kept, ()))
+        )
+        contours[stretch.contour] = replace(old, points=tuple(points))
+        changed = self._with_runs(scheme, contours, after, stretch.points)
+        # The old points are replaced, not removed, which frees their names for the new ones.
+        changed = replace(changed, removed=self.removed)
+        new = set(scheme.names[len(self.keys) :])
+        free = changed._free_names(prefix, new)
+        tidy = tuple(next(free) if name in new else name for name in changed.scheme.names)
+        return replace(changed, scheme=replace(changed.scheme, names=tidy))
+
+    def _with_runs(
+        self,
+        scheme: Scheme,
+        contours: Sequence[Contour],
+        after: Mapping[int, range],
+        dropped: Collection[int] = (),
+    ) -> "Protocol":
+        """Make the points appended to `scheme` pseudo-landmarks, each run listed `after` its anchor."""
+        kinds = self.scheme.kinds + (Kind.CONTOUR,) * (scheme.n_points - len(self.keys))
+        kinds = tuple(Kind.LANDMARK if index in dropped else kind for index, kind in enumerate(kinds))
+        order = [i for old in range(len(self.keys)) if old not in dropped for i in (old, *after.get(old, ()))]
+        return self.following(replace(scheme, contours=tuple(contours), kinds=kinds).select(order))
+
+    def _free_names(self, prefix: str, released: Collection[str] = ()) -> Iterator[str]:
+        taken = {*self.scheme.names, *dict(self.removed)}.difference(released)
+        return (name for number in count(1) if (name := f"{prefix}{number}") not in taken)
+
+
+def _extended(scheme: Scheme, names: Iterable[str]) -> Scheme:
+    added = tuple(names)
+    return replace(scheme, names=scheme.names + added, kinds=scheme.kinds + (Kind.LANDMARK,) * len(added))
+
+
+def _name(name: str) -> str:
+    if not name.strip():
+        raise InputError("A point's name cannot be blank; type one.")
+    return name.strip()
