@@ -12,7 +12,7 @@ _DOCUMENT = "fingerprints.json"
 
 
 def find_duplicates(catalogue: Catalogue) -> list[tuple[int, int]]:
-    """The positions of each pair. An image is decoded only the first time, even if the search is cancelled."""
+    """The positions of each pair. An image is decoded only once, even if the search is cancelled."""
     ledger, known = catalogue.ledger, catalogue.ledger.content(_DOCUMENT).get("fingerprints", {})
     unseen = [
         (key, path) for key, path in zip(catalogue.keys, catalogue.paths, strict=True) if key not in known
