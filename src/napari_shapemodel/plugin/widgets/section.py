@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from magicgui.widgets import Widget
+from psygnal import Signal
 from qtpy.QtWidgets import QComboBox, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
 from napari_shapemodel.plugin.session import OPENING, Session
@@ -18,6 +19,8 @@ class Section(QWidget):
     """One step of the work. Build the controls in `build`, and override the hooks that follow it."""
 
     title = ""
+    wanted = Signal()
+    """Emit this to have the dock open the section and scroll to it."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
