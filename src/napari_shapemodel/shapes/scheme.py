@@ -246,6 +246,14 @@ class Scheme:
             whole[..., rule.point, :] = np.array(rule.weights) @ whole[..., list(rule.parents), :]
         return whole
 
+    def add_derived_noise(self, blocks: Floats) -> Floats:
+        """Extend the independent points' (n_independent, n_dims, n_dims) covariances to all points."""
+        whole = np.empty((self.n_points, *blocks.shape[1:]))
+        whole[self.independent] = blocks
+        for rule in self.derivations:
+            whole[rule.point] = np.tensordot(np.square(rule.weights), whole[list(rule.parents)], axes=1)
+        return whole
+
     def to_dict(self) -> dict[str, Any]:
         """The scheme as plain values for JSON."""
         return asdict(self)

@@ -1,0 +1,285 @@
+"""The one type that every fitting method returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_shapemodel.base.arrays import Floats, frozen
+from napari_shapemodel.base.errors import InputError, SpecimenError
+from napari_shapemodel.models.matching import matched
+from napari_shapemodel.models.pca import count_for_share
+from napari_shapemodel.models.posterior import ShapePrior, widened_prior
+from napari_shapemodel.shapes.directions import block_power, per_point
+from napari_shapemodel.shapes.frame import Affine, Frame
+from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.scheme import Scheme
+from napari_shapemodel.shapes.screening import centre_usable, is_mirrored, named, refuse_mirrored
+from napari_shapemodel.shapes.tangent import Placed, TangentSpace
+
+Shapes = Landmarks | ArrayLike
+"""A set, one (n_points, n_dims) array, or a stack of them. Arrays are taken to have square pixels."""
+
+CUSTOMARY_SHARE = 0.98
+
+
+class ChiSquared(NamedTuple):
+    """How far shapes lie from their fit, in units of the noise."""
+
+    total: Floats
+    """(n_shapes,)"""
+    per_point: Floats
+    """(n_shapes, n_points); zero for derived points."""
+    degrees_of_freedom: int
+    """About what `total` comes to for an ordinary shape."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ShapeModel:
+    """A mean shape and its modes of variation. Made by `fit` or `load_model`.
+
+    Attributes
+    ----------
+    method, settings
+        Every choice made in fitting.
+    frame, size_unit
+        The training set's frame, whose axis directions the mean shares, and its unit of size.
+    ids, scores : (n_shapes, n_modes)
+        The training shapes.
+    offset, basis, filters
+        The average tangent coordinates, the modes and the scoring weights, without derived points.
+    variances
+        Of every component, also those that were not kept.
+    autocorrelation : (n_modes,)
+        For the two MAFs, whose first `n_factors` modes are factors; the rest are principal components.
+    p_value
+        R-MAF: how often a shuffled series has a first factor as smooth.
+    noise_source
+        Weighted: "repeats" or "residuals".
+    """
+
+    method: str
+    settings: Mapping[str, Any]
+    scheme: Scheme
+    frame: Frame
+    size_unit: str
+    ids: tuple[str, ...]
+    space: TangentSpace
+    offset: Floats
+    basis: Floats
+    filters: Floats
+    scores: Floats
+    variances: Floats
+    autocorrelation: Floats | None = None
+    n_factors: int = 0
+    p_value: float | None = None
+    noise_source: str | None = None
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                frozen(value)
+
+    def __repr__(self) -> str:
+        return f"<ShapeModel: {self.method}, {self.n_modes} modes from {len(self.ids)} shapes>"
+
+    @property
+    def n_modes(self) -> int:
+        return len(self.basis)
+
+    @cached_property
+    def mean(self) -> Floats:
+        """(n_points, n_dims)"""
+        return frozen(self.scheme.add_derived(self.space.mean))
+
+    @cached_property
+    def modes(self) -> Floats:
+        """(n_modes, n_points, n_dims), of unit length over the points that are not derived."""
+        return frozen(self.scheme.add_derived(self.basis))
+
+    @property
+    def std(self) -> Floats:
+        """(n_modes,) The standard deviation of each mode's scores."""
+        return np.sqrt(self.variances[: self.n_modes])
+
+    @property
+    def variance_share(self) -> Floats:
+        """(n_modes,) Each mode's share of the variance of all components."""
+        return np.asarray(self.variances[: self.n_modes] / self.variances.sum())
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """(n_modes, n_modes) The covariance of the scores, which Q-MAF leaves correlated."""
+        return frozen(self.scores.T @ self.scores / (len(self.scores) - 1))
+
+    @cached_property
+    def noise(self) -> Floats | None:
+        """(n_points, n_dims, n_dims) Weighted: each point's measurement covariance, in the mean's frame."""
+        return None if self.space.noise is None else frozen(self.scheme.add_derived_noise(self.space.noise))
+
+    def project(self, points: Shapes) -> Floats:
+        """The scores, (n_modes,) or (n_shapes, n_modes), of complete shapes in any pose."""
+        placed = self._place(self._matched(points))
+        return _like(points, self._score(self.space.flatten(placed.points, placed.heights)))
+
+    def instance(self, scores: ArrayLike) -> Floats:
+        """The shapes, in the frame of the mean, that have (..., n) `scores` on the first n modes."""
+        return self.scheme.add_derived(self.space.shapes(self._coordinates(self._checked(scores))))
+
+    def reconstruct(self, points: Shapes, n_modes: int | None = None) -> Floats:
+        """The model's fit with its first `n_modes` modes, in the frame of `points`; NaN points are filled in.
+
+        A pseudo-landmark keeps its own position in the directions that it does not measure.
+        """
+        shapes = self._filled(self._matched(points))
+        placed = self._place(shapes)
+        own = self.space.flatten(placed.points.copy(), placed.heights)
+        fit = self.space.shapes(self._coordinates(self._score(own)[:, : self._count(n_modes)]))
+        if self.space.measured is not None:
+            fit += placed.points - self.space.shapes(own)
+        return _like(points, self._back(shapes, placed)(self.scheme.add_derived(fit)))
+
+    def pose(self, points: Shapes) -> Affine:
+        """The maps from the frame of the mean to each shape's own numbers. Shapes may be incomplete."""
+        shapes = self._filled(self._matched(points))
+        back = self._back(shapes, self._place(shapes, any_side=True))
+        return Affine(_like(points, back.matrix), _like(points, back.shift))
+
+    def complete(self, points: Shapes) -> Floats:
+        """`points` with those that are NaN replaced by their posterior mean."""
+        return _like(points, self._filled(self._matched(points)).points)
+
+    def chi_squared(self, points: Shapes, n_modes: int | None = None) -> ChiSquared:
+        """What the first `n_modes` modes leave of each shape, against the noise.
+
+        A weighted model uses its own noise and, by default, all its modes. The others use the modes that
+        hold 98% of the variance, and take the variance beyond them as noise that is the same everywhere.
+        """
+        if n_modes is None and self.space.noise is None:
+            n_modes = min(count_for_share(self.variances, CUSTOMARY_SHARE), len(self.variances) - 1)
+            n_modes = min(n_modes, self.n_modes)
+        count = self._count(n_modes)
+        freedom = self.space.dimension - count
+        noise = self.space.noise
+        if noise is None:
+            noise = self.space.projectors * self.variances[count:].sum() / max(freedom, 1)
+        placed = self._place(self._matched(points))
+        own = self.space.flatten(placed.points, placed.heights)
+        residuals = own - self._coordinates(self._score(own)[:, :count])
+        parts = np.zeros((len(own), self.scheme.n_points))
+        parts[:, self.scheme.independent] = (per_point(block_power(noise, -0.5), residuals) ** 2).sum(axis=2)
+        return ChiSquared(_like(points, parts.sum(axis=1)), _like(points, parts), freedom)
+
+    def random_scores(self, n_shapes: int = 1, n_modes: int | None = None, seed: int | None = None) -> Floats:
+        """(n_shapes, n_modes) Scores drawn with the full covariance of the training scores."""
+        count = self._count(n_modes)
+        return np.random.default_rng(seed).normal(size=(n_shapes, count)) @ self._root[:count, :count].T
+
+    def sample(self, n_shapes: int = 1, n_modes: int | None = None, seed: int | None = None) -> Floats:
+        """(n_shapes, n_points, n_dims) Random shapes in the frame of the mean."""
+        return self.instance(self.random_scores(n_shapes, n_modes, seed))
+
+    def constrain(self, scores: ArrayLike, limit: float = 3.0) -> Floats:
+        """Pull (..., n) `scores` back to plausible ones; plausible ones are unchanged.
+
+        Each is held within `limit` SD of what the modes before it predict, and all together within the
+        ellipsoid that is as probable as `limit` SD is for one mode.
+        """
+        from scipy.special import chdtrc, chdtri
+
+        values = self._checked(scores)
+        count = values.shape[-1]
+        root = self._root[:count, :count]
+        standard = np.clip(values @ np.linalg.inv(root).T, -limit, limit)
+        radius = np.sqrt(chdtri(max(count, 1), max(chdtrc(1, limit**2), 1e-300)))
+        standard *= radius / np.maximum(np.linalg.norm(standard, axis=-1, keepdims=True), radius)
+        return np.asarray(standard @ root.T)
+
+    def prior(self, n_modes: int | None = None) -> ShapePrior:
+        """The model as a Gaussian, widened for what a sample of its size has not shown."""
+        if n_modes is None:
+            return self._whole_prior
+        count, mean = self._count(n_modes), self.space.mean
+        root = self._root[:count, :count].T @ self.basis[:count].reshape(count, mean.size)
+        basis = (np.linalg.eigh(root @ root.T)[1].T[::-1] @ root).reshape(count, *mean.shape)
+        left_out = self.variances[count : None if self.space.noise is None else self.n_modes].sum()
+        # Along its curve, a pseudo-landmark may lie anywhere between its neighbours.
+        links = np.diff(mean[self.scheme.without_derived.neighbours], axis=1)
+        spacing = (links**2).sum() / len(links) if len(links) else (mean**2).sum() / len(mean) ** 2
+        noise = (np.eye(mean.shape[1]) - self.space.projectors) * spacing / 4
+        if self.space.noise is not None:
+            noise = noise + self.space.noise
+        return widened_prior(
+            self.space.shapes(self.offset), basis, left_out, len(self.ids), self.scheme, noise
+        )
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to `path`, an .npz file."""
+        from napari_shapemodel.models.storage import save_model
+
+        save_model(self, path)
+
+    @cached_property
+    def _whole_prior(self) -> ShapePrior:
+        return self.prior(self.n_modes)
+
+    @cached_property
+    def _root(self) -> Floats:
+        correlation = self.covariance / np.outer(self.std, self.std)
+        return self.std[:, None] * np.linalg.cholesky(correlation + 1e-12 * np.eye(self.n_modes))
+
+    def _count(self, n_modes: int | None) -> int:
+        if n_modes is not None and not 0 <= n_modes <= self.n_modes:
+            raise InputError(f"The model has {self.n_modes} modes, not {n_modes}; ask for 0 to that many.")
+        return self.n_modes if n_modes is None else n_modes
+
+    def _checked(self, scores: ArrayLike) -> Floats:
+        values = np.atleast_1d(np.asarray(scores, dtype=float))
+        self._count(values.shape[-1])
+        if not np.isfinite(values).all():
+            raise InputError("A score is missing or infinite; give a number for each mode.")
+        return values
+
+    def _matched(self, points: Shapes) -> Landmarks:
+        unit = self.size_unit if self.space.keeps_size else None
+        return matched(points, self.scheme, self.frame, self.space.mean.shape[1], unit)
+
+    def _filled(self, shapes: Landmarks) -> Landmarks:
+        points = shapes.points.copy()
+        if len(rows := np.flatnonzero(~shapes.complete)):
+            factors = shapes.corrections(self.frame)[rows, None, :]
+            try:
+                estimates = self.prior().condition(points[rows] * factors).points / factors
+            except SpecimenError as error:
+                failed = rows[list(error.indices)]
+                raise SpecimenError(f"{named(shapes, failed)}: {error}", failed) from error
+            points[rows] = np.where(
+                np.isnan(points[rows]).any(axis=2, keepdims=True), estimates, points[rows]
+            )
+        return shapes.replace(points=frozen(self.scheme.add_derived(self.scheme.drop_derived(points))))
+
+    def _place(self, shapes: Landmarks, any_side: bool = False) -> Placed:
+        points = self.scheme.drop_derived(shapes.corrected(self.frame))
+        placed = self.space.place(*centre_usable(shapes, points))
+        if not (any_side or self.settings["allow_mirrored"]):
+            refuse_mirrored(shapes, is_mirrored(placed.cosines))
+        return placed
+
+    def _back(self, shapes: Landmarks, placed: Placed) -> Affine:
+        return Affine.scaling(shapes.corrections(self.frame)).then(placed.to_mean).inverse()
+
+    def _score(self, coordinates: Floats) -> Floats:
+        filters = self.filters.reshape(self.n_modes, -1)
+        return coordinates.reshape(len(coordinates), -1) @ filters.T - filters @ self.offset.ravel()
+
+    def _coordinates(self, scores: Floats) -> Floats:
+        return self.offset + np.tensordot(scores, self.basis[: scores.shape[-1]], axes=1)
+
+
+def _like(points: Shapes, result: Floats) -> Floats:
+    """Answer one shape with one result."""
+    return result[0] if not isinstance(points, Landmarks) and np.ndim(points) == 2 else result

@@ -1,0 +1,59 @@
+"""Principal components, through the smaller of the two cross-product matrices."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.shapes.procrustes import blocks
+
+# Squaring the data leaves rounding noise in eigenvalues below this share of the largest.
+_NOISE_FLOOR = 1e-13
+
+
+class Components(NamedTuple):
+    """A decomposition: `scores = data @ filters.T` and `data = scores @ modes`."""
+
+    modes: Floats
+    """(n_modes, n_features), of unit length."""
+    filters: Floats
+    """(n_modes, n_features)"""
+    scores: Floats
+    """(n_shapes, n_modes)"""
+    variances: Floats
+    """(n_components,) Of every component, also those beyond `n_modes`."""
+    autocorrelation: Floats | None = None
+    n_factors: int = 0
+    p_value: float | None = None
+
+
+def principal_components(
+    data: Floats, max_rank: int | None = None, n_modes: int | None = None, overwrite: bool = False
+) -> Components:
+    """Decompose centred (n_shapes, n_features) `data`. With `overwrite`, the scores may reuse its memory.
+
+    >>> principal_components(np.array([[-2.0, 0.0], [0.0, 0.0], [2.0, 0.0]])).variances.tolist()
+    [4.0]
+    """
+    n_shapes, n_features = data.shape
+    by_feature = n_shapes > n_features
+    values, vectors = np.linalg.eigh(data.T @ data if by_feature else data @ data.T)
+    values = values[::-1][: n_shapes - 1][:max_rank]
+    values = values[values > _NOISE_FLOOR * values[0]]
+    lengths = np.sqrt(values[:n_modes])
+    vectors = np.ascontiguousarray(vectors.T[::-1][: len(lengths)])
+    if not by_feature:
+        modes = (vectors / lengths[:, None]) @ data
+        return Components(modes, modes, vectors.T * lengths, values / (n_shapes - 1))
+    if overwrite and 2 * len(vectors) > n_features:
+        for rows in blocks(data, 1 << 18):
+            data[rows, : len(vectors)] = data[rows] @ vectors.T
+        scores = data[:, : len(vectors)]
+    else:
+        scores = data @ vectors.T
+    return Components(vectors, vectors, scores, values / (n_shapes - 1))
+
+
+def count_for_share(variances: Floats, share: float) -> int:
+    """How many leading components hold `share` of the variance."""
+    return int(np.searchsorted(np.cumsum(variances), (share - 1e-12) * variances.sum())) + 1

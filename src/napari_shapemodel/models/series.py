@@ -1,0 +1,62 @@
+"""Putting shapes in order, for R-MAF."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from napari_shapemodel.base.arrays import Ints
+from napari_shapemodel.base.errors import InputError, SpecimenError
+from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.screening import named
+
+Column = str | ArrayLike | None
+"""A covariate's name, or one value a shape."""
+
+
+def ordered_series(shapes: Landmarks, order: Column = None, series: Column = None) -> list[Ints]:
+    """The indices of each series' shapes, sorted by `order`. Ties, and no `order`, keep the file's order."""
+    rows = np.arange(len(shapes))
+    if order is not None:
+        rows = np.argsort(_sortable(_values(shapes, order)), kind="stable")
+    runs = [rows]
+    if series is not None:
+        labels = np.unique(_values(shapes, series), return_inverse=True)[1]
+        runs = np.split(rows[np.argsort(labels[rows], kind="stable")], np.cumsum(np.bincount(labels))[:-1])
+    repeats = shapes.repeats
+    if repeats is not None and any(len(np.unique(repeats[run])) < len(run) for run in runs):
+        raise InputError(
+            "Repeated annotations of one image would pass for a smooth series; "
+            "keep one observer, or make each observer a series."
+        )
+    return runs
+
+
+def _values(shapes: Landmarks, column: str | ArrayLike) -> NDArray[Any]:
+    if isinstance(column, str):
+        values = shapes.covariate(column)
+    else:
+        values = shapes.replace(covariates={"order or series": column}).covariate("order or series")
+    if len(rows := np.flatnonzero(np.isnan(values) if values.dtype.kind == "f" else values == "")):
+        raise SpecimenError(
+            f"{named(shapes, rows)}: no order or series is given; fill in or leave out.", rows
+        )
+    return values
+
+
+def _sortable(values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype.kind == "f":
+        return values
+    with suppress(ValueError):
+        return values.astype(float)
+    if all(re.match(r"\d{4}-\d\d", value) for value in values):
+        return values
+    parts = [re.fullmatch(r"(\D*)(\d+(?:\.\d+)?)(\D*)", value.casefold()) for value in values]
+    if not all(parts) or len({part.group(1, 3) for part in parts if part}) > 1:
+        raise InputError(
+            f"Values such as {str(values[0])!r} have no certain order; "
+            "use numbers, labels such as 'frame 12', or dates such as 2024-03-31."
+        )
+    return np.array([float(part[2]) for part in parts if part])

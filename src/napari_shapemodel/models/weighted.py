@@ -1,0 +1,154 @@
+"""Modes under a block-diagonal measurement covariance, and that covariance estimated from residuals.
+
+Thacker and Ragheb, *Measurement covariance structure for pseudo landmarks*, 2011. The coordinates are
+mean + modes @ scores + pose + noise, with pose a free effect. No matrix over all coordinates is inverted.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.progress import report
+from napari_shapemodel.models.pca import Components, principal_components
+from napari_shapemodel.shapes.directions import block_power, per_point
+from napari_shapemodel.shapes.pose import row_space
+from napari_shapemodel.shapes.tangent import TangentSpace
+
+PRIOR_SHAPES = 1.0
+"""Each block is drawn to the pooled isotropic value as if by this many shapes, so that none collapses."""
+
+_MAX_CYCLES = 100
+_LONGEST_LEAP = 16.0
+_SPARE_AXES = 8
+
+
+def weighted_components(data: Floats, noise: Floats, dimension: int) -> Components:
+    """The principal components of centred (n_shapes, n_features) `data` once its noise is made white."""
+    whitener = block_power(noise, -0.5)
+    white = principal_components(_each_point(whitener, data), dimension, overwrite=True)
+    modes = _each_point(block_power(noise, 0.5), white.modes)
+    lengths = np.linalg.norm(modes, axis=1)
+    filters = _each_point(whitener, white.modes) * lengths[:, None]
+    return Components(modes / lengths[:, None], filters, white.scores * lengths, white.variances * lengths**2)
+
+
+def shrunk(blocks: Floats, freedom: float, projectors: Floats) -> Floats:
+    """Draw covariance `blocks` with `freedom` degrees of freedom weakly towards their pooled value."""
+    pooled = np.einsum("nii->", blocks) / np.einsum("nii->", projectors)
+    return np.asarray((freedom * blocks + PRIOR_SHAPES * pooled * projectors) / (freedom + PRIOR_SHAPES))
+
+
+def point_covariances(rows: Floats, n_dims: int) -> Floats:
+    """(n_points, n_dims, n_dims) The diagonal blocks of `rows.T @ rows`, for (n_rows, n_features) `rows`."""
+    by_point = rows.reshape(len(rows), rows.shape[1] // n_dims, n_dims).swapaxes(0, 1)
+    return by_point.swapaxes(1, 2) @ by_point
+
+
+class _Whitened(NamedTuple):
+    """The likeliest modes for a given noise, where that noise is white."""
+
+    whitener: Floats
+    pose: Floats
+    axes: Floats
+    variances: Floats
+    data: Floats
+
+
+@dataclass
+class NoiseFit:
+    """Maximum likelihood for the noise and the modes of centred (n_shapes, n_features) data."""
+
+    space: TangentSpace
+    root: Floats
+    """Few rows whose cross product is the data's covariance."""
+    freedom: float
+    noise: Floats
+    search: Floats
+    """The leading whitened axes, carried from step to step so that each needs only a few products."""
+
+    @staticmethod
+    def start(space: TangentSpace, data: Floats, freedom: float, noise: Floats | None = None) -> "NoiseFit":
+        root = data
+        if len(data) > data.shape[1]:
+            values, vectors = np.linalg.eigh(data.T @ data)
+            root = np.ascontiguousarray((vectors * np.sqrt(np.maximum(values, 0))).T)
+        root = root / np.sqrt(freedom)
+        if noise is None:
+            noise = shrunk(point_covariances(root, space.mean.shape[1]), freedom, space.projectors)
+        return NoiseFit(space, root, freedom, noise, root[:0])
+
+    def estimate(self, n_modes: int, tolerance: float = 1e-4) -> Floats:
+        """Run EM from the current noise, extrapolating each pair of steps (Varadhan and Roland's SQUAREM)."""
+        unmeasured = np.eye(self.noise.shape[1]) - self.space.projectors
+        floor = 1e-12 * np.vdot(self.root, self.root) / self.root.shape[1] * self.space.projectors
+        for cycle in range(_MAX_CYCLES):
+            report("Estimating the noise", cycle, _MAX_CYCLES)
+            once = self._step(self.noise, n_modes) + floor
+            twice = self._step(once, n_modes) + floor
+            # Extrapolating logarithms keeps every block positive.
+            start, middle, end = _through(np.log, np.array([self.noise, once, twice]) + unmeasured)
+            change, bend = middle - start, end - 2 * middle + start
+            leap = np.clip(np.linalg.norm(change) / (np.linalg.norm(bend) + 1e-300), 1, _LONGEST_LEAP)
+            jump = 2 * leap * change + leap**2 * bend
+            jump /= max(1.0, np.abs(jump).max() / 3)
+            guess = self.space.projectors @ _through(np.exp, start + jump) @ self.space.projectors
+            self.noise = self._step(guess, n_modes) + floor
+            if np.abs(jump).max() < tolerance:
+                break
+        return self.noise
+
+    def deviance(self, data: Floats, n_modes: int, free_scale: bool) -> float:
+        """Minus twice the log-likelihood of held-out (n_shapes, n_features) `data`, up to a constant.
+
+        With `free_scale`, the noise is multiplied by whatever the modes leave over.
+        """
+        fit, dimension = self._whiten(self.noise, n_modes), self.space.dimension
+        rest = 1.0
+        if free_scale:
+            rest = max((np.vdot(fit.data, fit.data) - fit.variances.sum()) / (dimension - n_modes), 1e-12)
+        variances = np.maximum(fit.variances, rest)
+        white = _without(_each_point(fit.whitener, data), fit.pose)
+        scores = white @ fit.axes.T
+        misfit = np.vdot(white, white) / rest + (scores**2 @ (1 / variances - 1 / rest)).sum()
+        pose = per_point(fit.whitener, self.space.measured_pose).reshape(len(fit.pose), -1)
+        unmeasured = np.eye(self.noise.shape[1]) - self.space.projectors
+        volume = np.linalg.slogdet(self.noise + unmeasured)[1].sum() + np.linalg.slogdet(pose @ pose.T)[1]
+        return float(
+            misfit + len(data) * (volume + np.log(variances / rest).sum() + dimension * np.log(rest))
+        )
+
+    def _whiten(self, noise: Floats, n_modes: int) -> _Whitened:
+        whitener = block_power(noise, -0.5)
+        pose = row_space(per_point(whitener, self.space.measured_pose))
+        data = _without(_each_point(whitener, self.root), pose)
+        if not n_modes:
+            return _Whitened(whitener, pose, data[:0], np.zeros(0), data)
+        if len(self.search) < min(n_modes + _SPARE_AXES // 2, *data.shape):
+            self.search = np.linalg.svd(data, full_matrices=False)[2][: n_modes + _SPARE_AXES]
+        left = np.linalg.qr(data @ self.search.T)[0]
+        _, lengths, self.search = np.linalg.svd(left.T @ data, full_matrices=False)
+        return _Whitened(whitener, pose, self.search[:n_modes], lengths[:n_modes] ** 2, data)
+
+    def _step(self, noise: Floats, n_modes: int) -> Floats:
+        fit, n_dims = self._whiten(noise, n_modes), noise.shape[1]
+        absorbing = fit.axes * np.sqrt(1 - 1 / np.maximum(fit.variances, 1))[:, None]
+        # The residuals alone are too small: the fit absorbs noise, by its posterior covariance.
+        expected = point_covariances(_without(fit.data, absorbing), n_dims)
+        expected += point_covariances(np.concatenate([fit.pose, absorbing]), n_dims)
+        colour = noise @ fit.whitener
+        return shrunk(colour @ expected @ colour.swapaxes(1, 2), self.freedom, self.space.projectors)
+
+
+def _each_point(blocks: Floats, rows: Floats) -> Floats:
+    return per_point(blocks, rows.reshape(len(rows), *blocks.shape[:2])).reshape(rows.shape)
+
+
+def _without(rows: Floats, axes: Floats) -> Floats:
+    return rows - (rows @ axes.T) @ axes
+
+
+def _through(function: np.ufunc, blocks: Floats) -> Floats:
+    values, axes = np.linalg.eigh(blocks)
+    return np.asarray((axes * function(values)[..., None, :]) @ axes.swapaxes(-1, -2))

@@ -1,0 +1,137 @@
+"""Procrustes superimposition: position, size and rotation, never reflection.
+
+Dryden and Mardia, *Statistical Shape Analysis*, 2nd edition, 2016, chapters 7 and 8.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.progress import report
+from napari_shapemodel.shapes.frame import Affine
+
+_TOLERANCE = 1e-9
+_MAX_PASSES = 200
+
+
+def centre(points: Floats) -> tuple[Floats, Floats, Floats]:
+    """A centred copy of (n_shapes, n_points, n_dims) points, their centroids and their centroid sizes."""
+    n_shapes, n_points, n_dims = points.shape
+    points = np.ascontiguousarray(points, dtype=float)
+    centroids = np.full(n_points, 1 / n_points) @ points
+    centred = np.repeat(centroids, n_points, axis=0).reshape(points.shape)
+    np.subtract(points, centred, out=centred)
+    flat = centred.reshape(n_shapes, n_points * n_dims)
+    return centred, centroids, np.sqrt(np.vecdot(flat, flat))
+
+
+def cross_products(shapes: Floats, target: Floats) -> Floats:
+    """(n_shapes, n_dims, n_dims) `shape.T @ target` for each shape."""
+    return shapes.swapaxes(-1, -2) @ target
+
+
+def best_rotations(cross: Floats) -> tuple[Floats, Floats, Floats]:
+    """Solve the rotation problem for (..., n_dims, n_dims) cross products.
+
+    Returns the rotations R that maximise `sum((shape @ R) * target)`, that maximum, and the maximum
+    for the shape's mirror image.
+    """
+    if cross.shape[-1] == 2:
+        xx, xy, yx, yy = cross[..., 0, 0], cross[..., 0, 1], cross[..., 1, 0], cross[..., 1, 1]
+        angle = np.arctan2(xy - yx, xx + yy)
+        rotations = np.empty(cross.shape)
+        rotations[..., 0, 0] = rotations[..., 1, 1] = np.cos(angle)
+        rotations[..., 0, 1] = np.sin(angle)
+        rotations[..., 1, 0] = -rotations[..., 0, 1]
+        return rotations, np.hypot(xx + yy, xy - yx), np.hypot(xx - yy, xy + yx)
+    left, values, right = np.linalg.svd(cross)
+    handedness = np.sign(np.linalg.det(left @ right))
+    left[..., -1] *= handedness[..., None]
+    major, minor = values[..., :-1].sum(axis=-1), handedness * values[..., -1]
+    return left @ right, major + minor, major - minor
+
+
+def transform_in_place(shapes: Floats, matrices: Floats) -> None:
+    """Multiply each of (n_shapes, n_points, n_dims) shapes by its scaled rotation."""
+    if shapes.shape[-1] == 2:
+        _as_complex(shapes)[...] *= _as_complex(matrices)[:, :1]
+        return
+    for rows in blocks(shapes):
+        shapes[rows] = shapes[rows] @ matrices[rows]
+
+
+def blocks(array: NDArray[Any], size: int = 1 << 16) -> list[slice]:
+    """Runs of rows of about `size` numbers, whose temporary copies stay in the processor's cache."""
+    step = max(1, size * len(array) // max(1, array.size))
+    return [slice(start, start + step) for start in range(0, len(array), step)]
+
+
+def similarity(source: Floats, target: Floats, scale: bool = True, weights: Floats | None = None) -> Affine:
+    """The least-squares similarity from `source` to `target`, both (..., n_points, n_dims).
+
+    Points that are NaN in either are ignored. `weights` is (..., n_points).
+
+    >>> triangle = np.array([[0.0, 0.0], [2.0, 0.0], [0.0, 1.0]])
+    >>> bool(np.allclose(similarity(triangle, 3 * triangle + 1)(triangle), 3 * triangle + 1))
+    True
+    """
+    known = ~np.isnan(source + target).any(axis=-1, keepdims=True)
+    shares = known * (1.0 if weights is None else weights[..., None])
+    shares = shares / shares.sum(axis=-2, keepdims=True)
+    source, target = np.where(known, source, 0.0), np.where(known, target, 0.0)
+    source_centre = (shares * source).sum(axis=-2, keepdims=True)
+    target_centre = (shares * target).sum(axis=-2, keepdims=True)
+    source = source - source_centre
+    matrix, fit, _ = best_rotations(cross_products(shares * source, target - target_centre))
+    if scale:
+        matrix *= (fit / (shares * source**2).sum(axis=(-2, -1)))[..., None, None]
+    return Affine(matrix, (target_centre - source_centre @ matrix)[..., 0, :])
+
+
+def procrustes_mean(centred: Floats, sizes: Floats, keep_size: bool = False) -> Floats:
+    """The full Procrustes mean of unit size, or the size-and-shape mean, lying as the inputs tend to."""
+    n_shapes, n_points, n_dims = centred.shape
+    flat = centred.reshape(n_shapes, -1)
+    if n_dims == 2 and not keep_size:
+        mean = _leading_eigenvector(_as_complex(centred), sizes).view(float).reshape(n_points, 2)
+    else:
+        mean = _iterated_mean(centred, sizes, keep_size)
+    average = ((1 / sizes) @ flat).reshape(n_points, n_dims)
+    return mean @ best_rotations(mean.T @ average)[0]
+
+
+def _as_complex(points: Floats) -> NDArray[np.complex128]:
+    return points.view(np.complex128)[..., 0]
+
+
+def _leading_eigenvector(shapes: NDArray[np.complex128], sizes: Floats) -> NDArray[np.complex128]:
+    weights = sizes**-2
+    mean: NDArray[np.complex128] = shapes[0] / sizes[0]
+    for done in range(_MAX_PASSES):
+        report("Aligning", done, _MAX_PASSES)
+        previous, mean = mean, ((shapes @ mean.conj()).conj() * weights) @ shapes
+        mean /= np.vdot(mean, mean).real ** 0.5
+        change = mean - previous
+        if np.vdot(change, change).real < _TOLERANCE**2:
+            return mean
+    # Power iteration crawls when the shapes have nothing in common.
+    return np.array(np.linalg.svd(shapes / sizes[:, None], full_matrices=False)[2][0])
+
+
+def _iterated_mean(centred: Floats, sizes: Floats, keep_size: bool) -> Floats:
+    n_shapes, n_points, n_dims = centred.shape
+    mean: Floats = centred[0] / (1 if keep_size else sizes[0])
+    for done in range(_MAX_PASSES):
+        report("Aligning", done, _MAX_PASSES)
+        rotations, fit, _ = best_rotations(cross_products(centred, mean))
+        rotations *= 1 / n_shapes if keep_size else (fit / sizes**2)[:, None, None]
+        # One large product in place of a small one for each shape.
+        sums = centred.reshape(n_shapes, -1).T @ rotations.reshape(n_shapes, -1)
+        previous, mean = mean, np.einsum("njjk->nk", sums.reshape(n_points, n_dims, n_dims, n_dims))
+        if not keep_size:
+            mean /= np.linalg.norm(mean)
+        if np.linalg.norm(mean - previous) < _TOLERANCE * np.linalg.norm(mean):
+            break
+    return mean
