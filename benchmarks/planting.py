@@ -1,0 +1,42 @@
+"""Planting known mistakes in a set, to measure quality control."""
+
+import numpy as np
+
+from napari_shapemodel.models.mistakes import Mistake
+
+
+def plant(shapes, share, rng):
+    """`shapes` with mistakes in a `share` of them, and {index: mistake}.
+
+    Any two points are swapped, neighbours included. A stray point moves by 15% to 50% of the shape's RMS
+    radius. A calibration is off by a factor of 1.5, 2, 10 or 25.4 either way. A duplicate is exact, or
+    moved, turned and rounded.
+    """
+    kinds = [Mistake.SWAPPED, Mistake.MIRRORED, Mistake.STRAY, Mistake.CALIBRATION, Mistake.DUPLICATE]
+    if shapes.scheme.contours:
+        kinds += [Mistake.REVERSED, Mistake.SHIFTED]
+    points, planted = shapes.points.copy(), {}
+    chosen = rng.choice(np.arange(2, len(shapes)), round(share * len(shapes)), replace=False)
+    for index, kind in zip(chosen.tolist(), np.resize(rng.permutation(len(kinds)), len(chosen)), strict=True):
+        shape, planted[index] = points[index], kinds[kind]
+        middle, angle = shape.mean(axis=0), rng.uniform(0, 2 * np.pi)
+        turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+        first, second = rng.choice(shapes.n_points, 2, replace=False)
+        match planted[index]:
+            case Mistake.SWAPPED:
+                shape[[first, second]] = shape[[second, first]]
+            case Mistake.MIRRORED:
+                shape[:, 0] = 2 * middle[0] - shape[:, 0]
+            case Mistake.STRAY:
+                radius = np.sqrt(((shape - middle) ** 2).sum(axis=1).mean())
+                shape[first] += rng.uniform(0.15, 0.5) * radius * turn[0]
+            case Mistake.CALIBRATION:
+                shape *= rng.choice([1.5, 2, 10, 25.4]) ** rng.choice([-1, 1])
+            case Mistake.DUPLICATE:
+                original = points[rng.choice(np.setdiff1d(np.arange(index), chosen))]
+                shape[:] = original if rng.random() < 0.5 else (original @ turn + 40).round(1)
+            case Mistake.REVERSED:
+                shape[:] = np.roll(shape[::-1], rng.integers(2), axis=0)
+            case Mistake.SHIFTED:
+                shape[:] = np.roll(shape, rng.integers(1, shapes.n_points), axis=0)
+    return shapes.replace(points=points), planted
