@@ -1,0 +1,86 @@
+"""`read` and `write`, which choose among files, folders and studies."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from napari_shapemodel.base.errors import InputError, require_choice
+from napari_shapemodel.io.options import Location, ReadOptions
+from napari_shapemodel.io.reading import OWN_SUFFIXES, landmark_files, read_files
+from napari_shapemodel.io.writing import write_set
+from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
+
+
+def read(path: Location | Sequence[Location], **options: Any) -> Landmarks:
+    """Read landmarks in the file's own numbers, and find their radiographs.
+
+    Parameters
+    ----------
+    path
+        A landmark file, a folder with one file a specimen, a name with ``*``, a list of files, or a study.
+    **options
+        What the file cannot say: images, scheme, layout, dims, unit, origin, y_up, missing, curves, ragged,
+        columns, decimal, sheet and observer. `io.options.ReadOptions` describes each.
+
+    Returns
+    -------
+    Landmarks
+        With points of shape (n_shapes, n_points, n_dims).
+    """
+    for name in options:
+        require_choice("option", name, (field.name for field in fields(ReadOptions)))
+    settings = ReadOptions(**options)
+    if isinstance(path, Sequence) and not isinstance(path, str):
+        if not path:
+            raise InputError("The list of files is empty; give at least one.")
+        return read_files([Path(file) for file in path], settings)
+    given = Path(path)
+    if (
+        given.suffix.lower() not in (*OWN_SUFFIXES, ".csv")
+        and (study := _read_study(given, settings.observer)) is not None
+    ):
+        return study
+    files = landmark_files(given)
+    return read_files(
+        files, settings, None if files == [given] else given.parent if "*" in given.name else given
+    )
+
+
+def write(
+    shapes: Landmarks | ArrayLike, path: Location, *, format: str | None = None, layout: str = "long"
+) -> list[Path]:
+    """Write landmarks so that `read` gives them back exactly. A failure leaves any old file whole.
+
+    Parameters
+    ----------
+    shapes
+        A set, or an array of (n_shapes, n_points, n_dims).
+    path
+        Ending in .tps, .csv, .tsv, .pts or .mrk.json. The last two hold one specimen a file, so for
+        several `path` becomes a folder.
+    format
+        "tps", "csv", "tsv", "pts" or "mrk.json", for a `path` without that ending.
+    layout
+        Of a table: "long" (a row a point), "wide" (a row a specimen: x1 y1 x2 y2) or "blocks" (x1 x2 y1 y2).
+
+    Returns
+    -------
+    list of Path
+        The files that hold the points.
+    """
+    return write_set(as_landmarks(shapes), Path(path), format, layout)
+
+
+def _read_study(path: Path, observer: str | None) -> Landmarks | None:
+    from napari_shapemodel.study.catalogue import observers_of, study_folder
+    from napari_shapemodel.study.study import Study, read_study
+
+    if (folder := study_folder(path)) is None:
+        return None
+    if observer is None:
+        return read_study(folder)
+    require_choice("observer", observer, observers_of(folder))
+    return Study.open(folder, observer).landmarks()

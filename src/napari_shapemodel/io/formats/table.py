@@ -1,0 +1,256 @@
+"""Long and wide tables: CSV, TSV, workbooks, MorphoJ text, ImageJ results and napari's points."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_shapemodel.base.arrays import Floats, Ints
+from napari_shapemodel.base.errors import InputError, listed
+from napari_shapemodel.io import notes
+from napari_shapemodel.io.cells import covariate, factorised, numbers, texts
+from napari_shapemodel.io.columns import COVARIATE, UNIT_WORDS, Columns, protocol_order
+from napari_shapemodel.io.formats.layouts import interpret
+from napari_shapemodel.io.grid import Grid, text_grid, unguarded, workbook_grids
+from napari_shapemodel.io.options import ReadOptions, option
+from napari_shapemodel.io.pairing import last_part, stem, written_name
+from napari_shapemodel.io.records import Match, Record, mark_missing
+from napari_shapemodel.io.results import long_columns, specimen_columns, write_table
+from napari_shapemodel.io.text import expecting, parse_json, refusal
+from napari_shapemodel.shapes.frame import Frame
+from napari_shapemodel.shapes.landmarks import OBSERVER, SITTING, Landmarks
+from napari_shapemodel.shapes.scheme import Scheme
+
+_FRAME_HEADERS = {"origin": "pixel_origin", "axes": "patient_axes"}
+_YES = ("true", "yes", "y", "t", "1", "1.0")
+_NO = ("false", "no", "n", "f", "0", "0.0", "")
+
+
+def read(text: str, path: Path, options: ReadOptions) -> list[Record]:
+    return _records(*interpret(text_grid(text, path), options), options)
+
+
+def read_workbook(path: Path, options: ReadOptions) -> list[Record]:
+    tables, errors = [], []
+    for grid in sorted(workbook_grids(path, options.sheet), key=lambda grid: -grid.cells.size):
+        try:
+            tables.append(interpret(grid, options))
+        except InputError as error:
+            errors.append(error)
+    tables = [table for table in tables if any(table[0].names)] or tables
+    if not tables:
+        raise errors[0]
+    if tables[1:]:
+        sheets = listed([body.sheet for _, body in tables])
+        raise refusal(path, None, f"sheets {sheets} all hold coordinates; pass {option('sheet')} to choose")
+    return _records(*tables[0], options)
+
+
+def _records(columns: Columns, body: Grid, options: ReadOptions) -> list[Record]:
+    n_dims = len(columns.axes or next(iter(columns.points.values())))
+    points = numbers(body, columns.coordinates, options.decimal).reshape(len(body.cells), -1, n_dims)
+    mark_missing(points, options.missing)
+    absent = np.isnan(points)
+    if absent.any() and (partial := (absent.any(axis=2) != absent.all(axis=2)).any(axis=1)).any():
+        problem = "a point has only some of its coordinates; fill them in, or leave them all empty"
+        raise refusal(body.path, body.lines[partial.argmax()], problem)
+    if columns.points:
+        scheme = Scheme(tuple(columns.points))
+        records = [Record(shape, scheme, Frame(), body.path, match=Match.NAME) for shape in points]
+        _describe(records, columns, body, columns.others, options)
+        return records
+    groups, records = zip(*_long_shapes(columns, body, points[:, 0]), strict=True)
+    _describe(list(records), columns, *_per_shape(columns, body, groups), options)
+    return list(records)
+
+
+def _long_shapes(columns: Columns, body: Grid, points: Floats) -> Iterator[tuple[Ints, Record]]:
+    """The rows and the record of each shape."""
+    roles, cells = columns.roles, body.cells
+    shape_of = np.zeros(len(cells), dtype=np.intp)
+    for role in ("specimen" if "specimen" in roles else "image", OBSERVER, SITTING):
+        if role in roles:
+            values, codes = factorised(cells[:, roles[role]])
+            if "" in values and role not in (OBSERVER, SITTING):  # written once, as in merged cells
+                codes = codes[np.maximum.accumulate(np.arange(len(codes)) * (codes != values.index("")))]
+            shape_of = np.unique(shape_of * len(values) + codes, return_inverse=True)[1]
+    names, point_of = [], np.zeros(len(cells), dtype=np.intp)
+    if "landmark" in roles:
+        labels, codes = factorised(cells[:, roles["landmark"]])
+        if "" in labels:
+            line = body.lines[(codes == labels.index("")).argmax()]
+            raise refusal(body.path, line, "this point has no name or number; add it, or delete the row")
+        names = protocol_order(labels)
+        places = {name: place for place, name in enumerate(names)}
+        point_of = np.array([places[label] for label in labels])[codes]
+        # IDs are not keys: the second row for a point of an ID belongs to a second shape.
+        shape_of = shape_of + _occurrence(shape_of * len(names) + point_of) * (shape_of.max() + 1)
+    order = np.lexsort((point_of, shape_of))
+    schemes: dict[bytes, Scheme] = {}
+    for rows in sorted(np.split(order, np.flatnonzero(np.diff(shape_of[order])) + 1), key=np.ndarray.min):
+        key = point_of[rows].tobytes()
+        if key not in schemes:
+            own = tuple(unguarded(names[point]) for point in point_of[rows]) if names else ()
+            schemes[key] = Scheme(own) if names else Scheme.numbered(len(rows))
+        match = Match.NAME if names else Match.ORDER
+        yield rows, Record(points[rows], schemes[key], Frame(), body.path, match=match)
+
+
+def _occurrence(keys: Ints) -> Ints:
+    """How many earlier entries have the same key."""
+    order = np.argsort(keys, kind="stable")
+    counts = np.empty_like(order)
+    counts[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return counts
+
+
+def _per_shape(columns: Columns, body: Grid, groups: tuple[Ints, ...]) -> tuple[Grid, list[int]]:
+    """One row a shape, and which other columns describe shapes rather than single points."""
+    order, sizes = np.concatenate(groups), list(map(len, groups))
+    starts = np.cumsum([0, *sizes[:-1]])
+    shapes, constant = body.rows(np.minimum.reduceat(order, starts)), []
+    roles = [column for role, column in columns.roles.items() if role not in ("specimen", "landmark")]
+    for column in (*columns.others, *roles):
+        values, codes = factorised(body.cells[:, column])
+        blank = codes[order] == (values.index("") if "" in values else -1)
+        highest = np.maximum.reduceat(np.where(blank, -1, codes[order]), starts)
+        if (blank | (codes[order] == np.repeat(highest, sizes))).all():
+            shapes.cells[:, column] = np.array([*values, ""], dtype="T")[highest]
+            constant.append(column)
+    return shapes, [column for column in columns.others if column in constant]
+
+
+def _describe(
+    records: list[Record], columns: Columns, rows: Grid, others: list[int], options: ReadOptions
+) -> None:
+    """Fill in everything but the points, from one row a record."""
+    text = {role: texts(rows.cells[:, column]) for role, column in columns.roles.items()}
+    others = sorted(others + [columns.roles[role] for role in _misnamed(text)])
+    covariates: dict[str, list[Any]] = {role: text[role] for role in (OBSERVER, SITTING) if role in text}
+    if SITTING in text:
+        covariates[SITTING] = covariate(rows, columns.roles[SITTING]).tolist()
+    for column in others:
+        values = covariate(rows, column, options.decimal)
+        if columns.names[column] or values.dtype.kind != "f":  # else the row numbers of R, pandas or ImageJ
+            name = (
+                columns.names[column].removeprefix(COVARIATE)
+                if columns.names[column]
+                else f"column {column + 1}"
+            )
+            covariates[f"{name} {column + 1}" if name in covariates else name] = values.tolist()
+    scales = (
+        _scales(columns, rows, records[0].points.shape[1], options)
+        if text.keys() & {"scale", "scale_x"}
+        else None
+    )
+    frames: dict[tuple[str, ...], Frame] = {}
+    frame_roles = [role for role in vars(Frame()) if role in text]
+    for row, record in enumerate(records):
+        cell = {role: values[row] for role, values in text.items()}
+        record.line, record.image = int(rows.lines[row]), cell.get("image", "")
+        record.id = cell.get("specimen") or stem(record.image)
+        if "specimen" not in cell and last_part(record.image) == record.id:
+            record.image = ""  # a bare name is an ID, which finds its image if there is one
+        record.covariates = {name: values[row] for name, values in covariates.items()}
+        record.mirrored = cell.get("mirrored", "").lower() in _YES
+        record.scale = np.nan if scales is None else scales[row]
+        with expecting("as a value of 'estimated' or 'pixel_origin'", rows.path, record.line):
+            record.estimated = [
+                range(len(record.points))[int(n) - 1] for n in cell.get("estimated", "").split()
+            ]
+            key = tuple(cell[role] for role in frame_roles)
+            record.frame = frames.get(key) or frames.setdefault(key, _frame(cell, columns.unit))
+    if stored := next(filter(None, text.get("scheme", ())), None):
+        _apply_scheme(records, stored, rows.path)
+
+
+def _misnamed(text: dict[str, list[str]]) -> list[str]:
+    """Remove the roles whose values show them to be plain covariates, such as a museum's "unit"."""
+    fits = {
+        "unit": lambda cell: cell.lower() in (*UNIT_WORDS, "fraction", ""),
+        "mirrored": lambda cell: cell.lower() in _YES + _NO,
+        "scale": lambda cell: not cell[:1].isalpha() or cell.lower() in ("na", "nan"),
+        "scheme": lambda cell: cell[:1] in "{",
+        "estimated": lambda cell: cell.replace(" ", "").isdigit() and cell != "0" if cell else True,
+    }
+    misnamed = [role for role, fit in fits.items() if role in text and not all(map(fit, set(text[role])))]
+    for role in misnamed:
+        del text[role]
+    return misnamed
+
+
+def _frame(cell: dict[str, str], unit: str) -> Frame:
+    own_unit = cell.get("unit", "").lower()
+    return Frame(
+        y_up=cell.get("y_up", "").lower() in _YES,
+        unit=UNIT_WORDS.get(own_unit, own_unit) or unit,
+        origin=float(cell.get("origin", "").replace(",", ".") or 0),
+        axes=cell.get("axes", "").upper(),
+        scale_unit=cell.get("scale_unit", "" if "scale" in cell else "mm"),
+    )
+
+
+def _scales(columns: Columns, rows: Grid, n_dims: int, options: ReadOptions) -> list[list[float]]:
+    usual = columns.roles.get("scale", columns.roles.get("scale_x", 0))
+    scales = numbers(rows, [columns.roles.get(f"scale_{a}", usual) for a in "xyz"[:n_dims]], options.decimal)
+    if (wrong := (scales <= 0).any(axis=1)).any():
+        problem = "the scale is not positive; give the length of a pixel, or rename the column"
+        raise refusal(rows.path, rows.lines[wrong.argmax()], problem)
+    return list(scales.tolist())
+
+
+def _apply_scheme(records: list[Record], stored: str, path: Path) -> None:
+    with expecting("as a scheme", path):
+        scheme = notes.noted_scheme(parse_json(stored, path))
+    orders: dict[int, list[int] | None] = {}
+    for record in records:
+        own = record.scheme
+        if id(own) not in orders:
+            orders[id(own)] = (
+                list(map(own.index, scheme.names)) if set(own.names) == set(scheme.names) else None
+            )
+        if order := orders[id(own)]:
+            record.points, record.scheme = record.points[order], scheme
+
+
+def write(shapes: Landmarks, path: Path, layout: str) -> None:
+    """Write a set's own numbers, with a column for each fact that differs from the defaults."""
+    names = shapes.scheme.names
+    per_shape: dict[str, Any] = specimen_columns(shapes)
+    ending = _facts(shapes, path)
+    if layout == "long":
+        columns = long_columns(per_shape, names, shapes.points)
+        columns |= {name: np.repeat(values, len(names)) for name, values in ending.items()}
+    else:
+        numbered = names == Scheme.numbered(len(names)).names
+        places = [(point, axis) for point in range(len(names)) for axis in range(shapes.n_dims)]
+        for point, axis in sorted(places, key=lambda place: place[1]) if layout == "blocks" else places:
+            header = f"{'xyz'[axis]}{names[point]}" if numbered else f"{names[point]}_{'xyz'[axis]}"
+            per_shape[header] = shapes.points[:, point, axis]
+        columns = per_shape | ending
+    if shapes.scheme != Scheme(tuple(protocol_order(names))):
+        columns["scheme"] = np.full(len(columns["specimen"]), "", dtype=object)
+        columns["scheme"][0] = notes.note_text(notes.scheme_note(shapes.scheme))
+    write_table(path, columns)
+
+
+def _facts(shapes: Landmarks, path: Path) -> dict[str, Any]:
+    facts: dict[str, Any] = {}
+    if any(shapes.images):
+        facts["image"] = np.array([written_name(image, path.parent) for image in shapes.images], dtype=object)
+    if shapes.calibrated.any():
+        scales = shapes.scales[shapes.calibrated]
+        headers = ["scale"] if (scales == scales[:, :1]).all() else ["scale_x", "scale_y", "scale_z"]
+        facts |= zip(headers, shapes.scales.T, strict=False)
+    if shapes.mirrored.any():
+        facts["mirrored"] = shapes.mirrored
+    if shapes.estimated.any():
+        lists = [" ".join(map(str, np.flatnonzero(row) + 1)) for row in shapes.estimated]
+        facts["estimated"] = np.array(lists, dtype=object)
+    usual = replace(Frame(), scale_unit="") if "scale" in facts else Frame()
+    for name, value in vars(shapes.frame).items():
+        if value != getattr(usual, name):
+            facts[_FRAME_HEADERS.get(name, name)] = np.full(len(shapes), value)
+    return facts

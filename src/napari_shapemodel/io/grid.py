@@ -1,0 +1,188 @@
+"""The cells of a CSV file or a workbook, as text."""
+
+import csv
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_shapemodel.base.arrays import Ints
+from napari_shapemodel.base.errors import listed
+from napari_shapemodel.base.progress import report
+from napari_shapemodel.io.text import MAX_BYTES, read_bytes, refusal
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+HEAD = 60
+"""How many rows are looked at to find the separator and the header."""
+MAX_WORKBOOK_CELLS = 30_000_000
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+
+Cells = NDArray[Any]
+
+_TOTAL = r"(?i:(grand )?totals?|sum):?$"
+_NEEDS_GUARD = re.compile(rf"'*([=+@\t\r\n#]|-(?!\d+(\.\d+)?$)|{_TOTAL})")
+_DECIMAL_COMMAS = re.compile(r"\d,\d+ +-?\d+,\d+\s*$")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Stripped `cells` (n_rows, n_columns) with no empty row or column, and the line of each row."""
+
+    cells: Cells
+    lines: Ints
+    path: Path
+    separator: str = ""
+    sheet: str = ""
+
+    def rows(self, which: Any) -> "Grid":
+        return Grid(self.cells[which], self.lines[which], self.path, self.separator, self.sheet)
+
+    def below(self, header: int) -> "Grid":
+        """The data under row `header`, without repeats of that row or a closing row of totals."""
+        body = self.rows(slice(header + 1, None))
+        if header >= 0 and (repeats := body.cells[:, -1] == self.cells[header, -1]).any():
+            repeats[repeats] = (body.cells[repeats] == self.cells[header]).all(axis=1)
+            body = body.rows(~repeats) if repeats.any() else body
+        if len(body.cells) and re.match(_TOTAL, next(filter(None, body.cells[-1]))):
+            body = body.rows(slice(-1))
+        if not len(body.cells):
+            raise refusal(self.path, self.lines[header], "no rows follow the header; save the whole table")
+        return body
+
+
+def guarded(text: str) -> str:
+    """Put an apostrophe before text that would be taken for a formula, a comment or a total.
+
+    >>> guarded("=1+1"), unguarded(guarded("=1+1")), guarded("-1")
+    ("'=1+1", '=1+1', '-1')
+    """
+    return "'" + text if _NEEDS_GUARD.match(text.lstrip(" ")) else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text[:1] == "'" and _NEEDS_GUARD.match(text[1:].lstrip(" ")) else text
+
+
+def text_grid(text: str, path: Path) -> Grid:
+    csv.field_size_limit(max(csv.field_size_limit(), 2**24))
+    try:
+        separator = _separator([line for line in islice(_lines(text), 4 * HEAD) if line.strip()])
+        reader = _reader(_lines(text), separator)
+        rows = ((reader.line_num, row) for row in reader)
+        return _grid(rows, text.count("\n"), 2 * len(text) + 10**6, path, separator)
+    except csv.Error as error:
+        raise refusal(path, None, f"this is not a table ({error}); save it again as CSV") from error
+
+
+def workbook_grids(path: Path, sheet: str | None) -> list[Grid]:
+    """The sheet called `sheet`, or else every sheet that is not empty."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    data, grids = read_bytes(path), []
+    try:
+        too_large = data.startswith(b"PK") and _too_large(data)
+        book = None if too_large else CalamineWorkbook.from_filelike(BytesIO(data))
+        names = book.sheet_names if book else []
+        chosen = [name for name in names if sheet is None or name.casefold() == sheet.casefold()]
+        sheets = {
+            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in chosen if book
+        }
+    except (CalamineError, *ZIP_ERRORS) as error:
+        raise refusal(path, None, "the workbook is damaged or locked; save it again, or as CSV") from error
+    if too_large:
+        raise refusal(
+            path, None, "a sheet is too large; delete stray cells far from the table, or save as CSV"
+        )
+    for name, values in sheets.items():
+        if any(value != "" for row in values for value in row):
+            rows = enumerate(([_cell_text(value) for value in row] for row in values), 1)
+            grids.append(_grid(rows, len(values), MAX_WORKBOOK_CELLS, path, "", name))
+    if not grids:
+        raise refusal(path, None, f"no such sheet holds a table; fill or choose one of {listed(names)}")
+    return grids
+
+
+def _too_large(data: bytes) -> bool:
+    """The workbook reader unpacks everything, and allocates each sheet's whole rectangle."""
+    with zipfile.ZipFile(BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > 2 * MAX_BYTES:
+            return True
+        for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
+            with archive.open(name) as sheet:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,8})"', sheet.read(4096))
+            if corner:
+                width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
+                if width * int(corner[2]) > MAX_WORKBOOK_CELLS:
+                    return True
+    return False
+
+
+def _cell_text(value: object) -> str:
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _lines(text: str) -> Iterator[str]:
+    """Lines with their ends, which a quoted cell keeps."""
+    return map(re.Match.group, re.finditer(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+", text))
+
+
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    lines = (line.strip() for line in lines) if separator == " " else lines
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _separator(lines: list[str]) -> str:
+    """The separator that splits the most rows into the same number of cells."""
+    agreeing = {}
+    for separator in "\t;|,":
+        widths = Counter(len(row) for row in _reader(lines, separator))
+        agreeing[separator] = max((n for width, n in widths.items() if width > 1), default=0), widths.total()
+    best = max(agreeing, key=lambda separator: agreeing[separator][0] / max(agreeing[separator][1], 1))
+    if best == "," and all(_DECIMAL_COMMAS.search(line[-80:]) for line in lines[-2:]):
+        return " "
+    return best if 3 * agreeing[best][0] >= agreeing[best][1] else " "
+
+
+def _grid(
+    rows: Iterator[tuple[int, Sequence[str]]],
+    total: int,
+    most: int,
+    path: Path,
+    separator: str,
+    sheet: str = "",
+) -> Grid:
+    # In batches, because a Python string takes several times the memory of a cell.
+    batches, lines, width, n_rows = [], [], 0, 0
+    while batch := list(islice(rows, 200)):
+        numbers, cells = zip(*batch, strict=True)
+        report("Reading", numbers[0], total)
+        widths = set(map(len, cells))
+        width, n_rows = max(width, *widths), n_rows + len(cells)
+        if width * n_rows > most:
+            raise refusal(path, numbers[0], "the rows differ too much in length for a table; save it again")
+        padded = cells if widths == {width} else [[*row, *[""] * (width - len(row))] for row in cells]
+        batches.append(np.strings.strip(np.array(padded, dtype="T")))
+        lines.append(np.array(numbers))
+    table = np.zeros((n_rows, max(width, 1)), dtype="T")
+    for start, cells_of_batch in zip(range(0, n_rows, 200), batches, strict=True):
+        table[start : start + 200, : cells_of_batch.shape[1]] = cells_of_batch
+    batches.clear()
+    filled, first = table != "", table[:, 0]
+    remark = np.strings.startswith(first, "---")
+    remark |= np.strings.startswith(first, "#") & (2 * filled.sum(axis=1) <= width)
+    kept = filled.any(axis=1) & ~remark
+    if not kept.any():
+        raise refusal(path, None, "the table is empty; save or copy it again")
+    if not (used := filled[kept].any(axis=0)).all():
+        table = table[:, used]
+    grid = Grid(table, np.concatenate(lines), path, separator, sheet)
+    return grid if kept.all() else grid.rows(kept)

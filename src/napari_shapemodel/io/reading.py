@@ -1,0 +1,211 @@
+"""Reading landmark files, and folders of them, into one set."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from napari_shapemodel.base.errors import InputError, listed
+from napari_shapemodel.base.progress import quietly, track
+from napari_shapemodel.io.formats import (
+    asf,
+    coco,
+    imagej,
+    morphologika,
+    nts,
+    pts,
+    schemes,
+    slicer,
+    stereomorph,
+    table,
+    tps,
+)
+from napari_shapemodel.io.grid import WORKBOOKS
+from napari_shapemodel.io.options import ReadOptions, option
+from napari_shapemodel.io.pairing import file_id, find_images
+from napari_shapemodel.io.radiograph import SUFFIXES, image_shape, natural_key
+from napari_shapemodel.io.records import Record, assemble
+from napari_shapemodel.io.text import parse_json, read_text, refusal, with_newlines
+from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.scheme import Scheme
+
+_Reader = Callable[[str, Path, ReadOptions], list[Record]]
+
+_BY_SUFFIX: dict[str, _Reader] = {
+    ".tps": tps.read,
+    ".pts": pts.read,
+    ".asf": asf.read,
+    ".nts": nts.read,
+    ".dta": nts.read,
+}
+_BY_CONTENT: list[tuple[re.Pattern[str], _Reader]] = [
+    (tps.SIGNATURE, tps.read),
+    (morphologika.SIGNATURE, morphologika.read),
+    (stereomorph.SIGNATURE, stereomorph.read),
+    (pts.SIGNATURE, pts.read),
+    (nts.SIGNATURE, nts.read),
+]
+OWN_SUFFIXES = (*_BY_SUFFIX, ".fcsv", ".mrk.json", ".roi")
+"""Endings that only landmark files have."""
+SHARED_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".zip", *WORKBOOKS)
+
+
+def landmark_files(path: Path) -> list[Path]:
+    """The file at `path`, the landmark files of a folder, or those that match a name with ``*``."""
+    try:
+        if "*" in path.name and not path.exists():
+            found = list(path.parent.glob(re.sub(r"\*+", "*", path.name)))
+        elif path.is_dir():
+            found = _of_one_kind(path, [file for file in path.iterdir() if not _is_aside(file.name)])
+        else:
+            return [path]
+    except OSError as error:
+        raise InputError(f"Could not read {path} ({error.strerror}); check the path.") from error
+    if not found:
+        raise InputError(f"There is no landmark file in {path}; choose a file, or a folder that holds some.")
+    return sorted(found, key=lambda file: natural_key(file.name))
+
+
+def read_files(paths: Sequence[Path], options: ReadOptions, folder: Path | None = None) -> Landmarks:
+    """One set from the specimens of all `paths`, which come from `folder` if that is given."""
+    source = (folder or paths[0]).name if folder or len(paths) == 1 else f"{len(paths)} files"
+    if len(paths) == 1:
+        files = [_records(paths[0], options)]
+    else:
+        files = []
+        for path in track(paths, "Reading files"):
+            with quietly():
+                files.append(_records(path, options))
+    _fill_ids(files)
+    records = sorted((record for file in files for record in file), key=lambda record: record.order)
+    shapes, records = assemble(records, options, source)
+    stated = {name: getattr(options, name) for name in ("unit", "origin", "y_up")}
+    frame = replace(shapes.frame, **{name: value for name, value in stated.items() if value is not None})
+    shapes = _in_dims(shapes.replace(frame=frame), options.dims, source)
+    if shapes.n_dims == 2:
+        shapes = _with_aspect(shapes.replace(images=find_images(records, options.images)))
+    return _with_scheme(shapes, options, folder)
+
+
+def _records(path: Path, options: ReadOptions) -> list[Record]:
+    try:
+        return _parse(path, options)
+    except InputError as error:
+        if path.name in str(error):
+            raise
+        raise InputError(f"{path.name}: {error}") from error
+
+
+def _parse(path: Path, options: ReadOptions) -> list[Record]:
+    suffix = path.suffix.lower()
+    if suffix in WORKBOOKS:
+        return table.read_workbook(path, options)
+    if suffix in (".roi", ".zip"):
+        return imagej.read(path, options)
+    if suffix in SUFFIXES:
+        raise refusal(path, None, "this is an image; choose the file that holds its landmarks")
+    text = read_text(path)
+    head = with_newlines(text[:10_000])
+    if suffix == ".fcsv" or slicer.SIGNATURE.match(head):
+        return slicer.read_fcsv(text, path, options)
+    if suffix == ".json" or head.lstrip().startswith("{"):
+        document = parse_json(text, path, exactly='"markups"' in head)
+        if isinstance(document, dict) and "markups" in document:
+            return slicer.read_markups(document, path, options)
+        if isinstance(document, dict) and "annotations" in document:
+            return coco.read(document, path, options)
+        raise refusal(path, None, "this is neither Slicer markups nor COCO keypoints; choose another file")
+    if suffix in schemes.CURVE_SUFFIXES or schemes.CURVES_SIGNATURE.match(head):
+        raise refusal(
+            path, None, f"this lists curves, not coordinates; read the points with {option('scheme')}"
+        )
+    reader = _BY_SUFFIX.get(suffix)
+    if reader is None and suffix not in (".csv", ".tsv"):
+        reader = next((reader for signature, reader in _BY_CONTENT if signature.search(head)), None)
+    return reader(with_newlines(text), path, options) if reader else table.read(text, path, options)
+
+
+def _is_aside(name: str) -> bool:
+    return name.lower().startswith((".", "~$", "readme", "licen"))
+
+
+def _of_one_kind(folder: Path, files: list[Path]) -> list[Path]:
+    """Files of a format's own ending if there are any, or else of the commonest general one."""
+    kinds: dict[str, list[Path]] = {}
+    for file in files:
+        if kind := next(
+            (end for end in OWN_SUFFIXES + SHARED_SUFFIXES if file.name.lower().endswith(end)), None
+        ):
+            kinds.setdefault(kind, []).append(file)
+    if {".fcsv", ".mrk.json"} <= kinds.keys():
+        newer = set(map(file_id, kinds[".mrk.json"]))
+        kinds[".mrk.json"] += [file for file in kinds.pop(".fcsv") if file_id(file) not in newer]
+    sizes = Counter({kind: len(paths) for kind, paths in kinds.items()})
+    own = Counter({kind: size for kind, size in sizes.items() if kind in OWN_SUFFIXES})
+    ranked = (own or sizes).most_common()
+    # One odd file among many, such as the links of a set, is no second set.
+    if ranked[1:] and (ranked[1][1] == ranked[0][1] or (own and ranked[1][1] > 1)):
+        raise InputError(
+            f"{folder} holds {listed([kind for kind, _ in ranked])} files; "
+            f"choose one file, or all of one kind as {folder / ('*' + ranked[0][0])}."
+        )
+    return kinds[ranked[0][0]] if ranked else []
+
+
+def _fill_ids(files: list[list[Record]]) -> None:
+    """A lone specimen is named after its file unless it has an ID that tells it from the others."""
+    lone = [file[0] for file in files if len(file) == 1]
+    generic = len(lone) > 1 and all(record.id.isdigit() for record in lone) and not lone[0].covariates
+    unhelpful = generic and not lone[0].order and len({record.id for record in lone}) < len(lone)
+    for record in lone:
+        if unhelpful or not record.id:
+            record.id = file_id(record.path)
+    for file in files:
+        for number, record in enumerate(file, 1):
+            if not record.id:
+                record.id = f"{file_id(record.path)}-{number}" if files[1:] else str(number)
+
+
+def _in_dims(shapes: Landmarks, n_dims: int | None, source: str) -> Landmarks:
+    if n_dims in (None, shapes.n_dims):
+        return shapes
+    if (
+        n_dims == 3
+        or (np.fmax.reduce(shapes.points[..., 2], 1) - np.fmin.reduce(shapes.points[..., 2], 1) > 1e-3).any()
+    ):
+        raise InputError(
+            f"{source}: the points are {shapes.n_dims}D, not {n_dims}D; leave out the dims option."
+        )
+    return shapes.replace(points=shapes.points[..., :2], scales=shapes.scales[:, :2])
+
+
+def _with_aspect(shapes: Landmarks) -> Landmarks:
+    """Scale fractions by the size of their image, without which a shape is stretched."""
+    if shapes.frame.unit != "fraction":
+        return shapes
+    scales = shapes.scales.copy()
+    for row in np.flatnonzero(~shapes.calibrated):
+        if image := shapes.images[row]:
+            with suppress(InputError):  # the numbers can still be converted; analysis refuses them
+                scales[row] = image_shape(image)[::-1]
+    return shapes.replace(scales=scales)
+
+
+def _with_scheme(shapes: Landmarks, options: ReadOptions, folder: Path | None) -> Landmarks:
+    given = options.scheme
+    if given is None:
+        beside = [file for end in schemes.CURVE_SUFFIXES for file in folder.glob("*" + end)] if folder else []
+        given = beside if len(beside) == 1 and not shapes.scheme.contours else []
+    if isinstance(given, Scheme):
+        if not shapes.n_points:  # a list of images that are yet to be annotated
+            points = np.full((len(shapes), given.n_points, shapes.n_dims), np.nan)
+            return shapes.replace(points=points, scheme=given, estimated=None)
+        same_names = set(given.names) == set(shapes.scheme.names)
+        return (shapes.select_points(given.names) if same_names else shapes).replace(scheme=given)
+    for path in given if isinstance(given, Sequence) and not isinstance(given, str) else [given]:
+        shapes = shapes.replace(scheme=schemes.with_file(shapes.scheme, Path(path)))
+    return shapes

@@ -1,0 +1,241 @@
+"""One specimen as a reader found it, and the joining of such records into a set."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_shapemodel.base.arrays import Floats, frozen
+from napari_shapemodel.base.errors import InputError, SpecimenError, listed
+from napari_shapemodel.io.options import ReadOptions, option
+from napari_shapemodel.shapes.frame import Frame
+from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.scheme import Contour, Kind, Scheme
+
+MAX_SET_POINTS = 30_000_000
+
+
+class Match(Enum):
+    """How a record's points are paired with those of the other records."""
+
+    ORDER = auto()
+    """By name if the names are the same, otherwise by position."""
+    NAME = auto()
+    """By name; every name must be there."""
+    SUBSET = auto()
+    """By name; the format leaves out a point that is not placed."""
+
+
+@dataclass(slots=True)
+class Record:
+    """A specimen in a file's own numbers. An empty `id` is filled in from the file's name."""
+
+    points: Floats
+    scheme: Scheme
+    frame: Frame
+    path: Path
+    line: int | None = None
+    id: str = ""
+    image: str = ""
+    scale: float | Sequence[float] = np.nan
+    mirrored: bool = False
+    estimated: Sequence[int] = ()
+    covariates: dict[str, float | str] = field(default_factory=dict)
+    match: Match = Match.ORDER
+    order: int = 0
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A run of `length` points that a file lists after its landmarks."""
+
+    length: int
+    closed: bool = False
+    name: str = ""
+
+
+@lru_cache(maxsize=64)
+def scheme_with_curves(landmarks: int | tuple[str, ...], curves: tuple[Curve, ...] = ()) -> Scheme:
+    """Landmarks, by count or by label, then curves. A curve's inner points are pseudo-landmarks."""
+    start = landmarks if isinstance(landmarks, int) else len(landmarks)
+    names = Scheme.numbered(start + sum(curve.length for curve in curves)).names
+    if not isinstance(landmarks, int) and all(landmarks):
+        labelled = landmarks + tuple(
+            f"{curve.name or f'curve {number}'}-{step + 1}"
+            for number, curve in enumerate(curves, 1)
+            for step in range(curve.length)
+        )
+        names = labelled if len(set(labelled)) == len(labelled) else names
+    kinds, contours = [Kind.LANDMARK] * len(names), []
+    for curve in curves:
+        indices = range(start, start + curve.length)
+        if curve.length > 1:
+            contours.append(Contour(tuple(indices), curve.closed and curve.length > 2, curve.name))
+            for index in indices if contours[-1].closed else indices[1:-1]:
+                kinds[index] = Kind.CONTOUR
+        start += curve.length
+    return Scheme(names, tuple(contours), tuple(kinds))
+
+
+def mark_missing(points: Floats, marker: float | None) -> None:
+    """Set to NaN the points whose every coordinate equals `marker`."""
+    if marker is not None and (equal := points == marker).any():
+        points[equal.all(axis=-1)] = np.nan
+
+
+def require_room(n_shapes: int, n_points: int, source: str) -> None:
+    if n_shapes * n_points > MAX_SET_POINTS:
+        raise InputError(
+            f"{source}: {n_shapes:,} specimens of {n_points:,} points are over the limit; "
+            f"split the set into parts of at most {MAX_SET_POINTS:,} points."
+        )
+
+
+def assemble(records: list[Record], options: ReadOptions, source: str) -> tuple[Landmarks, list[Record]]:
+    """Join records into a set without images. Also return the records that it holds."""
+    scheme, n_dims = _usual(records, options)
+    schemes = {id(record.scheme): record for record in records}
+    columns = {key: _columns(record, scheme, options) for key, record in schemes.items()}
+    fits = [
+        columns[id(record.scheme)] is not None
+        and (record.points.shape[1] == n_dims or not record.points.size)
+        for record in records
+    ]
+    if not all(fits) and (options.ragged != "skip" or not any(fits)):
+        raise _ragged(records, fits, scheme, n_dims, source)
+    records = [record for record, fit in zip(records, fits, strict=True) if fit]
+    require_room(len(records), scheme.n_points, source)
+    points = np.full((len(records), scheme.n_points, n_dims), np.nan)
+    scales = np.empty((len(records), n_dims))
+    estimated = np.zeros(points.shape[:2], dtype=bool)
+    for row, record in enumerate(records):
+        scales[row] = record.scale
+        if record.points.size:
+            where = columns[id(record.scheme)]
+            points[row, where] = record.points
+            if record.estimated:
+                estimated[row, np.arange(scheme.n_points)[where][list(record.estimated)]] = True
+    if (infinite := np.isinf(points).any(axis=(1, 2))).any():
+        name = records[infinite.argmax()].id
+        raise InputError(f"{source}: specimen {name!r} has an infinite coordinate; correct or remove it.")
+    frame = _common_frame(records, points, scales, source)
+    if np.isnan(points).any():
+        points[np.isnan(points).any(axis=2)] = np.nan
+    shapes = Landmarks(
+        frozen(points),
+        scheme,
+        ids=[record.id for record in records],
+        frame=frame,
+        scales=scales,
+        mirrored=[record.mirrored for record in records],
+        estimated=estimated,
+        covariates=_covariates(records),
+    )
+    return shapes, records
+
+
+def _layout(scheme: Scheme) -> tuple[int, list[tuple[int, ...]]]:
+    return scheme.n_points, [contour.points for contour in scheme.contours]
+
+
+def _usual(records: list[Record], options: ReadOptions) -> tuple[Scheme, int]:
+    """The scheme and the dimensions that most records have."""
+    started = [record for record in records if record.points.size] or records
+    n_dims = Counter(record.points.shape[1] for record in started).most_common(1)[0][0]
+    schemes = {id(record.scheme): record.scheme for record in started}
+    uses = Counter(id(record.scheme) for record in started)
+    votes: Counter[Scheme] = Counter()
+    sizes: Counter[int] = Counter()
+    for key, scheme in schemes.items():
+        votes[scheme] += uses[key]
+        sizes[scheme.n_points] += uses[key]
+    usual = max(votes, key=lambda scheme: (sizes[scheme.n_points], scheme.n_points, votes[scheme]))
+    match = started[0].match
+    if match is Match.SUBSET or (match is Match.NAME and options.ragged == "pad"):
+        fullest_first = sorted(votes, key=lambda scheme: -scheme.n_points)
+        names = tuple(dict.fromkeys(name for scheme in fullest_first for name in scheme.names))
+        if not any(scheme.contours for scheme in votes):
+            usual = usual if len(names) == usual.n_points else Scheme(names)
+    elif options.ragged == "pad":
+        usual = max(votes, key=lambda scheme: scheme.n_points)
+    return usual, n_dims
+
+
+def _columns(record: Record, scheme: Scheme, options: ReadOptions) -> slice | list[int] | None:
+    """Where the points of `record` belong in `scheme`, or None if they do not fit."""
+    own, pad = record.scheme, options.ragged == "pad"
+    if own is scheme or not own.n_points:
+        return slice(None)
+    (size, contours), (usual_size, usual_contours) = _layout(own), _layout(scheme)
+    if record.match is not Match.ORDER or (set(own.names) == set(scheme.names) and own.names != scheme.names):
+        may_lack = pad or (record.match is Match.SUBSET and not usual_contours)
+        known = set(own.names) <= set(scheme.names) and (size == usual_size or may_lack)
+        return [scheme.index(name) for name in own.names] if known else None
+    later = usual_contours[len(contours) :]
+    # Work in progress: the landmarks and the first curves are done, the other curves not begun.
+    unfinished = bool(later) and later[0][0] == size
+    if contours == usual_contours[: len(contours)] and (size == usual_size or unfinished or pad):
+        return slice(size) if size <= usual_size else None
+    return None
+
+
+def _ragged(records: list[Record], fits: list[bool], scheme: Scheme, n_dims: int, source: str) -> InputError:
+    odd = [index for index, fit in enumerate(fits) if not fit]
+    first = records[odd[0]]
+    place = [first.path.name] * (first.path.name != source) + [f"line {first.line}"] * bool(first.line)
+    if first.points.shape[1] != n_dims:
+        fault = f"is {first.points.shape[1]}D where the others are {n_dims}D"
+    elif len(first.points) != scheme.n_points:
+        fault = f"has {len(first.points)} points where the others have {scheme.n_points}"
+    elif strange := sorted(set(first.scheme.names) - set(scheme.names)):
+        fault = f"has points named {listed(strange)} that the others lack"
+    else:
+        fault = "has its points on other curves than the rest"
+    others = f", and {listed([records[index].id for index in odd[1:]])} differ too" if odd[1:] else ""
+    remedy = f"pass {option('ragged', 'skip')} to leave such specimens out"
+    if first.match is Match.NAME:
+        remedy += ", or 'pad' to count absent points as missing"
+    elif scheme.contours:
+        remedy += ", or curves=False (--no-curves) for the landmarks alone"
+    where = f" ({', '.join(place)})" if place else ""
+    return SpecimenError(f"{source}: specimen {first.id!r}{where} {fault}{others}; {remedy}.", odd)
+
+
+def _common_frame(records: list[Record], points: Floats, scales: Floats, source: str) -> Frame:
+    """The frame of the set. Records in other patient axes or another metric unit are brought to it."""
+    millimetres = {"um": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1e3}
+    started = [row for row, record in enumerate(records) if record.points.size] or [0]
+    leader = records[next((row for row in started if not np.isnan(scales[row, 0])), started[0])]
+    frame = leader.frame
+    for row in started:
+        own = records[row].frame
+        if own is frame or own == frame:
+            continue
+        if {own.axes, frame.axes} == {"RAS", "LPS"}:
+            points[row, :, :2] *= -1
+            own = replace(own, axes=frame.axes)
+        if metric := {own.scale_unit, frame.scale_unit} <= millimetres.keys():
+            scales[row] *= millimetres[own.scale_unit] / millimetres[frame.scale_unit]
+        if metric or np.isnan(scales[row, 0]):
+            own = replace(own, scale_unit=frame.scale_unit)
+        if own != frame:
+            raise InputError(
+                f"{source}: specimens {leader.id!r} and {records[row].id!r} differ in their unit, origin "
+                "or direction of y; read them separately."
+            )
+    return frame
+
+
+def _covariates(records: list[Record]) -> dict[str, list[Any]]:
+    columns: dict[str, list[Any]] = {}
+    for name in dict.fromkeys(name for record in records for name in record.covariates):
+        values = [record.covariates.get(name, np.nan) for record in records]
+        if any(isinstance(value, str) for value in values):
+            values = [v if isinstance(v, str) else "" if np.isnan(v) else f"{v:.15g}" for v in values]
+        columns[name] = values
+    return columns

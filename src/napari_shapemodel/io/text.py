@@ -1,0 +1,137 @@
+"""The text of a landmark file, and rows of coordinates in it."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.errors import InputError
+
+MAX_BYTES = 500_000_000
+ABSENT = ("", "na", "nan", "n/a", "#n/a", "null", "none", ".", "-", "?")
+"""How people and programs write "no number", in lower case."""
+
+
+def refusal(path: Path, line: int | None, message: str) -> InputError:
+    """An error that opens with the file's name and, if known, the line."""
+    return InputError(f"{path.name}{f', line {line}' if line else ''}: {message}.")
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content of a file that is neither empty nor over the size limit."""
+    try:
+        size = path.stat().st_size
+        if size > MAX_BYTES:
+            raise refusal(path, None, f"the file is over {MAX_BYTES // 10**6} MB; split it into several")
+        if size == 0:
+            raise refusal(path, None, "the file is empty; save or copy it again")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Could not read {path} ({error.strerror}); check the path.") from error
+
+
+def read_text(path: Path) -> str:
+    """The text of a file, with its line ends as they are."""
+    from charset_normalizer import from_bytes
+
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    text = str(from_bytes(read_bytes(path), cp_isolation=encodings, threshold=1.0).best() or "\0")
+    if "\0" in text:
+        raise refusal(path, None, "this is not a text file; choose a landmark file, saved as UTF-8")
+    if not text or text.isspace():
+        raise refusal(path, None, "the file is empty; save or copy it again")
+    return text
+
+
+def with_newlines(text: str) -> str:
+    """Make every line end a line feed."""
+    return re.sub(r"\r+\n|\r", "\n", text.replace("\r\n", "\n")) if "\r" in text else text
+
+
+def filled_lines(text: str, comments: str | tuple[str, ...] = ()) -> list[tuple[int, str]]:
+    """The number and the stripped text of each line that is neither blank nor opens with `comments`."""
+    lines = enumerate(map(str.strip, text.split("\n")), 1)
+    return [(number, line) for number, line in lines if line and not line.startswith(comments)]
+
+
+def parse_json(text: str, path: Path, exactly: bool = False) -> Any:
+    """With `exactly`, numbers keep every digit, as decimals."""
+    try:
+        return json.loads(text, parse_float=Decimal if exactly else None)
+    except (ValueError, ArithmeticError, RecursionError) as error:
+        line = getattr(error, "lineno", None)
+        raise refusal(path, line, "the JSON is damaged or cut short; export it again") from error
+
+
+@contextmanager
+def expecting(what: str, path: Path, line: int | None = None) -> Iterator[None]:
+    """Refuse nested data that turn out to lack the keys, lengths or types of `what`."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        raise refusal(path, line, f"this is not valid {what}; export it again") from error
+
+
+def number(token: str, path: Path, line: int | None) -> float:
+    """A finite number, perhaps with a decimal comma, or NaN for a word such as NA."""
+    if token.lower() in ABSENT:
+        return np.nan
+    with suppress(ValueError):
+        value = float(token.replace(",", ".").replace("−", "-"))
+        if abs(value) != np.inf:
+            return value
+    raise refusal(path, line, f"{token[:20]!r} is not a finite number; correct it, or write NA if missing")
+
+
+def count(token: str, path: Path, line: int | None) -> int:
+    """A count that a file declares. Nothing is allocated from it: it is compared with what follows."""
+    if not re.fullmatch(r"[0-9]{1,18}", token):
+        raise refusal(path, line, f"{token[:20]!r} is not a count; write a whole number")
+    return int(token)
+
+
+def split_numbers(row: str) -> list[str]:
+    """Split a row at spaces or semicolons, or at commas that cannot be decimal marks.
+
+    >>> split_numbers("1,5 2,5"), split_numbers("1.5,2.5"), split_numbers("1, 2")
+    (['1,5', '2,5'], ['1.5', '2.5'], ['1', '2'])
+    """
+    tokens = re.sub(r",(?=\s|$)|;", " ", row).split()
+    return tokens[0].split(",") if len(tokens) == 1 else tokens
+
+
+def point_rows(block: str, declared: int | None, path: Path, line: int) -> Floats:
+    """(n_rows, 2 or 3) The rows of `block`, which starts on `line` and should hold `declared` of them."""
+    rows = block.split("\n")
+    points = np.empty((0, 2))
+    if block and not block.isspace():
+        try:
+            points = np.loadtxt(rows, comments=None, ndmin=2)
+            plain = points.shape[1] in (2, 3) and not np.isinf(points).any()
+        except ValueError:
+            plain = False
+        if not plain:
+            points = _irregular_rows(rows, path, line)
+    if declared is not None and len(points) != declared:
+        problem = f"{declared} points are declared but {len(points)} follow"
+        raise refusal(path, line, f"{problem}; correct the count, or copy the whole file again")
+    return points
+
+
+def _irregular_rows(rows: list[str], path: Path, first_line: int) -> Floats:
+    points: list[list[float]] = []
+    for line, row in enumerate(rows, first_line):
+        if tokens := split_numbers(row):
+            points.append([number(token, path, line) for token in tokens])
+            if len(tokens) not in (2, 3) or len(tokens) != len(points[0]):
+                problem = f"a point has {len(tokens)} coordinates"
+                raise refusal(path, line, f"{problem}; give every point x and y, or every point x, y and z")
+    return np.array(points) if points else np.empty((0, 2))
