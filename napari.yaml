@@ -1,2 +1,46 @@
 name: napari-shapemodel
 display_name: Shape model
+categories: [Annotation, Measurement, Visualization]
+contributions:
+  commands:
+    - id: napari-shapemodel.dock
+      title: Open the shape model panel
+      python_name: napari_shapemodel.plugin.widgets.dock:ShapeModelDock
+    - id: napari-shapemodel.read
+      title: Read landmarks
+      python_name: napari_shapemodel.plugin.reader:get_reader
+    - id: napari-shapemodel.write
+      title: Write landmarks
+      python_name: napari_shapemodel.plugin.writer:write_points
+    - id: napari-shapemodel.hands
+      title: Open the synthetic hands
+      python_name: napari_shapemodel.plugin.samples:hands
+    - id: napari-shapemodel.ventricle
+      title: Open the synthetic ventricle
+      python_name: napari_shapemodel.plugin.samples:ventricle
+    - id: napari-shapemodel.chests
+      title: Download and open the chest radiographs
+      python_name: napari_shapemodel.plugin.samples:chests
+  widgets:
+    - command: napari-shapemodel.dock
+      display_name: Shape model
+  readers:
+    - command: napari-shapemodel.read
+      accepts_directories: false
+      filename_patterns:
+        ["*.tps", "*.pts", "*.asf", "*.nts", "*.dta", "*.fcsv", "*.json", "*.roi", "*.txt", "*.tsv", "*.xlsx"]
+  writers:
+    - command: napari-shapemodel.write
+      display_name: Landmarks
+      layer_types: [points]
+      filename_extensions: [.tps, .pts, .json]
+  sample_data:
+    - key: hands
+      display_name: Synthetic hands
+      command: napari-shapemodel.hands
+    - key: ventricle
+      display_name: Synthetic beating ventricle
+      command: napari-shapemodel.ventricle
+    - key: chests
+      display_name: Chest radiographs (download)
+      command: napari-shapemodel.chests

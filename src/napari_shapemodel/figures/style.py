@@ -20,6 +20,7 @@ from napari_shapemodel.base.errors import require_choice
 from napari_shapemodel.figures.palette import INK, PALETTE
 from napari_shapemodel.io.atomic import replacing
 from napari_shapemodel.shapes.frame import Frame
+from napari_shapemodel.shapes.notation import isolated
 from napari_shapemodel.shapes.scheme import Scheme
 
 FORMATS = ("png", "svg", "pdf")
@@ -84,7 +85,7 @@ def draw_shape(
         segments: Any = flat[..., pairs, :].reshape(-1, 2, 2)
         axes.add_collection(LineCollection(segments, colors=colour, lw=width, capstyle="round", **style))
         style.pop("label", None)
-    alone = flat[..., np.bincount(pairs.ravel(), minlength=scheme.n_points) == 0, :].reshape(-1, 2)
+    alone = flat[..., isolated(scheme), :].reshape(-1, 2)
     if len(alone):
         axes.plot(*alone.T, "o", color=colour, markersize=2.8 * width, markeredgewidth=0, **style)
     axes.autoscale_view()

@@ -1,19 +1,33 @@
 """Opening the dock, and napari with it."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import napari
 from qtpy.QtCore import QTimer
 
+from napari_shapemodel.io.radiograph import list_radiographs
+from napari_shapemodel.io.samples import hands
+from napari_shapemodel.models.fitting import fit
+from napari_shapemodel.plugin.annotator import annotator_of
+from napari_shapemodel.plugin.widgets.data import HANDS, DataSection
+from napari_shapemodel.plugin.widgets.dock import Panel
+from napari_shapemodel.plugin.widgets.explore import ExploreSection
+from napari_shapemodel.plugin.widgets.fit import FitSection
+from napari_shapemodel.plugin.widgets.tabs import ANNOTATE
+from napari_shapemodel.study.catalogue import study_folder
+
 _PLUGIN = "napari-shapemodel"
 
 
-def show_dock(viewer: Any) -> Any:
+def show_dock(viewer: Any) -> Panel:
     """Bring the dock into view, and return its panel."""
     holder, dock = viewer.window.add_plugin_dock_widget(_PLUGIN, "Shape model")
     holder.show()
     holder.raise_()
-    return dock.panel
+    panel: Panel = dock.panel
+    return panel
 
 
 def show_dock_soon() -> None:
@@ -22,6 +36,40 @@ def show_dock_soon() -> None:
         QTimer.singleShot(0, lambda: show_dock(viewer))
 
 
-def open_window() -> Any:
+def open_window() -> Panel:
     """Open napari with the dock, and return its panel."""
     return show_dock(napari.Viewer(title="Shape model"))
+
+
+def show_demo(panel: Panel) -> None:
+    """Fit the synthetic hands, and spread their first mode on a radiograph."""
+    shapes = hands()
+    panel.session.open(shapes, HANDS)
+    panel.session.set_model(fit(shapes))
+    explore = panel.section(ExploreSection)
+    explore.fan.value = True
+    explore.rows[0].slider.value = 1.5
+    panel.reveal(explore)
+
+
+def show_paths(panel: Panel, path: Path | None, observer: str | None, model: Path | None) -> None:
+    """Annotate a study or a folder of radiographs; open anything else as landmarks."""
+    with panel.session.refusals():
+        if (
+            path is not None
+            and path.is_dir()
+            and (study_folder(path) or list_radiographs(path, subfolders=True))
+        ):
+            panel.show_tab(ANNOTATE)
+            annotator_of(panel.session).open(path, observer)
+        elif path is not None:
+            panel.section(DataSection).open_path(path)
+        if model is not None:
+            panel.section(FitSection).open_model(model)
+
+
+def run_window(start: Callable[[Panel], None]) -> None:
+    """Open napari, call `start` once the window has its size, and return when it is closed."""
+    panel = open_window()
+    QTimer.singleShot(0, lambda: start(panel))
+    napari.run()

@@ -2,10 +2,11 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -16,16 +17,16 @@ from psygnal import Signal, SignalInstance
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.io.radiograph import Radiograph
+from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.plugin.jobs import Job, Jobs
 from napari_shapemodel.plugin.layers.canvas import Canvas
 from napari_shapemodel.plugin.layers.radiographs import Radiographs
 from napari_shapemodel.plugin.layers.specimen import SpecimenView
+from napari_shapemodel.plugin.study_link import SKIPPED, StudyLink
 from napari_shapemodel.shapes.frame import Affine
 from napari_shapemodel.shapes.landmarks import Landmarks
-
-if TYPE_CHECKING:
-    from napari_shapemodel.models.model import ShapeModel
-    from napari_shapemodel.study.study import Study
+from napari_shapemodel.study.exchange import Selection
+from napari_shapemodel.study.study import Study
 
 _Result = TypeVar("_Result")
 _UNDO_DEPTH = 50
@@ -41,7 +42,8 @@ class _Step:
     label: str
     shapes: Landmarks
     left_out: Mapping[str, str]
-    in_study: bool
+    excluded: Mapping[str, str]
+    token: object
 
 
 def session_of(viewer: ViewerModel) -> "Session":
@@ -57,8 +59,8 @@ class Session:
 
     Attributes
     ----------
-    shapes, source, left_out
-        The data, their name, and the reason why each specimen that is not among them was left out.
+    shapes, source, left_out, notes
+        The data, their name, why each specimen that is not among them was left out, and a study's cautions.
     index, to_canvas
         The current specimen, and the map from its numbers to the canvas (None until it is on show).
     model, model_is_loaded
@@ -67,6 +69,8 @@ class Session:
         The keyword arguments of `fit` that the panel is set to.
     instance
         (n_points, n_dims) The shape that the sliders show, in the current specimen's numbers, or None.
+    mode, reach
+        The mode last touched, and how many standard deviations its fan and animation reach.
     """
 
     changed = Signal()
@@ -87,7 +91,7 @@ class Session:
         self.shapes: Landmarks | None = None
         self.source = ""
         self.left_out: Mapping[str, str] = {}
-        self.study: Study | None = None
+        self.notes: Sequence[str] = ()
         self.annotating = False
         self.index = 0
         self.to_canvas: Affine | None = None
@@ -95,13 +99,24 @@ class Session:
         self.model_is_loaded = False
         self.fit_options: dict[str, Any] = {}
         self.instance: Floats | None = None
+        self.mode, self.reach = 0, 3.0
         self.status, self.status_is_error = "", False
         self.dock: Any = None
         self._radiographs = Radiographs()
         self._undo: deque[_Step] = deque(maxlen=_UNDO_DEPTH)
         self._redo: deque[_Step] = deque(maxlen=_UNDO_DEPTH)
-        self._excluded: dict[str, str] = {}
+        self._excluded: Mapping[str, str] = {}
+        self._link: StudyLink | None = None
         self.view = SpecimenView(self)
+
+    @property
+    def study(self) -> Study | None:
+        return None if self._link is None else self._link.study
+
+    @property
+    def has_unsaved_work(self) -> bool:
+        """Whether a study's edits are only in memory, because saving them failed."""
+        return self.study is not None and self.study.unsaved and bool(self.study.history.done)
 
     def say(self, text: str, error: bool = False) -> None:
         """Put plain text on the status line."""
@@ -141,11 +156,13 @@ class Session:
 
     def open(self, shapes: Landmarks, source: str) -> None:
         """Replace the data, and close the study if one is open."""
+        if self.has_unsaved_work:
+            raise InputError("Some of the study is not on disk yet; save it in the Annotate tab first.")
         self._start_over(None, source)
         self.set_annotating(False)
         self._set_shapes(shapes, {})
 
-    def open_study(self, study: "Study", source: str) -> None:
+    def open_study(self, study: Study, source: str) -> None:
         """Take the data from a study's finished images."""
         self._start_over(study, source)
         self._set_shapes(None, {})
@@ -158,21 +175,18 @@ class Session:
             return
         self.annotating, self.to_canvas = annotating, None
         self.jobs.cancel(_READING_IMAGE)
-        self._undo.clear()
-        self._redo.clear()
         with self.canvas.redrawing():
             self.annotating_changed.emit()
-        if annotating:
-            self.jobs.cancel(OPENING)
-        elif self.study is not None:
+        if not annotating and self.study is not None:
+            self.view.reframe()
             self._read_study()
         self.go_to(self.index)
 
     def edit(self, shapes: Landmarks, label: str) -> None:
         """Change the data in one step that can be undone. A study is changed on disk too."""
-        if self.study is not None:
-            self.study.apply(shapes, label)
-        self._record(label, in_study=self.study is not None)
+        token = self._record(label)
+        if self._link is not None:
+            self._await_write(self._link.apply(shapes, label, token))
         self._set_shapes(shapes, self.left_out)
 
     def leave_out(self, indices: Sequence[int], reason: str) -> None:
@@ -180,10 +194,21 @@ class Session:
         assert self.shapes is not None
         if len(set(indices)) == len(self.shapes):
             raise InputError("That would leave out every specimen; keep at least one.")
-        self._record("Leave out", in_study=False)
+        self._record("Leave out")
         reasons = {self.shapes.ids[index]: reason for index in indices}
-        self._excluded |= reasons
+        self._excluded = {**self._excluded, **reasons}
         self._set_shapes(self.shapes.without(list(indices)), {**self.left_out, **reasons})
+
+    @property
+    def can_bring_back(self) -> bool:
+        """Whether some of a study's finished images are left out."""
+        return self._link is not None and (bool(self._excluded) or SKIPPED in self.left_out.values())
+
+    def bring_back(self) -> None:
+        """Use all of the study's finished images, also those with skipped points."""
+        assert self._link is not None
+        self._link.keep_skipped, self._excluded = True, {}
+        self._read_study()
 
     @property
     def undo_label(self) -> str:
@@ -194,12 +219,12 @@ class Session:
         return self._redo[-1].label if self._redo else ""
 
     def undo(self) -> None:
-        self._travel(self._undo, self._redo, lambda study: study.undo())
+        self._travel(self._undo, self._redo, StudyLink.undo)
 
     def redo(self) -> None:
-        self._travel(self._redo, self._undo, lambda study: study.redo())
+        self._travel(self._redo, self._undo, StudyLink.redo)
 
-    def set_model(self, model: "ShapeModel | None", loaded: bool = False) -> None:
+    def set_model(self, model: ShapeModel | None, loaded: bool = False) -> None:
         self.model, self.model_is_loaded, self.instance = model, loaded, None
         self.model_changed.emit()
         self.redraw()
@@ -258,11 +283,12 @@ class Session:
     def stop_reading_radiograph(self) -> None:
         self.jobs.cancel(_READING_IMAGE)
 
-    def _start_over(self, study: "Study | None", source: str) -> None:
+    def _start_over(self, study: Study | None, source: str) -> None:
         self.jobs.cancel(OPENING)
-        self.study, self.source, self.index, self._excluded = study, source, 0, {}
-        self._undo.clear()
-        self._redo.clear()
+        self._link = None if study is None else StudyLink(study)
+        self.source, self.index, self.notes, self._excluded = source, 0, (), {}
+        self.fit_options.pop("allow_mirrored", None)
+        self._forget_edits()
         self._radiographs.clear()
         self.view.reframe()
         self.say("")
@@ -280,38 +306,49 @@ class Session:
         self.go_to(self.index)
 
     def _read_study(self) -> None:
-        study, excluded = self.study, dict(self._excluded)
-        assert study is not None
+        assert self._link is not None
 
-        def read() -> tuple[Landmarks, Mapping[str, str]]:
-            finished = study.finished()
-            kept = [name not in excluded for name in finished.shapes.ids]
-            return finished.shapes.select(kept), {**finished.left_out, **excluded}
-
-        def take(result: tuple[Landmarks, Mapping[str, str]]) -> None:
-            self._set_shapes(result[0] if len(result[0]) else None, result[1])
+        def take(found: Selection) -> None:
+            self._forget_edits()
+            self.notes = found.notes
+            self._set_shapes(found.shapes if len(found.shapes) else None, found.left_out)
 
         def fail(error: InputError) -> None:
             self._set_shapes(None, {})
             self.refuse(error)
 
-        self.run(OPENING, read, take, on_error=fail, stale_on=[])
+        self._forget_edits()
+        read = self._link.read(self._excluded)
+        self.run(OPENING, read.result, take, on_error=fail, stale_on=[self.annotating_changed])
 
-    def _record(self, label: str, in_study: bool) -> None:
+    def _await_write(self, write: Future[object]) -> None:
+        def fail(error: InputError) -> None:
+            if self._link is not None:
+                self._read_study()
+            self.refuse(error)
+
+        self.run(f"Storing edit {id(write)}", write.result, on_error=fail, stale_on=[], quiet=True)
+
+    def _record(self, label: str) -> object:
         assert self.shapes is not None
-        self._undo.append(_Step(label, self.shapes, self.left_out, in_study))
+        self._undo.append(_Step(label, self.shapes, self.left_out, self._excluded, object()))
+        self._redo.clear()
+        return self._undo[-1].token
+
+    def _forget_edits(self) -> None:
+        self._undo.clear()
         self._redo.clear()
 
-    def _travel(self, source: deque[_Step], target: deque[_Step], move: Callable[["Study"], object]) -> None:
+    def _travel(
+        self, source: deque[_Step], target: deque[_Step], move: Callable[..., Future[object]]
+    ) -> None:
         if not source or self.shapes is None:
             return
-        if source[-1].in_study and self.study is not None:
-            move(self.study)
         step = source.pop()
-        target.append(_Step(step.label, self.shapes, self.left_out, step.in_study))
-        self._excluded = {name: why for name, why in step.left_out.items() if name not in self.left_out} | {
-            name: why for name, why in self._excluded.items() if name in step.left_out
-        }
+        target.append(_Step(step.label, self.shapes, self.left_out, self._excluded, step.token))
+        if self._link is not None:
+            self._await_write(move(self._link, step.token))
+        self._excluded = step.excluded
         self._set_shapes(step.shapes, step.left_out)
 
 

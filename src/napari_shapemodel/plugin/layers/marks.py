@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_shapemodel.base.arrays import Floats, Ints
+from napari_shapemodel.shapes.notation import isolated
 from napari_shapemodel.shapes.scheme import Scheme
 
 # A stroke is an octagon pulled apart between its two ends, which rounds its joins and makes a dot of it too.
@@ -45,7 +46,7 @@ def dots(points: Floats, colour: str, width: float = 6.0) -> Mark:
 def outline(points: Floats, scheme: Scheme, colour: str, width: float = 2.0) -> list[Mark]:
     """The scheme's contours through (..., n_points, n_dims) `points`, and a dot for each point on none."""
     pairs = scheme.neighbours
-    alone = np.bincount(pairs.ravel(), minlength=scheme.n_points) == 0
+    alone = isolated(scheme)
     return [
         lines(points[..., pairs[:, 0], :], points[..., pairs[:, 1], :], colour, width),
         dots(points[..., alone, :], colour, 3.5 * width),

@@ -89,7 +89,8 @@ class SpecimenView:
             shapes = layer.metadata.get(SHAPES_KEY)
             session.canvas.adopt(RADIOGRAPH if shapes is None else POINTS, layer)
             if shapes is not None:
-                session.open(shapes, source)
+                with session.refusals():
+                    session.open(shapes, source)
 
     def _on_inserted(self, layer: Layer) -> None:
         if _OFFER_KEY in layer.metadata:

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from magicgui.widgets import PushButton, Widget
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog, QLabel, QSizePolicy, QWidget
+from magicgui.widgets import ComboBox, PushButton, Widget
+from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QFileDialog, QLabel, QSizePolicy, QSlider, QWidget
+
+from napari_shapemodel.shapes.landmarks import Landmarks
 
 Need = Callable[[], str | None]
 """Says what a control is waiting for, such as "Fit a model first.", or gives None."""
@@ -23,6 +25,32 @@ def native(widget: Widget | QWidget) -> Any:
 def set_tip(widget: Widget | QWidget, text: str) -> None:
     """Give a tooltip that wraps, and in which `text` is never taken for markup."""
     native(widget).setToolTip("<qt>" + html.escape(text, quote=False).replace("\n", "<br>") + "</qt>")
+
+
+def offer_covariates(box: ComboBox, shapes: Landmarks | None, neither: str) -> None:
+    """List the covariates after `neither`, whose value is "", keeping the choice if it is still there."""
+    names = [] if shapes is None else list(shapes.covariates)
+    if list(box.choices) != ["", *names]:
+        chosen = box.value
+        box.choices = [(neither, ""), *((name, name) for name in names if name != neither)]
+        box.value = chosen if chosen in box.choices else ""
+
+
+class WheelGuard(QObject):
+    """Lets the wheel scroll the dock past a control, rather than change it, until the control is clicked."""
+
+    def __init__(self, control: QWidget) -> None:
+        super().__init__(control)
+        for part in (control, *control.findChildren(QWidget)):
+            if isinstance(part, QComboBox | QAbstractSpinBox | QSlider):
+                part.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+                part.installEventFilter(self)
+
+    def eventFilter(self, watched: Any, event: Any) -> bool:
+        if event.type() == QEvent.Type.Wheel and not watched.hasFocus():
+            event.ignore()
+            return True
+        return False
 
 
 class Note(QLabel):

@@ -9,7 +9,7 @@ from psygnal import Signal
 from qtpy.QtWidgets import QComboBox, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
 from napari_shapemodel.plugin.session import OPENING, Session
-from napari_shapemodel.plugin.widgets.controls import Button, Dialogs, Need, Note, native, set_tip
+from napari_shapemodel.plugin.widgets.controls import Button, Dialogs, Need, Note, WheelGuard, native, set_tip
 
 _Control = TypeVar("_Control", bound=Widget | QWidget)
 _LABEL_WIDTH = 70
@@ -52,7 +52,7 @@ class Section(QWidget):
     def draw(self) -> None:
         """Draw on the specimen that is on show. Whatever is not drawn again here is hidden."""
 
-    def add(self, *widgets: Widget | QWidget, label: str = "") -> QWidget:
+    def add(self, *widgets: Widget | QWidget, label: str = "") -> Any:
         """Append a row of magicgui or Qt widgets, and return it so that it can be hidden."""
         row = QWidget()
         cells = QHBoxLayout(row)
@@ -83,6 +83,7 @@ class Section(QWidget):
         if isinstance(box := native(widget), QComboBox):  # long choices must not widen the dock
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             box.setMinimumContentsLength(4)
+        WheelGuard(native(widget))
         set_tip(widget, tip)
         self._controls.append((widget, tip, needs))
         return widget

@@ -1,0 +1,65 @@
+"""`shapemodel fit`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from napari_shapemodel.cli.console import progress_bar
+from napari_shapemodel.cli.options import Fitting, Inputs, with_inputs
+
+
+@with_inputs
+def command(
+    inputs: Inputs,
+    fitting: Fitting,
+    out: Annotated[Path, Option(help="The folder to write to.")] = Path("results"),
+    sd: Annotated[float, Option(min=0.1, max=10, help="Draw the modes at this many SD.")] = 3.0,
+    figure: Annotated[str, Option(help="The figure's format: png, svg or pdf; or none.")] = "png",
+    aligned: Annotated[bool, Option("--aligned", help="Also write the aligned coordinates.")] = False,
+    animate: Annotated[list[int] | None, Option(min=1, help="Also write this mode as a GIF.")] = None,
+) -> None:
+    """Fit a model; write it, its scores and a figure of its modes."""
+    from napari_shapemodel.base.errors import InputError, require_choice
+    from napari_shapemodel.figures.captions import describe_model, describe_shapes
+    from napari_shapemodel.models.exports import export_aligned, export_chi_squared, export_scores
+    from napari_shapemodel.models.fitting import fit
+    from napari_shapemodel.models.quality import check_quality
+
+    require_choice("figure format", figure, ("png", "svg", "pdf", "none"))
+    with progress_bar():
+        shapes, _, models = inputs.attempt(
+            lambda given: [fit(given, **fitting.options(m)) for m in fitting.methods]
+        )
+        if max(animate or [0]) > (fewest := min(model.n_modes for model in models)):
+            raise InputError(f"The model has {fewest} modes; give --animate one of them.")
+        typer.echo(describe_shapes(shapes))
+        written = []
+
+        def path(name: str) -> Path:
+            written.append(name)
+            return out / name
+
+        for model in models:
+            typer.echo(describe_model(model))
+            tag = f"_{model.method}" if len(models) > 1 else ""
+            model.save(path(f"model{tag}.npz"))
+            export_scores(path(f"scores{tag}.csv"), model, shapes)
+            if model.noise is not None:
+                export_chi_squared(path("chi_squared.csv"), model, shapes)
+            for mode in animate or ():
+                from napari_shapemodel.figures.overlay import save_animation
+
+                save_animation(path(f"mode_{mode}{tag}.gif"), model, shapes, mode=mode - 1, sds=sd)
+        if aligned:
+            export_aligned(path("aligned.csv"), shapes, fitting.options(fitting.methods[0]))
+        if figure != "none":
+            from napari_shapemodel.figures.modes import modes_figure
+            from napari_shapemodel.figures.style import save_figure
+
+            save_figure(modes_figure(models, sd), path(f"modes.{figure}"), dpi=150)
+        mistakes = check_quality(shapes, fast=True).summary
+    typer.echo(f"Wrote {', '.join(written)} to {out}.")
+    if mistakes:
+        typer.echo(f"Warning: {mistakes}", err=True)

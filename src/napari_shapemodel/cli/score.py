@@ -1,0 +1,27 @@
+"""`shapemodel score`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from napari_shapemodel.cli.console import progress_bar
+from napari_shapemodel.cli.options import Inputs, with_inputs
+
+
+@with_inputs
+def command(
+    model: Annotated[Path, Argument(help="A model that `fit` or the panel has saved.")],
+    inputs: Inputs,
+    out: Annotated[Path, Option(help="The table to write.")] = Path("scores.csv"),
+) -> None:
+    """Score new specimens with a saved model, matching points by name."""
+    from napari_shapemodel.figures.captions import counted
+    from napari_shapemodel.models.exports import export_scores
+    from napari_shapemodel.models.storage import load_model
+
+    with progress_bar():
+        loaded = load_model(model)
+        shapes, _, _ = inputs.attempt(lambda given: export_scores(out, loaded, given))
+    typer.echo(f"Wrote the scores of {counted(len(shapes), 'specimen')} to {out}.")

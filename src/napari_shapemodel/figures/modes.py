@@ -1,0 +1,103 @@
+"""Figures of shapes in the frame of their mean: the aligned cloud, and the modes."""
+
+from collections.abc import Sequence
+from math import ceil
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.figures.captions import describe_mode
+from napari_shapemodel.figures.palette import BLUE, GREY, INK, SKY, VERMILION
+from napari_shapemodel.figures.style import draw_shape, new_figure, shape_axes
+from napari_shapemodel.models.fitting import METHODS
+from napari_shapemodel.models.model import ShapeModel
+from napari_shapemodel.shapes.alignment import Alignment
+from napari_shapemodel.shapes.notation import isolated
+from napari_shapemodel.shapes.scheme import Scheme
+
+MOST_MODES = 100
+FAN_COLOURS = (BLUE, GREY, VERMILION)
+_MOST_DOTS = 20_000
+_CELL_INCHES = 1.5
+
+
+def alignment_figure(aligned: Alignment) -> Figure:
+    """The aligned points of all specimens, or of an even sample of a large set, and their mean."""
+    figure = new_figure(5, 5)
+    axes = shape_axes(figure.subplots(), aligned.shapes.frame)
+    step = min(ceil(aligned.points[..., 0].size / _MOST_DOTS), len(aligned.points))
+    cloud = views(aligned.points[::step], aligned.mean).reshape(-1, 2)
+    opacity = float(np.clip(60 / np.sqrt(len(cloud)) - 0.25, 0.15, 0.8))
+    axes.plot(*cloud.T, "o", color=SKY, markersize=2.5, markeredgewidth=0, alpha=opacity)
+    draw_shape(axes, views(aligned.mean, aligned.mean), aligned.shapes.scheme, zorder=3)
+    if step > 1:
+        axes.set_title(f"One specimen in {step}", fontsize=9)
+    return figure
+
+
+def modes_figure(
+    models: ShapeModel | Sequence[ShapeModel], sds: float = 3.0, n_modes: int | None = None
+) -> Figure:
+    """Each mode as the mean, minus and plus `sds` standard deviations, with several models side by side.
+
+    It shows the first `n_modes` modes: by default all, up to `MOST_MODES`.
+    """
+    models = [models] if isinstance(models, ShapeModel) else models
+    fans = [_fans(model, sds, min(model.n_modes, n_modes or MOST_MODES)) for model in models]
+    corners = np.concatenate([fan.reshape(-1, 2) for fan in fans])
+    low, extent = corners.min(axis=0), np.ptp(corners, axis=0)
+    # Every cell leaves room for its caption, however thin the shape.
+    inch = max(np.sqrt(extent.prod()), extent.max() / 1.7) / _CELL_INCHES
+    cell = np.maximum(extent / inch + [0.15, 0.5], [1.1, 0.0])
+    most = max(map(len, fans))
+    columns = int(np.clip(round(np.sqrt(1.5 * most * cell[1] / cell[0] / len(models))), 1, most))
+    size = cell * [columns, ceil(most / columns)]
+    figure = new_figure(max((size[0] + 0.3) * len(models), 4.0), size[1] + 0.9)
+    for axes, model, fan in zip(figure.subplots(1, len(models), squeeze=False)[0], models, fans, strict=True):
+        shape_axes(axes, model.frame)
+        rows, places = np.divmod(np.arange(len(fan)), columns)
+        down = 1 if axes.yaxis_inverted() else -1
+        centres = np.stack([(places + 0.5) * cell[0], down * ((rows + 0.5) * cell[1] + 0.18)], axis=1)
+        placed = (fan - low - extent / 2) / inch + centres[:, None, None, None, :]
+        draw_fan(axes, np.moveaxis(placed, 2, 0), model.scheme)
+        for mode, (x, row) in enumerate(zip(centres[:, 0], rows, strict=True)):
+            caption = f"Mode {mode + 1}\n{describe_mode(model, mode)}"
+            axes.text(x, down * (row * cell[1] + 0.08), caption, ha="center", va="top", fontsize=8)
+        shown = "" if len(fan) == model.n_modes else f" (first {len(fan)} of {model.n_modes} modes)"
+        axes.set(xlim=(0, size[0]), ylim=(down * size[1], 0), title=METHODS[model.method] + shown)
+    add_fan_legend(figure, sds)
+    return figure
+
+
+def views(points: Floats, mean: Floats) -> Floats:
+    """(..., n_points, n_dims) to (..., n_views, n_points, 2). 3D is seen from two sides."""
+    if points.shape[-1] == 2:
+        return points[..., None, :, :]
+    turn = np.linalg.svd(mean, full_matrices=False)[2].T
+    turned, gap = points @ turn, 1.25 * np.ptp(mean @ turn[:, 1])
+    return np.stack([turned[..., [1, 0]], turned[..., [2, 0]] + [gap, 0]], axis=-3)
+
+
+def draw_fan(axes: Axes, fan: Floats, scheme: Scheme, colours: Sequence[str] = FAN_COLOURS) -> None:
+    """Draw (3, ..., n_points, 2) shapes: minus, mean and plus. A lone point's three places are joined."""
+    tracks = np.moveaxis(fan[..., isolated(scheme), :], 0, -2).reshape(-1, 3, 2)
+    axes.add_collection(LineCollection(list(tracks), colors=colours[1], linewidths=0.6))
+    thin = min(1.0, 12 / np.sqrt(max(len(tracks) / fan[0, ..., 0, 0].size, 1)) / 1.5)
+    for which in (1, 0, 2):
+        draw_shape(axes, fan[which], scheme, colours[which], width=1.2 * thin)
+
+
+def add_fan_legend(figure: Figure, sds: float, colours: Sequence[str] = FAN_COLOURS) -> None:
+    handles = [Line2D([], [], color=colour) for colour in colours]
+    labels = [f"−{sds:g} SD", "mean", f"+{sds:g} SD"]
+    figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False, labelcolor=INK)
+
+
+def _fans(model: ShapeModel, sds: float, count: int) -> Floats:
+    """(count, n_views, 3, n_points, 2)"""
+    scores = np.diag(model.std[:count])[:, None, :] * np.array([-sds, 0, sds])[:, None]
+    return views(model.instance(scores), model.mean).swapaxes(1, 2)

@@ -1,0 +1,119 @@
+"""Modes drawn on a specimen's radiograph, as a figure or an animation."""
+
+from collections.abc import Sequence
+from os import PathLike
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from PIL import Image
+
+from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.progress import track
+from napari_shapemodel.figures.captions import describe_mode
+from napari_shapemodel.figures.modes import add_fan_legend, draw_fan, views
+from napari_shapemodel.figures.palette import GREY, ORANGE, SKY, VERMILION, YELLOW
+from napari_shapemodel.figures.style import draw_shape, new_figure, rasterise, shape_axes
+from napari_shapemodel.io.atomic import replacing
+from napari_shapemodel.io.radiograph import read_radiograph
+from napari_shapemodel.models.deformation import Deformation, swing
+from napari_shapemodel.models.model import ShapeModel
+from napari_shapemodel.shapes.frame import Frame
+from napari_shapemodel.shapes.landmarks import Landmarks
+
+_COLOURS = (SKY, GREY, ORANGE)
+_FRAMES = 30
+_FRAME_MS = 70
+_MOST_PIXELS = 800
+
+
+def overlay_figure(
+    model: ShapeModel, shapes: Landmarks, index: int = 0, modes: Sequence[int] = (0,), sds: float = 3.0
+) -> Figure:
+    """One panel a mode: the mean, minus and plus `sds` SD, on the radiograph of the specimen at `index`."""
+    scene = _Scene(model, shapes, index)
+    fans = np.array([scene.along(mode, [-sds, 0, sds]) for mode in modes])
+    width, height = scene.inches(fans)
+    figure = new_figure(max(width * len(modes), 4.0), height + 0.8)
+    for axes, mode, fan in zip(figure.subplots(1, len(modes), squeeze=False)[0], modes, fans, strict=True):
+        draw_fan(axes, fan, model.scheme, _COLOURS)
+        scene.draw_ground(axes, fans)
+        axes.set_title(f"Mode {mode + 1} ({describe_mode(model, mode)})", fontsize=10)
+    add_fan_legend(figure, sds, _COLOURS)
+    return figure
+
+
+def save_animation(
+    path: str | PathLike[str],
+    model: ShapeModel,
+    shapes: Landmarks,
+    index: int = 0,
+    mode: int = 0,
+    sds: float = 3.0,
+) -> None:
+    """Write a looping GIF of one mode, swinging between -`sds` and +`sds` SD on a specimen's radiograph."""
+    scene = _Scene(model, shapes, index)
+    positions = swing(np.arange(_FRAMES) / _FRAMES, sds)
+    instances = scene.along(mode, positions)
+    width, height = scene.inches(instances)
+    figure = new_figure(max(width, 2.6), height + 0.3)
+    axes = figure.subplots()
+    scene.draw_ground(axes, instances)
+    draw_shape(axes, instances[0], model.scheme, GREY, width=0.8)
+    fixed, frames = {*axes.collections, *axes.lines}, []
+    for position, instance in track(list(zip(positions, instances, strict=True)), "Drawing the frames"):
+        draw_shape(axes, instance, model.scheme, VERMILION if scene.radiograph is None else YELLOW, width=1.8)
+        axes.set_title(f"Mode {mode + 1}: {position:+z.1f} SD", fontsize=10, loc="left")
+        frames.append(Image.fromarray(rasterise(figure)).convert("RGB"))
+        figure.set_layout_engine("none")
+        for artist in {*axes.collections, *axes.lines} - fixed:
+            artist.remove()
+    # One palette for all frames, or the radiograph would flicker.
+    palette = frames[_FRAMES // 4].quantize(method=Image.Quantize.MAXCOVERAGE)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    with replacing(path) as file:
+        first.save(file, "GIF", save_all=True, append_images=rest, duration=_FRAME_MS, loop=0)
+
+
+class _Scene:
+    """A specimen's radiograph with the model in its pixels or, without one, the model in its own frame."""
+
+    def __init__(self, model: ShapeModel, shapes: Landmarks, index: int) -> None:
+        self._deformation = Deformation(model, shapes, index)
+        path = shapes.images[index] if shapes.n_dims == 2 else None
+        self.radiograph = radiograph = None if path is None else read_radiograph(path)
+        self._aspect = 1.0
+        if radiograph is None:
+            self._to_scene = self._deformation.pose.inverse()
+            return
+        self._to_scene = shapes.to_pixels(index, radiograph.shape, radiograph.spacing)
+        across, down = shapes.scales[index] if shapes.calibrated[index] else radiograph.spacing or (1, 1)
+        self._aspect = down / across
+
+    def along(self, mode: int, sds: Sequence[float] | Floats) -> Floats:
+        """(len(sds), n_views, n_points, 2)"""
+        return views(self._to_scene(self._deformation.along(mode, sds)), self._deformation.model.mean)
+
+    def inches(self, points: Floats) -> Floats:
+        extent = np.ptp(_box(points), axis=0) * [1, self._aspect]
+        return np.asarray(4.5 * extent / extent.max())
+
+    def draw_ground(self, axes: Axes, points: Floats) -> None:
+        (left, top), (right, bottom) = box = _box(points)
+        axes.set(xlim=(left, right), ylim=(top, bottom))
+        shape_axes(axes, self._deformation.model.frame if self.radiograph is None else Frame())
+        if self.radiograph is None:
+            return
+        (x0, y0), (x1, y1) = np.clip(box.astype(int) + np.array([[0], [2]]), 0, self.radiograph.shape[::-1])
+        step = max(1, max(x1 - x0, y1 - y0) // _MOST_PIXELS)
+        if (crop := self.radiograph.pixels[y0:y1:step, x0:x1:step]).size:
+            rows, columns = crop.shape
+            extent = np.array([x0, x0 + columns * step, y0 + rows * step, y0]) - step / 2
+            black, white = self.radiograph.window
+            axes.imshow(crop, cmap="gray", vmin=black, vmax=white, extent=tuple(extent), aspect=self._aspect)
+
+
+def _box(points: Floats) -> Floats:
+    flat = points.reshape(-1, 2)
+    margin = 0.12 * np.ptp(flat, axis=0).max()
+    return np.array([flat.min(axis=0) - margin, flat.max(axis=0) + margin])

@@ -1,0 +1,60 @@
+"""The model drawn on the current specimen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.figures.palette import ORANGE, PINK, SKY, VERMILION, YELLOW
+from napari_shapemodel.models.deformation import Deformation
+from napari_shapemodel.plugin.layers import marks
+from napari_shapemodel.shapes.frame import Affine
+from napari_shapemodel.shapes.notation import isolated
+
+OVERLAY = "Shape model"
+_MOST_ARROWS = 200
+_ELLIPSE_SDS = 2.0
+_MISFIT = 3.0**2
+
+
+@dataclass(frozen=True)
+class OverlayStyle:
+    """What to draw besides the instance. The fan spreads `mode` by `reach` standard deviations each way."""
+
+    from_specimen: bool = False
+    mode: int = 0
+    reach: float = 3.0
+    fan: bool = False
+    arrows: bool = False
+    errors: bool = False
+
+
+class Overlay:
+    """The marks for one specimen and style. All but the instance and its arrows are worked out once."""
+
+    def __init__(self, deformation: Deformation, to_canvas: Affine, style: OverlayStyle) -> None:
+        self.style = style
+        self._to_canvas, self._scheme = to_canvas, deformation.model.scheme
+        fan = to_canvas(deformation.along(style.mode, [-style.reach, 0, style.reach], style.from_specimen))
+        self._start = fan[1]
+        self._fixed: list[marks.Mark] = []
+        if style.fan:
+            self._fixed.append(marks.path(fan[:, isolated(self._scheme)].swapaxes(0, 1), "#ffffffa0", 1))
+            for points, colour in zip(fan, (SKY, "#ffffff", ORANGE), strict=True):
+                self._fixed += marks.outline(points, self._scheme, colour, 1.5)
+        if style.errors and (noise := deformation.model.noise) is not None:
+            centres = to_canvas(deformation.points)
+            blocks = deformation.pose.then(to_canvas).covariances(noise)
+            misfit = deformation.chi_squared.per_point[0] > _MISFIT
+            for chosen, colour, width in ((~misfit, PINK, 1.5), (misfit, VERMILION, 3)):
+                self._fixed.append(
+                    marks.ellipses(centres[chosen], blocks[chosen], colour, _ELLIPSE_SDS, width)
+                )
+
+    def around(self, instance: Floats) -> list[marks.Mark]:
+        """Everything to draw for an (n_points, n_dims) `instance` in the specimen's numbers."""
+        points, drawn = self._to_canvas(instance), list(self._fixed)
+        if self.style.arrows:
+            step = int(np.ceil(len(points) / _MOST_ARROWS))
+            drawn.append(marks.arrows(self._start[::step], points[::step], VERMILION))
+        return drawn + marks.outline(points, self._scheme, YELLOW, 2.2)

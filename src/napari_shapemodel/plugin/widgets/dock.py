@@ -1,0 +1,173 @@
+"""The one dock: tabs of sections, between the specimen stepper and the status line."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from napari.components import ViewerModel
+from qtpy.QtCore import QEvent, QSize, Qt, QTimer
+from qtpy.QtWidgets import (
+    QMessageBox,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QStackedWidget,
+    QTabBar,
+    QVBoxLayout,
+    QWidget,
+)
+
+from napari_shapemodel.plugin.session import Session, session_of
+from napari_shapemodel.plugin.widgets.bars import StatusBar, Stepper
+from napari_shapemodel.plugin.widgets.controls import Note, set_tip
+from napari_shapemodel.plugin.widgets.section import Section
+from napari_shapemodel.plugin.widgets.tabs import ANNOTATE, MODEL, TABS
+
+_Section = TypeVar("_Section", bound=Section)
+_WIDTH = 380
+_HEADING_STYLE = "text-align: left; font-weight: bold; padding: 3px 6px;"
+
+
+class ShapeModelDock(QWidget):
+    """What napari docks. A viewer has one panel, which moves here with all its state."""
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__()
+        session = session_of(napari_viewer)
+        if session.dock is None:
+            self.panel = Panel(session)
+        else:
+            self.panel = session.dock.panel
+            session.dock.layout().addWidget(Note("The panel has moved to the dock that was opened last."))
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.panel)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        session.dock = self
+
+    def showEvent(self, event: Any) -> None:
+        self.window().installEventFilter(self)
+
+    def eventFilter(self, watched: Any, event: Any) -> bool:
+        """Ask before napari closes on work that could not be saved."""
+        if event.type() != QEvent.Type.Close or not self.panel.session.has_unsaved_work:
+            return False
+        question = "Some points could not be saved, and would be lost. Close all the same?"
+        if QMessageBox.question(watched, "Shape model", question) == QMessageBox.StandardButton.Yes:
+            return False
+        event.ignore()
+        return True
+
+
+class Page(QScrollArea):
+    """One tab: sections under headings that fold them away."""
+
+    def __init__(self, sections: Sequence[Section], n_open: int, numbered: bool) -> None:
+        super().__init__()
+        self.headings: dict[Section, QPushButton] = {}
+        content = QWidget()
+        column = QVBoxLayout(content)
+        column.setContentsMargins(0, 0, 4, 0)
+        column.setSpacing(5)
+        for number, section in enumerate(sections):
+            heading = self.headings[section] = QPushButton()
+            heading.setCheckable(True)
+            heading.setChecked(number < n_open)
+            heading.setStyleSheet(_HEADING_STYLE)
+            set_tip(heading, "Click to show or hide this step.")
+            title = f"{number + 1}. {section.title}" if numbered else section.title
+            heading.toggled.connect(partial(self._fold, section, title))
+            column.addWidget(heading)
+            column.addWidget(section)
+            self._fold(section, title, heading.isChecked())
+            if len(sections) == 1:
+                heading.hide()
+        column.addStretch()
+        self.setWidget(content)
+        self.setWidgetResizable(True)
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
+
+    def reveal(self, section: Section) -> None:
+        """Open a section, and scroll its heading to the top."""
+        heading = self.headings[section]
+        heading.setChecked(True)
+        QTimer.singleShot(50, partial(self._scroll_to, heading))  # once the layout has settled
+
+    def _scroll_to(self, heading: QPushButton) -> None:
+        self.verticalScrollBar().setValue(heading.y())
+
+    def _fold(self, section: Section, title: str, is_open: bool) -> None:
+        self.headings[section].setText(f"{'▾' if is_open else '▸'}  {title.replace('&', '&&')}")
+        section.setVisible(is_open)
+
+
+class Panel(QWidget):
+    """All sections of one session."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.tabs, self._stack = QTabBar(), QStackedWidget()
+        self.tabs.setDrawBase(False)
+        self.pages: dict[str, Page] = {}
+        for name, tab in TABS.items():
+            page = Page([kind(session) for kind in tab.sections], tab.n_open, numbered=name == MODEL)
+            self.pages[name] = page
+            self._stack.addWidget(page)
+            self.tabs.setTabToolTip(self.tabs.addTab(name), tab.tip)
+            for section, heading in page.headings.items():
+                heading.toggled.connect(self._activate)
+                section.wanted.connect(partial(self.reveal, section))
+        self.stepper, self.status = Stepper(session), StatusBar(session)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(6, 2, 2, 4)
+        column.setSpacing(5)
+        for widget in (self.tabs, self.stepper, self._stack, self.status):
+            column.addWidget(widget, stretch=int(widget is self._stack))
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.show_tab(ANNOTATE if session.annotating else MODEL)
+        self._activate()
+        self.tabs.currentChanged.connect(self._activate)
+        session.annotating_changed.connect(self._follow_session)
+        self.destroyed.connect(partial(_stand_down, session))
+
+    def sizeHint(self) -> QSize:
+        return QSize(_WIDTH, 600)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(_WIDTH, 240)
+
+    def section(self, kind: type[_Section]) -> _Section:
+        """The section of a class."""
+        return next(each for page in self.pages.values() for each in page.headings if isinstance(each, kind))
+
+    def show_tab(self, name: str) -> None:
+        self.tabs.setCurrentIndex(list(self.pages).index(name))
+
+    def reveal(self, section: Section) -> None:
+        """Open a section and scroll to it, without leaving the tab in front."""
+        next(page for page in self.pages.values() if section in page.headings).reveal(section)
+
+    def _activate(self, *_: object) -> None:
+        self._stack.setCurrentIndex(self.tabs.currentIndex())
+        front = list(self.pages)[self.tabs.currentIndex()]
+        for name, page in self.pages.items():
+            for section, heading in page.headings.items():
+                section.active = name == front and heading.isChecked()
+        self.stepper.setVisible(front != ANNOTATE)
+        with self.session.refusals():
+            self.session.set_annotating(front == ANNOTATE and self.session.study is not None)
+            self.session.redraw()
+
+    def _follow_session(self) -> None:
+        annotate_in_front = self._stack.currentWidget() is self.pages[ANNOTATE]
+        if self.session.annotating != annotate_in_front:
+            self.show_tab(ANNOTATE if self.session.annotating else MODEL)
+
+
+def _stand_down(session: Session, *_: object) -> None:
+    """The window has closed, so no result has anywhere to go."""
+    session.dock = None
+    session.jobs.cancel()
+    session.jobs.changed.disconnect()
+    session.jobs.progressed.disconnect()

@@ -1,0 +1,77 @@
+"""A refusal, with buttons for what would lift it."""
+
+from collections.abc import Callable
+
+from napari_shapemodel.base.errors import InputError, MirroredError, MissingPointsError, SpecimenError
+from napari_shapemodel.models.missing import fill_missing
+from napari_shapemodel.plugin.widgets.section import Section
+from napari_shapemodel.shapes.landmarks import Landmarks
+
+_REASONS = {MirroredError: "mirrored", MissingPointsError: "incomplete"}
+
+
+class Remedies(Section):
+    """Sits inside another section, and is hidden until that one has something to `offer`."""
+
+    def build(self) -> None:
+        self._indices: tuple[int, ...] = ()
+        self._reason = ""
+        self._retry: Callable[[], None] = lambda: None
+        self.message = self.note()
+        tip = "Reflect these specimens for the analysis. Their points stay on their radiographs."
+        self.mirror = self.button("Mirror", tip, self._mirror)
+        tip = "Estimate the missing points from the other specimens, and mark them as estimated."
+        self.estimate = self.button("Estimate", tip, self._estimate)
+        tip = "Go on without these specimens. No file is changed."
+        self.leave_out = self.button("Leave out", tip, self._leave_out)
+        self.keep = self.button("Keep", "They really have this shape: use them as they are.", self._keep)
+        look = self.button("Show", "Show the next of these specimens.", self._show_next)
+        self._buttons = self.add(self.mirror, self.estimate, self.leave_out, self.keep, look)
+        self.hide()
+
+    def offer(self, error: InputError, retry: Callable[[], None]) -> None:
+        """Show `error`, and call `retry` once the user has applied a remedy."""
+        self._indices = error.indices if isinstance(error, SpecimenError) else ()
+        self._reason, self._retry = _REASONS.get(type(error), "unusable"), retry
+        self.message.say(str(error), warning=True)
+        self._buttons.setVisible(bool(self._indices))
+        self.mirror.native.setVisible(isinstance(error, MirroredError))
+        self.keep.native.setVisible(isinstance(error, MirroredError))
+        self.estimate.native.setVisible(isinstance(error, MissingPointsError))
+        self.show()
+
+    def forget(self) -> None:
+        self._indices = ()
+        self.message.say("")
+        self.hide()
+
+    def _mirror(self) -> None:
+        if self.session.shapes is not None and self._indices:
+            self._edit(self.session.shapes.mirror(list(self._indices)), "Mirror")
+
+    def _estimate(self) -> None:
+        if (shapes := self.session.shapes) is not None:
+            label = "Estimating missing points"
+            self.session.run(
+                label,
+                lambda: fill_missing(shapes),
+                lambda filled: self._edit(filled, "Estimate missing points"),
+                on_error=lambda error: self.offer(error, self._retry),
+            )
+
+    def _leave_out(self) -> None:
+        if self._indices:
+            self.session.leave_out(self._indices, self._reason)
+            self._retry()
+
+    def _keep(self) -> None:
+        self.session.fit_options["allow_mirrored"] = True
+        self._retry()
+
+    def _show_next(self) -> None:
+        later = [index for index in self._indices if index > self.session.index]
+        self.session.go_to((later or self._indices)[0])
+
+    def _edit(self, shapes: Landmarks, label: str) -> None:
+        self.session.edit(shapes, label)
+        self._retry()

@@ -1,0 +1,108 @@
+"""The score plot and the scree plot."""
+
+from typing import TYPE_CHECKING
+
+from magicgui.widgets import ComboBox, SpinBox
+
+from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.models.deformation import score_points
+from napari_shapemodel.plugin.widgets.controls import offer_covariates
+from napari_shapemodel.plugin.widgets.plot import Plot
+from napari_shapemodel.plugin.widgets.remedies import Remedies
+from napari_shapemodel.plugin.widgets.section import Section
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SCORING = "Scoring"
+
+
+class ScoresSection(Section):
+    title = "Scores"
+
+    def build(self) -> None:
+        self.scores: Floats | None = None
+        """(n_shapes, n_modes) The scores of the shapes that are open."""
+        self.remedies = self.append(Remedies(self.session))
+        self.plot = self.append(Plot(self, "Scores", "Each dot is a specimen. Click one to show it.", 210))
+        self.plot.picked.connect(self.session.go_to)
+        tip = "The mode on the horizontal axis. Below 1: the specimens in their order, as for a series."
+        self.x_mode = self.control(SpinBox(value=1, min=0), tip, self.needs_model)
+        self.x_mode.native.setSpecialValueText("x: order")
+        self.x_mode.native.setPrefix("x: ")
+        self.y_mode = self.control(
+            SpinBox(value=2, min=1), "The mode on the vertical axis.", self.needs_model
+        )
+        self.y_mode.native.setPrefix("y: ")
+        tip = "Colour the specimens by a covariate. Attach a table of them under Data."
+        self.colour = self.control(ComboBox(), tip, self.needs_model)
+        self.add(self.x_mode, self.y_mode, self.colour)
+        self.scree = self.append(Plot(self, "Scree plot", "Each mode's share of the variance.", 150))
+        for choice in (self.x_mode, self.y_mode, self.colour):
+            choice.changed.connect(self.guarded(self._show_scores))
+        self.session.model_changed.connect(self._on_model)
+        self._on_model()
+
+    def forget(self) -> None:
+        """Score the shapes anew: a loaded model outlives them."""
+        session, self.scores = self.session, None
+        model, shapes = session.model, session.shapes
+        self.plot.clear()
+        self.remedies.forget()
+        offer_covariates(self.colour, shapes, "One colour")
+        if model is None or shapes is None:
+            return
+        if session.model_is_loaded:
+            stale_on = [session.shapes_changed, session.model_changed]
+            session.run(
+                _SCORING, lambda: model.project(shapes), self._take, on_error=self._fail, stale_on=stale_on
+            )
+        else:
+            self._take(model.scores)
+
+    def refresh(self) -> None:
+        self.plot.mark(self.session.index)
+
+    def _on_model(self) -> None:
+        model, self.scores = self.session.model, None
+        self.scree.clear()
+        if model is not None:
+
+            def scree() -> "Figure":
+                from napari_shapemodel.figures.scores import scree_figure
+
+                return scree_figure(model)
+
+            against_order = model.method == "rmaf" or model.n_modes == 1
+            self.x_mode.max = self.y_mode.max = model.n_modes
+            self.x_mode.value, self.y_mode.value = (0, 1) if against_order else (1, 2)
+            self.scree.show_figure(scree)
+        self.forget()
+
+    def _take(self, scores: Floats) -> None:
+        self.scores = scores
+        self._show_scores()
+
+    def _fail(self, error: InputError) -> None:
+        self.remedies.offer(error, lambda: None)
+        self.remedies.keep.native.hide()  # the saved model has made that choice
+        self.wanted.emit()
+
+    def _show_scores(self) -> None:
+        model, shapes, scores = self.session.model, self.session.shapes, self.scores
+        if model is None or shapes is None or scores is None:
+            return
+        x_mode, y_mode, name = (
+            self.x_mode.value - 1 if self.x_mode.value else None,
+            self.y_mode.value - 1,
+            self.colour.value,
+        )
+        colour_by = (name, shapes.covariates[name]) if name else None
+
+        def figure() -> "Figure":
+            from napari_shapemodel.figures.scores import score_figure
+
+            return score_figure(model, scores, x_mode, y_mode, colour_by)
+
+        self.plot.show_figure(figure, score_points(model, scores, x_mode, y_mode))
