@@ -8,27 +8,36 @@ import numpy as np
 import ventricle
 from PIL import Image, ImageDraw, ImageFont
 
+import napari_shapemodel as sm
+from napari_shapemodel.io.results import write_table
+
 SEED = 2024
 
 
 def write_series(folder, name, stem, spacing, specimens, covariates):
-    """Write the images, the traced outlines as TPS and the covariates. Returns the true outlines."""
+    """Write the images, the traced outlines and the covariates. Returns the true outlines, y up like them."""
     (folder / name).mkdir(parents=True, exist_ok=True)
-    records, rows, truth = [], [",".join(["specimen", *covariates])], []
-    for index, (pixels, true, traced) in enumerate(specimens):
-        specimen = f"synthetic_{stem}_{index + 1:02}"
+    paths, outlines = [], []
+    for number, (pixels, *true_and_traced) in enumerate(specimens, 1):
         image = Image.fromarray(pixels)
-        ImageDraw.Draw(image).text(
-            (12, 10), "SYNTHETIC", fill=210, font=ImageFont.load_default(image.width // 36)
-        )
-        image.save(folder / name / f"{specimen}.jpg", quality=85, optimize=True)
-        records += [f"LM={len(traced)}", *(f"{x:.2f} {image.height - y:.2f}" for x, y in traced)]
-        records += [f"IMAGE={name}/{specimen}.jpg", f"ID={specimen}", f"SCALE={spacing}"]
-        rows.append(",".join([specimen, *(str(column[index]) for column in covariates.values())]))
-        truth.append(true * [1, -1] + [0, image.height])
-    (folder / f"{name}.tps").write_text("\n".join(records) + "\n", newline="\n")
-    (folder / f"{name}_covariates.csv").write_text("\n".join(rows) + "\n", newline="\n")
-    return np.array(truth)
+        font = ImageFont.load_default(image.width // 36)
+        ImageDraw.Draw(image).text((12, 10), "SYNTHETIC", fill=210, font=font)
+        paths.append(folder / name / f"synthetic_{stem}_{number:02}.jpg")
+        image.save(paths[-1], quality=85, optimize=True)
+        outlines.append(np.array(true_and_traced) * [1, -1] + [0, image.height])
+    true, traced = np.stack(outlines, axis=1)
+    shapes = sm.Landmarks(
+        traced.round(2),
+        sm.Scheme.outline(traced.shape[1]),
+        ids=[path.stem for path in paths],
+        frame=sm.Frame(y_up=True, unit="px"),
+        scales=np.full(len(paths), spacing),
+        images=paths,
+        covariates=covariates,
+    )
+    sm.write(shapes, folder / f"{name}.tps")
+    write_table(folder / f"{name}_covariates.csv", {"specimen": shapes.ids, **covariates})
+    return true
 
 
 def main(folder):
