@@ -46,10 +46,14 @@ class Annotation:
 
     @cached_property
     def states(self) -> tuple[State, ...]:
-        proposals = self._section("proposals")
+        keys = self.protocol.keys
+        in_hand = {
+            keys[i] for stretch in self.protocol.stretches if self.trace(stretch) for i in stretch.points
+        }
+        proposals = self._section("proposals").keys() - in_hand
         return tuple(
             State.PROPOSED if mark.state is State.EMPTY and key in proposals else mark.state
-            for key, mark in zip(self.protocol.keys, self.marks, strict=True)
+            for key, mark in zip(keys, self.marks, strict=True)
         )
 
     @cached_property

@@ -149,6 +149,12 @@ class Catalogue:
     def key(self, image: Image) -> str:
         return self.keys[self.position(image)]
 
+    def touched(self, changes: Sequence[Change]) -> list[int]:
+        """The positions of the images that `changes` concern."""
+        keys = {change.key if change.document == INDEX else change.document for change in changes}
+        keys = {Path(key).stem for key in keys}
+        return [at for at, key in enumerate(self.keys) if key in keys]
+
     def setting(self, name: str) -> str:
         return str(self._section("settings").get(name, ""))
 

@@ -114,16 +114,16 @@ def applied(catalogue: Catalogue, sitting: str, shapes: Landmarks) -> list[Chang
 def imported(
     catalogue: Catalogue, sitting: str, shapes: Landmarks, overwrite: bool, as_proposals: bool
 ) -> tuple[list[Change], list[str]]:
-    positions = matched(catalogue, shapes)
+    positions = _matched(catalogue, shapes)
     protocol, changes = catalogue.protocol, []
     if not protocol.keys:
         protocol = protocol.following(shapes.scheme)
         changes.append(catalogue.change("protocol", "current", protocol))
-    shapes = in_scheme(shapes, protocol.scheme)
+    shapes = _in_scheme(shapes, protocol.scheme)
     for row, at in track(_once_each(catalogue, positions), "Importing"):
         key = catalogue.keys[at]
         annotation = replace(catalogue.annotation(sitting, key), protocol=protocol)
-        points = on_image(catalogue, shapes, row, at)
+        points = _on_image(catalogue, shapes, row, at)
         if as_proposals:
             changes += annotation.proposed(points).changes
         else:
@@ -139,7 +139,15 @@ def imported(
     return changes, [name for name, at in zip(shapes.ids, positions, strict=True) if at is None]
 
 
-def matched(catalogue: Catalogue, shapes: Landmarks) -> list[int | None]:
+def previewed(catalogue: Catalogue, shapes: Landmarks) -> dict[int, Floats]:
+    """Where `imported` would put the points on each image, by position."""
+    pairs = _once_each(catalogue, _matched(catalogue, shapes))
+    if catalogue.protocol.keys:
+        _in_scheme(shapes, catalogue.protocol.scheme)
+    return {at: _on_image(catalogue, shapes, row, at) for row, at in pairs}
+
+
+def _matched(catalogue: Catalogue, shapes: Landmarks) -> list[int | None]:
     """The position of each shape's image, found by its file name or else its id, in any letter case."""
     positions: dict[str, int | None] = {}
     for at, (name, path) in enumerate(zip(catalogue.ids, catalogue.paths, strict=True)):
@@ -160,11 +168,13 @@ def matched(catalogue: Catalogue, shapes: Landmarks) -> list[int | None]:
     return found
 
 
-def in_scheme(shapes: Landmarks, scheme: Scheme) -> Landmarks:
+def _in_scheme(shapes: Landmarks, scheme: Scheme) -> Landmarks:
     """`shapes` with the points of `scheme`: matched by name, or in order if either side only numbers them."""
     names = shapes.scheme.names
-    numbered = all(name.isdigit() for name in names) or all(name.isdigit() for name in scheme.names)
-    if set(names) <= set(scheme.names):
+    only_numbers = all(name.isdigit() for name in names)
+    numbered = only_numbers or all(name.isdigit() for name in scheme.names)
+    # Fewer numbered points are more likely another protocol than a part of this one.
+    if set(names) <= set(scheme.names) and (len(names) == scheme.n_points or not only_numbers):
         points = np.full((len(shapes), scheme.n_points, shapes.n_dims), np.nan)
         estimated = np.zeros(points.shape[:2], dtype=bool)
         columns = [scheme.index(name) for name in names]
@@ -178,7 +188,7 @@ def in_scheme(shapes: Landmarks, scheme: Scheme) -> Landmarks:
     )
 
 
-def on_image(catalogue: Catalogue, shapes: Landmarks, row: int, at: int) -> Floats:
+def _on_image(catalogue: Catalogue, shapes: Landmarks, row: int, at: int) -> Floats:
     """(n_points, 2) One shape in the pixels of the image at a position."""
     entry, calibration = catalogue.entries[catalogue.keys[at]], catalogue.calibration(catalogue.keys[at])
     if entry.shape is None:

@@ -79,7 +79,6 @@ class Ledger:
         self.root = root
         self.problems: dict[str, str] = {}
         self.unsaved: set[str] = set()
-        self.revision = 0
         self._decoders = decoders
         self._documents: dict[str, _Document] = {}
         self._turn = RLock()
@@ -122,7 +121,6 @@ class Ledger:
                     document.unsaved.setdefault(change[1:3], document.value(change.section, change.key))
                 document.content = updated(document.content, ((c.section, c.key, c.new) for c in group))
             self.unsaved.update(grouped)
-            self.revision += 1
             for name, previous in stored.items():
                 try:
                     self._write(name, previous)
@@ -230,7 +228,6 @@ class Ledger:
             for section, key, value in ours
         )
         document.content = updated(theirs, ours)
-        self.revision += 1
         return None
 
     def _write(self, name: str, previous: bytes | None) -> None:

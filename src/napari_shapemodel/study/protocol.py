@@ -7,6 +7,9 @@ from itertools import count, islice, pairwise
 from typing import Any
 from uuid import uuid4
 
+import numpy as np
+
+from napari_shapemodel.base.arrays import Bools
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.shapes.scheme import Contour, Kind, Scheme
 
@@ -54,10 +57,14 @@ class Protocol:
         return tuple(found)
 
     @cached_property
+    def traced(self) -> Bools:
+        """(n_points,) Which points lie on a stretch."""
+        return np.isin(np.arange(len(self.keys)), [i for stretch in self.stretches for i in stretch.points])
+
+    @cached_property
     def steps(self) -> tuple[Step, ...]:
         """The points to click, in the scheme's order. A contour is traced once its anchors are known."""
-        traced = {index for stretch in self.stretches for index in stretch.points}
-        clicks = [Step((index,)) for index in self.scheme.independent.tolist() if index not in traced]
+        clicks = [Step((index,)) for index in self.scheme.independent.tolist() if not self.traced[index]]
         last_anchor = {stretch.contour: 0 for stretch in self.stretches}
         for stretch in self.stretches:
             last_anchor[stretch.contour] = max(last_anchor[stretch.contour], *stretch.ends)
@@ -77,6 +84,11 @@ class Protocol:
     def needed(self) -> frozenset[str]:
         """The keys of the points that are not derived."""
         return frozenset(self.keys[index] for index in self.step_of)
+
+    @property
+    def unjoined(self) -> list[int]:
+        """The points to click that are on no contour."""
+        return sorted(self.step_of.keys() - {i for contour in self.scheme.contours for i in contour.points})
 
     def describe(self, step: Step) -> str:
         names = self.scheme.names

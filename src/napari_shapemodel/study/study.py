@@ -145,6 +145,11 @@ class Study:
         """This observer's points, one shape an image: NaN where none is placed, and never a proposal."""
         return self.catalogue.landmarks(exchange.rows(self.catalogue, self.files))
 
+    def started(self) -> Landmarks:
+        """`landmarks`, without the images that have no point."""
+        shapes = self.landmarks()
+        return shapes.select(np.isfinite(shapes.points).any(axis=(1, 2)))
+
     def finished(self, keep_skipped: bool = False) -> exchange.Selection:
         """The images that are ready for a model, and why the others are not."""
         return exchange.finished(self.catalogue, self.files, keep_skipped)
@@ -245,6 +250,12 @@ class Study:
         changes, unmatched = exchange.imported(self.catalogue, self.files, shapes, overwrite, as_proposals)
         self.edit("Import", changes)
         return unmatched
+
+    def attach_covariates(self, table: Folder) -> None:
+        """Join the columns of a CSV file or workbook to the images, by name."""
+        from napari_shapemodel.io.tables import attach_covariates
+
+        self.apply(attach_covariates(self.landmarks(), table), "Attach covariates")
 
     def reattach(self, key: str, image: Image) -> None:
         """Move the points of one of the `missing` images to `image`, such as its converted copy."""

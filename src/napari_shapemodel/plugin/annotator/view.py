@@ -1,0 +1,192 @@
+"""The annotation on the canvas. Its layers are pictures of the study, and are never read back."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.figures.palette import ORANGE, PINK, SKY, VERMILION, YELLOW
+from napari_shapemodel.io.radiograph import Radiograph
+from napari_shapemodel.plugin.annotator.tools import Tool
+from napari_shapemodel.plugin.layers import marks
+from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH
+from napari_shapemodel.shapes.curves import Spline
+from napari_shapemodel.study.annotation import Annotation
+from napari_shapemodel.study.guide import reference_on
+from napari_shapemodel.study.handles import curve
+from napari_shapemodel.study.records import State
+
+if TYPE_CHECKING:
+    from napari_shapemodel.plugin.annotator.annotator import Annotator
+
+ANNOTATION, NAMES = "Annotation", "Point names"
+_COLOURS = {State.PLACED: SKY, State.PROPOSED: ORANGE, State.ESTIMATED: PINK}
+_RIM = "#000000b0"
+_MOST_NAMES = 40
+
+
+class AnnotationView:
+    """Draws the image's annotation, and moves the camera."""
+
+    def __init__(self, annotator: "Annotator") -> None:
+        self._annotator = annotator
+        self._canvas = annotator.session.canvas
+        self.zoom_to_step = False
+        self.show_names = True
+        self.visited: int | None = None
+        self.dragged: Annotation | None = None
+        self.imported: dict[int, Floats] = {}
+        self._frame: object = None
+        self._guarded: dict[str, Any] = {}
+        self._marks: list[marks.Mark] = []
+
+    def reframe(self) -> None:
+        """Fit the view to the next image shown."""
+        self._frame = None
+
+    def arrive(self, radiograph: Radiograph | None) -> None:
+        """Keep the user's zoom from image to image, as long as they are alike."""
+        self.visited = None
+        frame = radiograph and (radiograph.shape, self._spacing())
+        if radiograph is not None and frame != self._frame:
+            self._canvas.look_at(np.array([(0, 0), radiograph.shape[::-1]], dtype=float), margin=0.01)
+            if self._frame is None:  # its controls hold the contrast
+                self._canvas.viewer.layers.selection.active = self._canvas.find(RADIOGRAPH)
+            self._frame = frame
+        self.follow()
+
+    def follow(self) -> None:
+        """Zoom to where the step's points are expected, if the user wants that."""
+        annotator, step = self._annotator, self._annotator.step
+        if self.zoom_to_step and annotator.active and annotator.tool is None:
+            self._look_around([*step.ends, *step.points] if step else list(annotator.study.protocol.step_of))
+
+    def visit(self, index: int) -> None:
+        self.visited = index
+        self._look_around([index])
+        self.draw()
+
+    def preview(self, annotation: Annotation) -> None:
+        self.dragged = annotation
+        self.draw()
+
+    def hover(self, position: Floats) -> None:
+        """Show what a click at `position` would add to an open trace or a ruler."""
+        annotator, actions = self._annotator, self._annotator.actions
+        if annotator.tool is Tool.RULER and actions.ruler_start is not None:
+            line = np.array([actions.ruler_start, position])
+        elif annotator.tool is None and annotator.step is not None and actions.tracing:
+            knots, route = annotator.annotation.knots(annotator.step), actions.route
+            line = (
+                route(knots[-2], position)
+                if route
+                else Spline.through([*knots[:-1][-2:], position]).dense()[-9:]
+            )
+        else:
+            return
+        self._canvas.draw(ANNOTATION, marks.path(line, YELLOW + "b0", 1.2), *self._marks)
+
+    def draw(self) -> None:
+        annotator, canvas = self._annotator, self._canvas
+        if not annotator.active:
+            return
+        if canvas.radiograph is not None:  # it may have been removed, or calibrated
+            canvas.show_radiograph(canvas.radiograph, self._spacing())
+            if (canvas.radiograph.shape, self._spacing()) != self._frame:
+                self.arrive(canvas.radiograph)
+        annotation = self.dragged or annotator.annotation
+        self._marks = [*self._lines(annotation), *self._highlights(annotation), *self._dots(annotation)]
+        canvas.draw(ANNOTATION, *self._marks)
+        if self.dragged is None:
+            self._draw_names(annotation)
+        for name in (ANNOTATION, NAMES):
+            if (layer := canvas.find(name)) is not None and layer is not self._guarded.get(name):
+                self._guard(name, layer)
+
+    def _lines(self, annotation: Annotation) -> list[marks.Mark]:
+        protocol, shown = annotation.protocol, annotation.shown
+        scheme, lines = protocol.scheme, []
+        for stretch in protocol.stretches:
+            if annotation.trace(stretch):
+                lines.append(marks.path(curve(annotation, stretch), SKY, 1.5))
+            else:
+                colour = ORANGE if annotation.has(State.PROPOSED)[list(stretch.points)].any() else SKY
+                along = [stretch.ends[0], *stretch.points, stretch.ends[1]]
+                lines.append(marks.path(Spline.through(shown[along]).dense(4), colour, 1.2))
+        clicked = np.where(annotation.protocol.traced[:, None], np.nan, shown)
+        lines.append(marks.lines(*clicked[scheme.neighbours.T], SKY + "a0", 1.2))
+        if (imported := self.imported.get(self._annotator.position)) is not None:
+            lines += [marks.path(imported, PINK + "60", 1), marks.dots(imported, PINK, 7)]
+        return lines
+
+    def _highlights(self, annotation: Annotation) -> list[marks.Mark]:
+        annotator, shown = self._annotator, annotation.shown
+        found, offer, step = [], annotator.proposer.offer, annotator.step
+        if offer is not None:
+            free = annotation.has(State.PROPOSED) & ~annotation.protocol.traced
+            found.append(marks.ellipses(shown[free], offer.covariances[free], ORANGE + "70", width=1))
+        if step is not None and annotator.tool is None:
+            found.append(marks.dots(shown[list(step.ends or step.points)], YELLOW + "70", 22))
+        if self.visited is not None and self.visited in annotator.proposer.doubtful:
+            found.append(marks.dots(shown[[self.visited]], YELLOW + "70", 22))
+        if (start := annotator.actions.ruler_start) is not None:
+            found.append(marks.dots(start[None], YELLOW, 7))
+        return found
+
+    def _dots(self, annotation: Annotation) -> list[marks.Mark]:
+        shown, small = annotation.shown, annotation.protocol.traced
+        dots = [marks.dots(shown[~small], _RIM, 9)]
+        for state, colour in _COLOURS.items():
+            chosen = annotation.has(state)
+            dots += [
+                marks.dots(shown[chosen & small], colour, 4),
+                marks.dots(shown[chosen & ~small], colour, 7),
+            ]
+        doubtful = shown[
+            [index for index in self._annotator.proposer.doubtful if annotation.marks[index].x is None]
+        ]
+        dots += [marks.dots(doubtful, "#ffffff", 11), marks.dots(doubtful, VERMILION, 9)]
+        for stretch in annotation.protocol.stretches:
+            controls = annotation.knots(stretch)[1:-1]
+            dots += [marks.dots(controls, _RIM, 9), marks.dots(controls, "#ffffff", 7)]
+        return dots
+
+    def _draw_names(self, annotation: Annotation) -> None:
+        named = np.flatnonzero(np.isfinite(annotation.shown[:, 0]) & ~annotation.protocol.traced)
+        if not self.show_names or not 0 < len(named) <= _MOST_NAMES:
+            self._canvas.hide(NAMES)
+            return
+        names = ["  " + annotation.protocol.scheme.names[index] for index in named]
+        text = {"string": "{name}", "color": SKY, "size": 8, "anchor": "upper_left"}
+        hidden = {"size": 0.01, "face_color": "transparent", "border_width": 0}
+        self._canvas.points(
+            NAMES,
+            annotation.shown[named],
+            {"name": names},
+            text=text,
+            blending="translucent_no_depth",
+            **hidden,
+        )
+
+    def _guard(self, name: str, layer: Any) -> None:
+        """Keep napari's own tools off a layer: they would move or add points that the study does not have."""
+        self._guarded[name] = layer
+        self._annotator.input.bind_keys(layer)
+        layer.events.mode.connect(lambda: setattr(layer, "mode", "pan_zoom"))
+
+    def _look_around(self, indices: list[int]) -> None:
+        annotator = self._annotator
+        expected, guide = (
+            annotator.annotation.shown,
+            reference_on(annotator.study, annotator.position, hint=True),
+        )
+        if guide is not None:
+            expected = np.where(np.isnan(expected), guide, expected)
+        known, wanted = expected[np.isfinite(expected[:, 0])], expected[indices]
+        if len(known) > 1 and np.isfinite(wanted).all():
+            room = 0.15 * np.ptp(known, axis=0).max()
+            self._canvas.look_at(np.concatenate([wanted - room, wanted + room]), margin=0.1)
+
+    def _spacing(self) -> tuple[float, float] | None:
+        calibration = self._annotator.study.calibration(self._annotator.position)
+        return None if calibration is None else calibration.spacing

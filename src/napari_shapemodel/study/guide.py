@@ -1,0 +1,136 @@
+"""Where to expect the points on an image: from the study's reference, and from the observer's own work."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.errors import SaveError
+from napari_shapemodel.io.radiograph import read_radiograph
+from napari_shapemodel.models.posterior import ShapePrior, learn_prior
+from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.procrustes import similarity
+from napari_shapemodel.study.annotation import Annotation
+from napari_shapemodel.study.study import Study
+
+FEWEST_CLICKS = 3
+_MOST_SHAPES = 500
+_THUMBNAIL_PIXELS = 1000
+
+
+class Reference(NamedTuple):
+    """The one annotated image that shows every observer what the points mean."""
+
+    position: int
+    files: str
+    points: Floats
+
+
+class Offer(NamedTuple):
+    """Proposed (n_points, 2) `points` and their covariances. `doubtful` ones are listed worst first."""
+
+    points: Floats
+    covariances: Floats
+    doubtful: tuple[int, ...] = ()
+    from_image: bool = False
+    suspect: bool = False
+
+
+def reference(study: Study) -> Reference | None:
+    files, _, key = study.catalogue.setting("reference").rpartition("/")
+    if key not in study.catalogue.keys:
+        return None
+    return Reference(study.catalogue.keys.index(key), files, study.catalogue.annotation(files, key).points)
+
+
+def visible_reference(study: Study, position: int) -> Reference | None:
+    """The reference, unless it would show someone's points on the very image that is being annotated."""
+    found = reference(study)
+    if found is None or np.isnan(found.points).all():
+        return None
+    return None if found.position == position and found.files != study.files else found
+
+
+def consider_as_reference(study: Study, position: int) -> None:
+    """Make a finished image the reference if it has more of the points than the present one."""
+    annotation, present = study.annotation(position), reference(study)
+    if annotation.finished and (
+        present is None or np.isnan(annotation.points).sum() < np.isnan(present.points).sum()
+    ):
+        change = study.catalogue.change(
+            "settings", "reference", f"{study.files}/{study.catalogue.key(position)}"
+        )
+        with suppress(SaveError):  # `study.unsaved` tells
+            study.catalogue.ledger.commit([change], checked=False)
+
+
+def reference_on(study: Study, position: int, hint: bool = False) -> Floats | None:
+    """(n_points, 2) The reference's points on another image: on its side, and fitted to its placed points.
+
+    A `hint` is going to be seen, so it must not give away anyone's points on this image.
+    """
+    found = visible_reference(study, position) if hint else reference(study)
+    if found is None or (found.position, found.files) == (position, study.files):
+        return None
+    source, target = (
+        study.catalogue.entries[study.catalogue.key(at)].shape for at in (found.position, position)
+    )
+    if source is None or target is None:
+        return None
+    points: Floats = found.points / source[::-1] - 0.5
+    points = (points * _flip(study.side(found.position) != study.side(position)) + 0.5) * target[::-1]
+    placed = study.annotation(position).points
+    if all(len(np.unique(each[np.isfinite(points + placed)[:, 0]], axis=0)) > 1 for each in (points, placed)):
+        return similarity(points, placed)(points)
+    return points
+
+
+def thumbnail(path: Path) -> tuple[NDArray[np.uint8], int]:
+    """A radiograph in eight bits and with fewer pixels, and how many of its pixels make one."""
+    radiograph = read_radiograph(path)
+    stride = -(-max(radiograph.shape) // _THUMBNAIL_PIXELS)
+    black, white = radiograph.window
+    grey = (radiograph.pixels[stride // 2 :: stride, stride // 2 :: stride] - np.float32(black)) / (
+        white - black
+    )
+    return np.ascontiguousarray(255 * grey.clip(0, 1), dtype=np.uint8), stride
+
+
+def training_set(study: Study) -> Landmarks:
+    """The finished images of this observer and sitting, with only the points that a person stands behind."""
+    shapes = study.finished(keep_skipped=True).shapes
+    shapes = shapes.replace(points=np.where(shapes.estimated[..., None], np.nan, shapes.points))
+    return shapes.select(np.isfinite(shapes.points[..., 0]).sum(axis=1) >= FEWEST_CLICKS)
+
+
+def shape_prior(shapes: Landmarks) -> ShapePrior | None:
+    """What the complete shapes of a `training_set` say about the next, if there are any."""
+    complete = shapes.select(np.flatnonzero(shapes.complete)[-_MOST_SHAPES:])
+    return learn_prior(complete.corrected(), complete.scheme) if len(complete) else None
+
+
+def pins(annotation: Annotation) -> dict[int, tuple[float, float]]:
+    """The points that a proposal must go through."""
+    points = annotation.points.tolist()
+    return {
+        i: (points[i][0], points[i][1])
+        for i in annotation.protocol.step_of
+        if annotation.marks[i].x is not None
+    }
+
+
+def completed(prior: ShapePrior, study: Study, position: int) -> Offer | None:
+    """The rest of an image's points, once it has three."""
+    annotation, calibration = study.annotation(position), study.calibration(position)
+    if len(set(pins(annotation).values())) < FEWEST_CLICKS:
+        return None
+    factors = _flip(study.side(position) == "left") * (calibration.spacing if calibration else 1.0)
+    posterior = prior.condition(annotation.points * factors)
+    return Offer(posterior.points / factors, posterior.covariances / np.outer(factors, factors))
+
+
+def _flip(mirrored: bool) -> Floats:
+    return np.array([-1.0 if mirrored else 1.0, 1.0])

@@ -1,0 +1,125 @@
+"""What a click or a drag on an image does to its annotation."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from skimage.measure import approximate_polygon
+
+from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.shapes.curves import Spline, lengths
+from napari_shapemodel.study.annotation import Annotation
+from napari_shapemodel.study.protocol import Step
+
+REACH = 8
+"""How near, in screen pixels, the mouse must be to take hold of something."""
+_STEPS = 32
+
+Route = Callable[[Floats, Floats], Floats]
+"""Gives the (k, 2) path along an edge from one position to another."""
+
+
+class Handle(NamedTuple):
+    """A `point` of the scheme, or a stretch's `control` point. A `new` one is made by dragging the curve."""
+
+    step: Step
+    point: int | None = None
+    control: int = 0
+    new: bool = False
+
+    def dragged(self, annotation: Annotation, position: Floats) -> Annotation:
+        if self.point is not None:
+            return annotation.placed(self.point, position)
+        return self._spliced(annotation, [position])
+
+    def deleted(self, annotation: Annotation) -> Annotation:
+        return self._spliced(annotation, []) if self.point is None else annotation.removed([self.point])
+
+    def position(self, annotation: Annotation) -> Floats:
+        found = (
+            annotation.knots(self.step)[self.control + 1]
+            if self.point is None
+            else annotation.shown[self.point]
+        )
+        return np.asarray(found)
+
+    def _spliced(self, annotation: Annotation, inserted: list[Floats]) -> Annotation:
+        trace, controls = annotation.trace(self.step), list(annotation.knots(self.step)[1:-1])
+        controls[self.control : self.control + (not self.new)] = inserted
+        return annotation.traced(self.step, controls, done=bool(trace and trace.done))
+
+
+def handle_at(annotation: Annotation, position: Floats, screen_pixel: Floats) -> Handle | None:
+    """The nearest point or control point within reach, or else the traced curve."""
+    candidates = list(_handles(annotation))
+    distances = lengths((np.reshape([at for _, at in candidates], (-1, 2)) - position) / screen_pixel)
+    if (distances <= REACH).any():
+        return candidates[int(np.nanargmin(distances))][0]
+    for stretch in annotation.protocol.stretches:
+        if (trace := annotation.trace(stretch)) and trace.done:
+            handle, nearest = _on_curve(annotation, stretch, position)
+            if lengths((nearest - position) / screen_pixel) <= REACH:
+                return handle
+    return None
+
+
+def clicked(annotation: Annotation, step: Step, position: Floats, route: Route | None = None) -> Annotation:
+    """Place the step's point, or add to its trace: at the end while it is open, and then where it fits."""
+    if not step.ends:
+        return annotation.placed(step.points[0], position)
+    if (trace := annotation.trace(step)) and trace.done:
+        return _on_curve(annotation, step, position)[0].dragged(annotation, position)
+    knots = annotation.accepted(step.ends).knots(step)
+    return annotation.traced(
+        step, [*knots[1:-1], *_between(knots[-2], position, route), position], done=False
+    )
+
+
+def closed(annotation: Annotation, stretch: Step, route: Route | None = None) -> Annotation:
+    """Finish a trace by running it on to its last anchor."""
+    knots = annotation.accepted(stretch.ends).knots(stretch)
+    return annotation.traced(stretch, [*knots[1:-1], *_between(knots[-2], knots[-1], route)])
+
+
+def oriented(annotation: Annotation, guide: Floats) -> Annotation:
+    """Make each loop that was traced from a single anchor run the same way round as in `guide`."""
+    for stretch in annotation.protocol.stretches:
+        loop = [stretch.ends[0], *stretch.points]
+        backwards = _area(annotation.points[loop]) * _area(guide[loop]) < 0
+        if backwards and stretch.ends[0] == stretch.ends[1] and annotation.trace(stretch):
+            annotation = annotation.traced(stretch, annotation.knots(stretch)[-2:0:-1])
+    return annotation
+
+
+def curve(annotation: Annotation, stretch: Step) -> Floats:
+    """(k, 2) The line of a traced stretch, as far as it has got."""
+    trace, knots = annotation.trace(stretch), annotation.knots(stretch)
+    knots = knots if trace and trace.done else knots[:-1]
+    return Spline.through(knots).dense() if len(knots) > 1 else knots
+
+
+def _handles(annotation: Annotation) -> Iterator[tuple[Handle, Floats]]:
+    for step in annotation.protocol.steps:
+        if annotation.trace(step):
+            yield from ((Handle(step, None, k), at) for k, at in enumerate(annotation.knots(step)[1:-1]))
+        else:
+            yield from ((Handle(step, index), annotation.shown[index]) for index in step.points)
+
+
+def _on_curve(annotation: Annotation, stretch: Step, position: Floats) -> tuple[Handle, Floats]:
+    line = Spline.through(annotation.knots(stretch)).dense(_STEPS)[:-1]
+    nearest = int(lengths(line - position).argmin())
+    return Handle(stretch, None, nearest // _STEPS, new=True), line[nearest]
+
+
+def _between(start: Floats, end: Floats, route: Route | None) -> Floats:
+    """The few control points that keep a spline on the edge, so that it stays easy to edit."""
+    if route is None or not np.isfinite([start, end]).all():
+        return np.empty((0, 2))
+    tolerance = max(0.6, float(lengths(end - start)) / 100)
+    return np.asarray(approximate_polygon(route(start, end), tolerance)[1:-1])
+
+
+def _area(loop: Floats) -> float:
+    x, y = loop.T
+    return float(x @ np.roll(y, -1) - y @ np.roll(x, -1))

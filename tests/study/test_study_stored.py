@@ -1,0 +1,44 @@
+"""A synthetic study of format version 1, which every later version must open with the same results."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+
+import napari_shapemodel as sm
+from napari_shapemodel.study import guide
+
+ONE = np.array([(5, 10), (15, 10), (25, 10), (35, 10), (45, 10), (20.25, 30.5)])
+TWO = np.array([(5, 11), (15, 11), (26, 11), (35, 11), (45, 11), (21, 31)])
+
+
+def test_version_1_opens_with_the_same_results(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "stored" / "study-1", tmp_path / "study")
+    study = sm.Study.open(folder, "Observer A")
+    assert study.problems == study.duplicates() == []
+    assert study.scheme.names == ("apex", "edge 1", "edge 2", "edge 3", "base", "hole")
+    assert (study.images[study.bookmark].name, guide.reference(study).position) == ("three.png", 0)
+
+    finished = study.finished()
+    shapes = finished.shapes
+    assert (shapes.ids, finished.left_out) == (("one", "two"), {"three": "proposals not accepted"})
+    assert_allclose(shapes.points, [ONE, TWO])
+    assert_allclose(shapes.scales, [(0.2, 0.4), (0.2, 0.2)])
+    assert [study.calibration(name).source for name in shapes.ids] == ["typed", "ruler"]
+    assert shapes.mirrored.tolist() == [False, True]
+    assert np.argwhere(shapes.estimated).tolist() == [[1, 5]]
+    assert shapes.covariates["group"].tolist() == ["a", "b"]
+    assert_array_equal(shapes.covariates["age"], [30, np.nan])
+    assert study.annotation("three").states[:2] == ("removed", "proposed")
+
+    everyone = study.all_landmarks()
+    assert everyone.covariates["observer"].tolist() == ["Observer A"] * 3 + ["Observer B"]
+    assert everyone.covariates["sitting"].tolist() == [1, 1, 2, 1]
+    assert_allclose(everyone.points[2:], [ONE + 1] * 2)
+
+    study.restore_clicks()
+    study.set_scheme(study.protocol.with_point("spare"))
+    restored = study.annotation("two")
+    assert_allclose(restored.points[[2, 5, 6]], [(25, 11), (np.nan, np.nan), (7, 8)])
+    assert restored.trace(study.protocol.stretches[0]).controls == ((25, 11),)
