@@ -77,13 +77,17 @@ class Spline:
 
     def at(self, parameters: ArrayLike) -> Floats:
         """(..., k, n_dims) The points at (k,) or (..., k) parameters."""
-        (constant, linear, square, cubic), t = self._pieces(parameters)
-        return np.asarray(constant + t * (linear + t * (square + t * cubic)))
+        return self.motion(parameters)[0]
 
-    def velocity(self, parameters: ArrayLike) -> Floats:
-        """(..., k, n_dims) The derivative of `at`."""
-        (_, linear, square, cubic), t = self._pieces(parameters)
-        return np.asarray(linear + t * (2 * square + 3 * t * cubic))
+    def motion(self, parameters: ArrayLike, curves: Ints | None = None) -> tuple[Floats, Floats]:
+        """The points at some parameters, and the derivatives there.
+
+        With `curves`, each parameter is taken on the curve of the stack that has that number.
+        """
+        (constant, linear, square, cubic), t = self._pieces(parameters, curves)
+        inner = square + t * cubic
+        outer = linear + t * inner
+        return constant + t * outer, outer + t * (inner + t * cubic)
 
     def dense(self, steps: int = _STEPS_A_SEGMENT) -> Floats:
         """(..., steps * n_segments + 1, n_dims) A polyline to draw. A closed one ends where it starts."""
@@ -115,13 +119,16 @@ class Spline:
         laps = [steps] * (2 if self.closed else 1)
         return np.cumsum(np.concatenate([np.zeros_like(steps[..., :1]), *laps], axis=-1), axis=-1)
 
-    def _pieces(self, parameters: ArrayLike) -> tuple[Floats, Floats]:
+    def _pieces(self, parameters: ArrayLike, curves: Ints | None) -> tuple[Floats, Floats]:
         _, *stack, count, n_dims = self.coefficients.shape
+        if curves is None:
+            curves = np.arange(np.prod(stack, dtype=int)).reshape(*stack, 1)
         place = np.asarray(parameters, dtype=float)
         place = place - count * np.floor(place / count) if self.closed else np.clip(place, 0, count)
         segment = np.minimum(place.astype(np.intp), count - 1)
-        rows: Ints = segment + count * np.arange(np.prod(stack, dtype=int)).reshape(*stack, 1)
-        return self.coefficients.reshape(4, -1, n_dims).take(rows, axis=1), (place - segment)[..., None]
+        pieces = self.coefficients.reshape(4, -1, n_dims).take(segment + count * curves, axis=1)
+        # Repeating the parameter is faster than broadcasting it over so short an axis.
+        return pieces, np.stack([place - segment] * n_dims, axis=-1)
 
 
 def anchors(contour: Contour, scheme: Scheme) -> list[int]:

@@ -1,0 +1,40 @@
+"""`shapemodel outline`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from napari_shapemodel.base.errors import InputError, SpecimenError
+from napari_shapemodel.cli.console import progress_bar
+
+
+def command(
+    masks: Annotated[Path, Argument(help="A folder of masks, or a table of images and masks.")],
+    out: Annotated[Path, Option(help="The landmark file to write, such as lungs.csv.")],
+    images: Annotated[Path | None, Option(help="The radiographs' folder, if not beside the masks'.")] = None,
+    pairs: Annotated[Path | None, Option(help="A table with the columns image and mask.")] = None,
+    points: Annotated[int | None, Option(help="How many points to put on each outline. Default: 64.")] = None,
+    parts: Annotated[int | None, Option(help="How many outlines a specimen has. Default: as found.")] = None,
+    separately: Annotated[bool, Option("--separately", help="Make each outline a specimen.")] = False,
+    skip_faulty: Annotated[bool, Option("--skip-faulty", help="Leave out empty and broken masks.")] = False,
+) -> None:
+    """Make corresponding points from masks."""
+    from napari_shapemodel.api import write
+    from napari_shapemodel.io.masks import pair_masks, trace_files
+    from napari_shapemodel.shapes import outlines
+
+    if out.exists() and any(table and table.exists() and out.samefile(table) for table in (masks, pairs)):
+        raise InputError(f"{out} is the input; give --out another name.")
+    with progress_bar():
+        tracings = trace_files(pair_masks(masks, images, pairs))
+        tracings = outlines.split_outlines(tracings) if separately else tracings
+        tracings, faults = outlines.without_faulty(tracings, parts) if skip_faulty else (tracings, [])
+        n_points = outlines.DEFAULT_POINTS if points is None else points
+        try:
+            shapes = outlines.corresponding_points(tracings, n_points, parts)
+        except SpecimenError as error:
+            raise InputError(f"{str(error).removesuffix('.')} (--skip-faulty).") from error
+        write(shapes, out)
+    typer.echo("\n".join([*faults, outlines.summary(shapes), f"Wrote {out}."]))

@@ -1,0 +1,43 @@
+"""`shapemodel slide`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.cli.console import progress_bar
+from napari_shapemodel.cli.options import Inputs, with_inputs
+
+
+class Criterion(StrEnum):
+    NORMAL = "normal"
+    BENDING = "bending"
+    EVEN = "even"
+
+
+@with_inputs
+def command(
+    inputs: Inputs,
+    out: Annotated[Path, Option(help="The landmark file to write, such as slid.csv.")],
+    criterion: Annotated[
+        Criterion,
+        Option(help="Onto the mean's normals, to the least bending energy, or evenly between anchors."),
+    ] = Criterion.NORMAL,
+) -> None:
+    """Slide pseudo-landmarks along their curves and surfaces."""
+    from napari_shapemodel.api import write
+    from napari_shapemodel.shapes.refining import movement
+    from napari_shapemodel.shapes.resampling import resample
+    from napari_shapemodel.shapes.sliding import slide
+
+    if out.exists() and inputs.data.exists() and out.samefile(inputs.data):
+        raise InputError(f"{out} holds the original clicks; give --out another name.")
+    with progress_bar():
+        before, _, after = inputs.attempt(
+            resample if criterion is Criterion.EVEN else lambda shapes: slide(shapes, criterion.value)
+        )
+        write(after, out)
+    typer.echo(f"{movement(before, after)}\nWrote {out}.")

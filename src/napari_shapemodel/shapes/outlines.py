@@ -1,0 +1,223 @@
+"""Corresponding points from closed outlines that start anywhere and come in any order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import median_low
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.errors import InputError, SpecimenError, listed
+from napari_shapemodel.base.progress import track
+from napari_shapemodel.shapes.curves import Spline, lengths
+from napari_shapemodel.shapes.frame import Frame
+from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.matching import match_outlines
+from napari_shapemodel.shapes.scheme import Contour, Scheme
+from napari_shapemodel.shapes.sliding import settle
+from napari_shapemodel.shapes.tracks import CurveTrack
+
+DEFAULT_POINTS = 64
+FEWEST_POINTS = 4
+MOST_POINTS = 2000
+MOST_PARTS = 64
+SPECK = 0.02
+"""A piece with less than this share of the largest one's area is a speck, unless `n_parts` asks for it."""
+
+_MATCHED_POINTS = 128
+_KNOTS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Tracing:
+    """The closed outlines of one specimen, as (k, 2) polygons of (x, y) pixels.
+
+    Unless they were traced from a mask, they are `drawn`, and so may cross themselves by mistake.
+    """
+
+    id: str
+    outlines: Sequence[Floats]
+    image: Path | None = None
+    spacing: tuple[float, float] | None = None
+    drawn: bool = True
+
+
+def corresponding_points(
+    tracings: Sequence[Tracing], n_points: int = DEFAULT_POINTS, n_parts: int | None = None
+) -> Landmarks:
+    """Place points on outlines so that each number means the same place in every specimen.
+
+    Parameters
+    ----------
+    tracings
+    n_points
+        On each outline.
+    n_parts
+        How many outlines a specimen has. By default, as many as is usual, not counting specks.
+
+    Returns
+    -------
+    Landmarks
+        Contour pseudo-landmarks in pixels. In the mean shape, the outlines are numbered from left to right,
+        and each runs clockwise from its top. Specimens that are clearly of the other side are `mirrored`.
+
+    Examples
+    --------
+    >>> triangle = np.array([[0.0, 9], [9, 9], [2, 0]])
+    >>> shapes = corresponding_points([Tracing("a", [triangle]), Tracing("b", [triangle[::-1] + 5])], 12)
+    >>> bool(np.allclose(shapes.points[1], shapes.points[0] + 5, atol=0.05))
+    True
+    """
+    if not FEWEST_POINTS <= n_points <= MOST_POINTS:
+        raise InputError(
+            f"{n_points} points an outline will not do; ask for {FEWEST_POINTS} to {MOST_POINTS:,}."
+        )
+    main_parts = _main_parts(tracings, n_parts)
+    scales = np.array([tracing.spacing or (np.nan, np.nan) for tracing in tracings])
+    aspects = np.nan_to_num(scales / scales[:, :1], nan=1.0)
+    parts = [
+        [_clockwise(outline * aspect) for outline in outlines]
+        for outlines, aspect in zip(main_parts, aspects, strict=True)
+    ]
+    coarse = np.array([[_spaced(part, _MATCHED_POINTS) for part in own] for own in track(parts, "Measuring")])
+    match = match_outlines(coarse)
+    knots = np.empty((*coarse.shape[:2], n_points * -(-_KNOTS // n_points), 2))
+    for shape, part in np.ndindex(knots.shape[:2]):
+        outline = parts[shape][match.parts[shape, part]]
+        knots[shape, part] = _spaced(
+            outline, knots.shape[2], match.starts[shape, part], match.mirrored[shape]
+        )
+    factors = aspects * np.where(match.mirrored[:, None], [-1, 1], 1)
+    knots[match.mirrored, ..., 0] *= -1
+    scheme = _scheme(knots.shape[1], n_points)
+    tracks = [
+        CurveTrack.on(Spline.through(knots[:, part], closed=True), contour, scheme)
+        for part, contour in enumerate(scheme.contours)
+    ]
+    points = settle(np.hstack([curve.points() for curve in tracks]), tracks, scheme, "normal")
+    return Landmarks(
+        points / factors[:, None],
+        scheme,
+        ids=[tracing.id for tracing in tracings],
+        frame=Frame(unit="px"),
+        scales=scales,
+        images=[tracing.image for tracing in tracings],
+        mirrored=match.mirrored,
+    )
+
+
+def without_faulty(
+    tracings: Sequence[Tracing], n_parts: int | None = None
+) -> tuple[list[Tracing], list[str]]:
+    """The tracings that `corresponding_points` would take, and a sentence on each fault in the rest."""
+    kept, reasons = list(tracings), []
+    while True:
+        try:
+            _main_parts(kept, n_parts)
+        except SpecimenError as error:
+            if len(error.indices) == len(kept):
+                raise
+            kept = [tracing for index, tracing in enumerate(kept) if index not in error.indices]
+            reasons.append(f"{str(error).rpartition(';')[0]}; left out.")
+        else:
+            return kept, reasons
+
+
+def split_outlines(tracings: Sequence[Tracing]) -> list[Tracing]:
+    """Make each outline that is no speck a specimen of its own, numbered from left to right."""
+    split = []
+    for tracing in tracings:
+        least = SPECK * max((abs(area(outline)) for outline in tracing.outlines), default=0)
+        outlines = sorted(
+            (o for o in tracing.outlines if abs(area(o)) >= least), key=lambda o: o[:, 0].mean()
+        )
+        split += [replace(tracing, id=f"{tracing.id} {n}", outlines=[o]) for n, o in enumerate(outlines, 1)]
+    return split
+
+
+def summary(shapes: Landmarks) -> str:
+    """What `corresponding_points` made, in a sentence or two."""
+    n_parts, paired = len(shapes.scheme.contours), sum(map(bool, shapes.images))
+    text = (
+        f"{len(shapes)} specimen{'s' * (len(shapes) > 1)}, {paired} with a radiograph; "
+        f"{n_parts} outline{'s' * (n_parts > 1)} of {shapes.n_points // n_parts} points."
+    )
+    others = [name for name, mirrored in zip(shapes.ids, shapes.mirrored, strict=True) if mirrored]
+    return f"{text} Taken to be of the other side: {listed(others)}." if others else text
+
+
+def area(polygon: Floats) -> float:
+    """Positive if the (k, 2) polygon runs clockwise on an image."""
+    x, y = (polygon - polygon[:1]).T
+    return float(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2
+
+
+def _main_parts(tracings: Sequence[Tracing], n_parts: int | None) -> list[list[Floats]]:
+    """Each specimen's `n_parts` largest outlines."""
+    if not tracings:
+        raise InputError("There are no outlines; give at least one mask or polygon.")
+    broken = [not all(np.isfinite(outline).all() for outline in tracing.outlines) for tracing in tracings]
+    _refuse(tracings, broken, "An outline has a point that is not placed in {}; complete it")
+    crossed = [tracing.drawn and any(map(_crosses_itself, tracing.outlines)) for tracing in tracings]
+    _refuse(tracings, crossed, "An outline crosses itself in {}; redraw it")
+    ranked = [sorted(tracing.outlines, key=lambda outline: -abs(area(outline))) for tracing in tracings]
+    areas = np.zeros((len(ranked), MOST_PARTS + 1))
+    for row, outlines in zip(areas, ranked, strict=True):
+        row[: len(outlines)] = [abs(area(outline)) for outline in outlines[: len(row)]]
+    _refuse(tracings, ~(areas[:, 0] > 0), "Nothing is outlined in {}; draw the shape")
+    shares = areas / areas[:, :1]
+    count = median_low((shares >= SPECK).sum(axis=1).tolist()) if n_parts is None else n_parts
+    if not 1 <= count <= MOST_PARTS:
+        raise InputError(f"A specimen can have 1 to {MOST_PARTS} outlines; say how many of them to keep.")
+    smallest = shares[:, count - 1]
+    expected = f"the expected {count} outline{'s' * (count > 1)}"
+    lacking = smallest <= np.median(smallest) / 5
+    _refuse(tracings, lacking, f"There are fewer than {expected} in {{}}; draw or separate the missing part")
+    if n_parts is None:
+        pieces = shares[:, count] > np.maximum(smallest / 4, SPECK)
+        _refuse(tracings, pieces, f"There are more than {expected} in {{}}; join or erase the extra pieces")
+    return [outlines[:count] for outlines in ranked]
+
+
+def _refuse(tracings: Sequence[Tracing], faulty: ArrayLike, message: str) -> None:
+    if np.any(faulty):
+        indices = np.flatnonzero(faulty)
+        names = listed([tracings[index].id for index in indices])
+        raise SpecimenError(f"{message.format(names)}, or leave the specimen out.", indices)
+
+
+def _clockwise(polygon: Floats) -> Floats:
+    return polygon if area(polygon) > 0 else polygon[::-1]
+
+
+def _spaced(polygon: Floats, count: int, start: float = 0.0, backwards: bool = False) -> Floats:
+    """(count, 2) Points at equal distances round a polygon, from the share `start` of the way."""
+    ring = np.vstack([polygon, polygon[:1]])
+    travelled = np.concatenate([[0], np.cumsum(lengths(np.diff(ring, axis=0)))])
+    wanted = (start + np.arange(count) / count) * (-1 if backwards else 1) % 1 * travelled[-1]
+    return np.column_stack([np.interp(wanted, travelled, axis) for axis in ring.T])
+
+
+def _crosses_itself(outline: Floats) -> bool:
+    """Whether the outline makes a loop that is more than a speck."""
+    if len(outline) < 4:
+        return False
+    # Starting off a corner keeps the samples of a regular figure from landing on the crossing itself.
+    polygon = _spaced(outline, _MATCHED_POINTS, start=1e-3)
+    start = polygon[:, 0] + 1j * polygon[:, 1]
+    edge = np.roll(start, -1) - start
+    side = (edge.conj()[:, None] * (start - start[:, None])).imag
+    side[np.abs(side) < 1e-9 * np.abs(edge).max() ** 2] = 0
+    straddles = side * np.roll(side, -1, axis=1) < 0
+    first, second = np.nonzero(straddles & straddles.T)
+    loops = (abs(area(polygon[i + 1 : j + 1])) for i, j in zip(first, second, strict=True) if i < j)
+    whole = abs(area(polygon))
+    return any(min(loop, abs(whole - loop)) > SPECK * whole for loop in loops)
+
+
+def _scheme(n_parts: int, n_points: int) -> Scheme:
+    runs = (tuple(range(part * n_points, (part + 1) * n_points)) for part in range(n_parts))
+    contours = (Contour(run, True, f"outline {number}") for number, run in enumerate(runs, 1))
+    return Scheme.numbered(n_parts * n_points).with_contours(contours).with_anchors(())
