@@ -61,7 +61,7 @@ def describe_alignment(aligned: Alignment) -> str:
 def describe_model(model: ShapeModel) -> str:
     size = ", size kept" if model.settings["keep_size"] else ""
     sentences = [
-        f"{METHODS[model.method]} of {counted(len(model.ids), 'specimen')}{size}: "
+        f"{METHODS[model.method]} model of {counted(len(model.ids), 'specimen')}{size}: "
         f"{counted(model.n_modes, 'mode')}, {model.variance_share.sum():.1%} of the variance."
     ]
     if 0 < model.n_factors < model.n_modes:

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.figures.captions import describe_mode
@@ -67,6 +68,8 @@ def modes_figure(
         for mode, (x, row) in enumerate(zip(centres[:, 0], rows, strict=True)):
             caption = f"Mode {mode + 1}\n{describe_mode(model, mode)}"
             axes.text(x, down * (row * cell[1] + 0.08), caption, ha="center", va="top", fontsize=8)
+        if len(models) > 1:
+            axes.add_patch(Rectangle((0, 0), 1, 1, transform=axes.transAxes, fill=False, edgecolor=GREY))
         shown = "" if len(fan) == model.n_modes else f" (first {len(fan)} of {model.n_modes} modes)"
         axes.set(xlim=(0, size[0]), ylim=(down * size[1], 0), title=METHODS[model.method] + shown)
     add_fan_legend(figure, sds)

@@ -135,7 +135,7 @@ class Canvas:
         if not any(np.isfinite(mark.strokes).all(axis=(1, 2)).any() for mark in marks):
             self.hide(name)
             return
-        colours = list(dict.fromkeys(mark.colour for mark in marks))
+        colours = [*dict.fromkeys(mark.colour for mark in marks), "black"]  # a colour map needs two
         vertices, triangles, owners = mesh(marks, self.screen_pixel)
         shades = (np.array([colours.index(mark.colour) for mark in marks]) + 0.5) / len(colours)
         data = (to_layer(vertices), triangles, shades[owners.astype(int)])

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox, SpinBox
+from qtpy.QtWidgets import QSpinBox
 
 from napari_shapemodel.figures.captions import describe_model
 from napari_shapemodel.models.fitting import METHODS, fit
@@ -47,8 +48,8 @@ class FitSection(Section):
         self.share.native.setDecimals(1)
         self.add(self.rule, self.count, self.share, label="Modes").layout().setStretch(1, 2)
         tip = "How many principal components to find the factors in. Too many, and they ignore the data."
-        self.subspace = self.control(SpinBox(value=1, min=1, max=9999), tip)
-        self.subspace.native.setSpecialValueText(AUTOMATIC)
+        self.subspace = self.control(QSpinBox(minimum=1, maximum=9999), tip)
+        self.subspace.setSpecialValueText(AUTOMATIC)
         self._maf_row = self.add(self.subspace, label="Subspace")
         self.order = self.control(ComboBox(), "The covariate that puts the specimens in order.")
         self.cyclic = self.control(
@@ -69,17 +70,9 @@ class FitSection(Section):
         self.add(self.fit, self.load)
         self.remedies = self.append(Remedies(self.session))
         self.summary, self.mistakes = self.note(), self.note()
-        for choice in (
-            self.method,
-            self.rule,
-            self.count,
-            self.share,
-            self.subspace,
-            self.order,
-            self.cyclic,
-            self.series,
-        ):
+        for choice in (self.method, self.rule, self.count, self.share, self.order, self.cyclic, self.series):
             choice.changed.connect(self.guarded(self._on_choice))
+        self.subspace.valueChanged.connect(self.guarded(self._on_choice))
         self.session.model_changed.connect(self._on_model)
         self._on_choice()
         self._on_model()
@@ -143,7 +136,7 @@ class FitSection(Section):
             method=method,
             n_modes=self.count.value if rule == BY_COUNT else None,
             variance=self.share.value / 100 if rule == BY_SHARE else None,
-            subspace=self.subspace.value if self.subspace.value > 1 else None,
+            subspace=self.subspace.value() if self.subspace.value() > 1 else None,
             cyclic=self.cyclic.value,
             order=self.order.value or None,
             series=self.series.value or None,

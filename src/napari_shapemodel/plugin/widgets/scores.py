@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from magicgui.widgets import ComboBox, SpinBox
+from magicgui.widgets import ComboBox
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SCORING = "Scoring"
+_ORDER = -1
+_MOST_MODES = 30
 
 
 class ScoresSection(Section):
@@ -27,14 +29,9 @@ class ScoresSection(Section):
         self.remedies = self.append(Remedies(self.session))
         self.plot = self.append(Plot(self, "Scores", "Each dot is a specimen. Click one to show it.", 210))
         self.plot.picked.connect(self.session.go_to)
-        tip = "The mode on the horizontal axis. Below 1: the specimens in their order, as for a series."
-        self.x_mode = self.control(SpinBox(value=1, min=0), tip, self.needs_model)
-        self.x_mode.native.setSpecialValueText("x: order")
-        self.x_mode.native.setPrefix("x: ")
-        self.y_mode = self.control(
-            SpinBox(value=2, min=1), "The mode on the vertical axis.", self.needs_model
-        )
-        self.y_mode.native.setPrefix("y: ")
+        tip = "The mode on the horizontal axis, or the specimens in their order, as suits a series."
+        self.x_mode = self.control(ComboBox(), tip, self.needs_model)
+        self.y_mode = self.control(ComboBox(), "The mode on the vertical axis.", self.needs_model)
         tip = "Colour the specimens by a covariate. Attach a table of them under Data."
         self.colour = self.control(ComboBox(), tip, self.needs_model)
         self.add(self.x_mode, self.y_mode, self.colour)
@@ -75,8 +72,10 @@ class ScoresSection(Section):
                 return scree_figure(model)
 
             against_order = model.method == "rmaf" or model.n_modes == 1
-            self.x_mode.max = self.y_mode.max = model.n_modes
-            self.x_mode.value, self.y_mode.value = (0, 1) if against_order else (1, 2)
+            modes = range(min(model.n_modes, _MOST_MODES))
+            self.x_mode.choices = [("x: order", _ORDER), *((f"x: mode {mode + 1}", mode) for mode in modes)]
+            self.y_mode.choices = [(f"y: mode {mode + 1}", mode) for mode in modes]
+            self.x_mode.value, self.y_mode.value = (_ORDER, 0) if against_order else (0, 1)
             self.scree.show_figure(scree)
         self.forget()
 
@@ -93,11 +92,8 @@ class ScoresSection(Section):
         model, shapes, scores = self.session.model, self.session.shapes, self.scores
         if model is None or shapes is None or scores is None:
             return
-        x_mode, y_mode, name = (
-            self.x_mode.value - 1 if self.x_mode.value else None,
-            self.y_mode.value - 1,
-            self.colour.value,
-        )
+        x_mode = None if self.x_mode.value == _ORDER else self.x_mode.value
+        y_mode, name = self.y_mode.value, self.colour.value
         colour_by = (name, shapes.covariates[name]) if name else None
 
         def figure() -> "Figure":
