@@ -1,6 +1,6 @@
 """The model drawn on the current specimen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class Overlay:
         if style.fan:
             self._fixed.append(marks.path(fan[:, isolated(self._scheme)].swapaxes(0, 1), "#ffffffa0", 1))
             for points, colour in zip(fan, (SKY, "#ffffff", ORANGE), strict=True):
-                self._fixed += marks.outline(points, self._scheme, colour, 1.5)
+                self._fixed += marks.outline(points, self._scheme, colour, 1.8)
         if style.errors and (noise := deformation.model.noise) is not None:
             centres = to_canvas(deformation.points)
             blocks = deformation.pose.then(to_canvas).covariances(noise)
@@ -54,7 +54,10 @@ class Overlay:
     def around(self, instance: Floats) -> list[marks.Mark]:
         """Everything to draw for an (n_points, n_dims) `instance` in the specimen's numbers."""
         points, drawn = self._to_canvas(instance), list(self._fixed)
+        outline = marks.outline(points, self._scheme, YELLOW, 2.2)
         if self.style.arrows:
             step = int(np.ceil(len(points) / _MOST_ARROWS))
             drawn.append(marks.arrows(self._start[::step], points[::step], VERMILION))
-        return drawn + marks.outline(points, self._scheme, YELLOW, 2.2)
+        # A dark rim keeps the line visible on bright bone.
+        rim = [replace(mark, colour="#00000080", width=mark.width + 2) for mark in outline]
+        return drawn + rim + outline

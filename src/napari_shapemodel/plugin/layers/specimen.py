@@ -8,7 +8,7 @@ from qtpy.QtCore import QTimer
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.figures.palette import PINK, SKY, VERMILION
+from napari_shapemodel.figures.palette import PINK, VERMILION
 from napari_shapemodel.io.radiograph import Radiograph, read_radiograph
 from napari_shapemodel.plugin.layers import marks
 from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH, from_layer, image_style, placement, to_layer
@@ -23,6 +23,7 @@ SHAPES_KEY = "shapemodel"
 """The key, in a Points layer's metadata, of the whole set that the layer shows one specimen of."""
 _OFFER_KEY = "shapemodel_source"
 _OUTLINE = "Specimen outline"
+_COLOUR = "#1fd6a0"  # the palette's green, brightened to stand out on a radiograph
 _MOST_NAMES = 30
 
 
@@ -113,8 +114,10 @@ class SpecimenView:
         shapes, index, to_canvas = session.shapes, session.index, session.to_canvas
         assert shapes is not None and to_canvas is not None
         whole = to_canvas(shapes.points[index])
-        drawn = [marks.lines(*whole[shapes.scheme.neighbours.T], SKY, 1.2)]
-        drawn.append(marks.dots(whole[shapes.estimated[index]], PINK, 14))
+        drawn = [marks.dots(whole[shapes.estimated[index]], PINK, 14)]
+        if session.model is None:  # else the model's outline lies here, and two would blur each other
+            starts, ends = whole[shapes.scheme.neighbours.T]
+            drawn.append(marks.lines(starts, ends, _COLOUR, 1.5))
         if self._ringed is not None:
             drawn.append(marks.dots(whole[[self._ringed]], VERMILION + "b0", 26))
         session.canvas.draw(_OUTLINE, *drawn)
@@ -175,10 +178,10 @@ def _placed(shapes: Landmarks, index: int, to_canvas: Affine) -> tuple[Floats, l
 
 def _point_style(points: Floats) -> dict[str, Any]:
     extent = float(np.ptp(points, axis=0).max()) if len(points) else 0.0
-    text = {"string": "{name}", "color": SKY, "size": 9, "anchor": "upper_left"}
+    text = {"string": "{name}", "color": _COLOUR, "size": 9, "anchor": "upper_left"}
     return {
         "size": extent / 70 or 1.0,
-        "face_color": SKY,
+        "face_color": _COLOUR,
         "border_width": 0,
         "blending": "translucent_no_depth",
         "text": text | {"visible": len(points) <= _MOST_NAMES},

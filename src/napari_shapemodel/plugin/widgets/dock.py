@@ -25,7 +25,10 @@ from napari_shapemodel.plugin.widgets.tabs import ANNOTATE, MODEL, TABS
 
 _Section = TypeVar("_Section", bound=Section)
 _WIDTH = 380
-_HEADING_STYLE = "text-align: left; font-weight: bold; padding: 3px 6px;"
+_HEADING_STYLE = (
+    "QPushButton { text-align: left; font-weight: bold; padding: 5px 2px 2px 2px; background: transparent;"
+    " border: none; border-radius: 0; border-bottom: 1px solid rgba(128, 128, 128, 140); }"
+)
 
 
 class ShapeModelDock(QWidget):
@@ -120,7 +123,7 @@ class Panel(QWidget):
                 section.wanted.connect(partial(self.reveal, section))
         self.stepper, self.status = Stepper(session), StatusBar(session)
         column = QVBoxLayout(self)
-        column.setContentsMargins(6, 2, 2, 4)
+        column.setContentsMargins(4, 2, 4, 4)
         column.setSpacing(5)
         for widget in (self.tabs, self.stepper, self._stack, self.status):
             column.addWidget(widget, stretch=int(widget is self._stack))

@@ -5,7 +5,7 @@ import time
 import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, FloatSlider, FloatSpinBox
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QLabel
+from qtpy.QtWidgets import QDoubleSpinBox, QLabel
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
@@ -36,6 +36,7 @@ class ModeRow:
             slider, "This mode's score, in standard deviations.", section.needs_model
         )
         self.slider.changed.connect(lambda value: section.set_score(self.mode, value))
+        self.slider.native.findChild(QDoubleSpinBox).setFixedWidth(52)
         self.mode = position
         self.row = section.add(self.play, self.caption, self.slider)
         self.row.layout().setStretch(1, 0)
@@ -83,7 +84,7 @@ class ExploreSection(Section):
         tip = (
             "Draw each point's measurement error at 2 SD; in red where the point misses the fit by over 3 SD."
         )
-        self.errors = self.control(CheckBox(text="Errors", value=True), tip, self._needs_noise)
+        self.errors = self.control(CheckBox(text="Errors"), tip, self._needs_noise)
         self.add(self.fan, self.arrows, self.errors, label="Draw")
         self.remark = self.note()
         self.start.changed.connect(self.guarded(self._on_start))
@@ -194,6 +195,8 @@ class ExploreSection(Section):
         self.sds, self._overlay, self._deformation = np.zeros(count), None, None
         self.own.native.setChecked(False)
         self.remark.say("")
+        with self.errors.changed.blocked():
+            self.errors.value = self._needs_noise() is None
         pages = [(f"Modes {first + 1}–{min(first + ROWS, count)}", first) for first in range(0, count, ROWS)]
         with self.page.changed.blocked():
             self.page.choices = pages[:_MOST_PAGES] or [("Modes", 0)]
