@@ -8,10 +8,13 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from napari_shapemodel.base.errors import InputError, require_choice
+from napari_shapemodel.io.formats import schemes
 from napari_shapemodel.io.options import Location, ReadOptions
 from napari_shapemodel.io.reading import OWN_SUFFIXES, landmark_files, read_files
+from napari_shapemodel.io.text import NotCoordinates
 from napari_shapemodel.io.writing import write_set
 from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
+from napari_shapemodel.shapes.scheme import Scheme
 
 
 def read(path: Location | Sequence[Location], **options: Any) -> Landmarks:
@@ -49,6 +52,18 @@ def read(path: Location | Sequence[Location], **options: Any) -> Landmarks:
     )
 
 
+def read_scheme(path: Location) -> Scheme:
+    """The scheme of a study, of a landmark file, or of a sliders, links or curve file."""
+    from napari_shapemodel.study.catalogue import Catalogue, study_folder
+
+    if (folder := study_folder(path)) is not None:
+        return Catalogue(folder).protocol.scheme
+    try:
+        return read(path, ragged="skip").scheme
+    except NotCoordinates:
+        return schemes.with_file(None, Path(path))
+
+
 def write(
     shapes: Landmarks | ArrayLike, path: Location, *, format: str | None = None, layout: str = "long"
 ) -> list[Path]:
@@ -83,4 +98,4 @@ def _read_study(path: Path, observer: str | None) -> Landmarks | None:
     if observer is None:
         return read_study(folder)
     require_choice("observer", observer, observers_of(folder))
-    return Study.open(folder, observer).landmarks()
+    return Study.open(folder, observer).started()

@@ -1,5 +1,6 @@
 """Reading landmark files, and folders of them, into one set."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -24,12 +25,14 @@ from napari_shapemodel.io.formats import (
     table,
     tps,
 )
-from napari_shapemodel.io.grid import WORKBOOKS
-from napari_shapemodel.io.options import ReadOptions, option
+from napari_shapemodel.io.formats.layouts import header_names
+from napari_shapemodel.io.grid import WORKBOOKS, text_grid, workbook_grids
+from napari_shapemodel.io.options import ReadOptions
 from napari_shapemodel.io.pairing import file_id, find_images
 from napari_shapemodel.io.radiograph import SUFFIXES, image_shape, natural_key
 from napari_shapemodel.io.records import Record, assemble
-from napari_shapemodel.io.text import parse_json, read_text, refusal, with_newlines
+from napari_shapemodel.io.tables import read_grid
+from napari_shapemodel.io.text import NotCoordinates, parse_json, read_text, refusal, with_newlines
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.scheme import Scheme
 
@@ -118,11 +121,11 @@ def _parse(path: Path, options: ReadOptions) -> list[Record]:
             return slicer.read_markups(document, path, options)
         if isinstance(document, dict) and "annotations" in document:
             return coco.read(document, path, options)
+        if isinstance(document, dict) and "names" in document:
+            raise NotCoordinates.of(path, "a scheme")
         raise refusal(path, None, "this is neither Slicer markups nor COCO keypoints; choose another file")
     if suffix in schemes.CURVE_SUFFIXES or schemes.CURVES_SIGNATURE.match(head):
-        raise refusal(
-            path, None, f"this lists curves, not coordinates; read the points with {option('scheme')}"
-        )
+        raise NotCoordinates.of(path, "curves")
     reader = _BY_SUFFIX.get(suffix)
     if reader is None and suffix not in (".csv", ".tsv"):
         reader = next((reader for signature, reader in _BY_CONTENT if signature.search(head)), None)
@@ -200,12 +203,43 @@ def _with_scheme(shapes: Landmarks, options: ReadOptions, folder: Path | None) -
     if given is None:
         beside = [file for end in schemes.CURVE_SUFFIXES for file in folder.glob("*" + end)] if folder else []
         given = beside if len(beside) == 1 and not shapes.scheme.contours else []
-    if isinstance(given, Scheme):
-        if not shapes.n_points:  # a list of images that are yet to be annotated
-            points = np.full((len(shapes), given.n_points, shapes.n_dims), np.nan)
-            return shapes.replace(points=points, scheme=given, estimated=None)
-        same_names = set(given.names) == set(shapes.scheme.names)
-        return (shapes.select_points(given.names) if same_names else shapes).replace(scheme=given)
-    for path in given if isinstance(given, Sequence) and not isinstance(given, str) else [given]:
-        shapes = shapes.replace(scheme=schemes.with_file(shapes.scheme, Path(path)))
+    for item in [given] if isinstance(given, str) or not isinstance(given, Sequence) else given:
+        own = shapes.scheme if shapes.n_points else None
+        scheme = item if isinstance(item, Scheme) else schemes.with_file(own, Path(item))
+        if own is None:  # a list of images that are yet to be annotated
+            points = np.full((len(shapes), scheme.n_points, shapes.n_dims), np.nan)
+            shapes = shapes.replace(points=points, scheme=scheme, estimated=None)
+        elif scheme.names != own.names and set(scheme.names) == set(own.names):
+            shapes = shapes.select_points(scheme.names)
+        shapes = shapes.replace(scheme=scheme)
     return shapes
+
+
+def table_choices(path: Path, sheet: str | None) -> tuple[list[str], list[str]]:
+    """The sheets and the column names to choose among, if `path` is a table that can be opened."""
+    with suppress(InputError):
+        if path.suffix.lower() in WORKBOOKS:
+            sheets = [grid.sheet for grid in workbook_grids(path, None)]
+            return sheets, header_names(read_grid(path, sheet))
+        if path.suffix.lower() in (".csv", ".tsv", ".txt"):
+            return [], header_names(text_grid(read_text(path)[:2_000_000], path))
+    return [], []
+
+
+def summary(shapes: Landmarks) -> str:
+    """What was read, in a few sentences, so that a wrong reading is noticed."""
+    specimens = "1 specimen" if len(shapes) == 1 else f"{len(shapes):,} specimens"
+    facts = [f"{specimens} of {shapes.n_points:,} points in {shapes.n_dims}D"]
+    if shapes.n_dims == 2:
+        facts[0] += f", y {'up' if shapes.frame.y_up else 'down'}"
+    counts = {
+        "Contours": len(shapes.scheme.contours),
+        "Missing points": int(np.isnan(shapes.points[..., 0]).sum()),
+        "With a scale": int(shapes.calibrated.sum()),
+    }
+    facts += [f"{name}: {count:,}" for name, count in counts.items() if count]
+    if named := set(filter(None, shapes.images)):
+        facts.append(f"Images found: {sum(map(os.path.isfile, named)):,} of {len(named):,}")
+    if shapes.covariates:
+        facts.append(f"Covariates: {listed(list(shapes.covariates))}")
+    return ". ".join(facts) + "."

@@ -12,10 +12,20 @@ import numpy as np
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.io.options import option
 
 MAX_BYTES = 500_000_000
 ABSENT = ("", "na", "nan", "n/a", "#n/a", "null", "none", ".", "-", "?")
 """How people and programs write "no number", in lower case."""
+
+
+class NotCoordinates(InputError):
+    """A file that lists sliders, links or curves was given in place of the landmarks."""
+
+    @classmethod
+    def of(cls, path: Path, content: str) -> "NotCoordinates":
+        remedy = f"read the landmark file, and pass this one as {option('scheme')}"
+        return cls(f"{path.name}: this lists {content}, not coordinates; {remedy}.")
 
 
 def refusal(path: Path, line: int | None, message: str) -> InputError:
@@ -111,7 +121,7 @@ def split_numbers(row: str) -> list[str]:
 def point_rows(block: str, declared: int | None, path: Path, line: int) -> Floats:
     """(n_rows, 2 or 3) The rows of `block`, which starts on `line` and should hold `declared` of them."""
     rows = block.split("\n")
-    points = np.empty((0, 2))
+    points: Floats = np.empty((0, 2))
     if block and not block.isspace():
         try:
             points = np.loadtxt(rows, comments=None, ndmin=2)

@@ -38,7 +38,12 @@ def write_set(shapes: Landmarks, path: Path, file_format: str | None, layout: st
         name = shapes.ids[np.isinf(shapes.points).any(axis=(1, 2)).argmax()]
         raise InputError(f"Specimen {name!r} has an infinite coordinate; correct it, or mark it as missing.")
     if f".{file_format}" in _ONE_SPECIMEN:
-        return _write_each(shapes, path, f".{file_format}", single=len(shapes) == 1 and named == file_format)
+        return _write_each(
+            shapes,
+            path,
+            f".{file_format}",
+            single=len(shapes) == 1 and file_format.endswith(path.suffix.lower()[1:] or "?"),
+        )
     if file_format == "tps":
         with replacing(path) as file:
             file.writelines(record.encode(errors="replace") for record in tps.write(shapes, path))

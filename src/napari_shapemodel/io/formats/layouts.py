@@ -11,15 +11,13 @@ from napari_shapemodel.io.cells import factorised, is_number, is_numeric, number
 from napari_shapemodel.io.columns import UNIT_WORDS, Columns, name_columns, named_roles, plain
 from napari_shapemodel.io.grid import HEAD, Cells, Grid
 from napari_shapemodel.io.options import ReadOptions, option
-from napari_shapemodel.io.text import ABSENT, refusal
-
-_SLIDERS = f"this lists sliding points, not coordinates; read the landmark file with {option('scheme')}"
+from napari_shapemodel.io.text import ABSENT, NotCoordinates, refusal
 
 
 def interpret(grid: Grid, options: ReadOptions) -> tuple[Columns, Grid]:
     """The meaning of each column, and the rows of data."""
     head = grid.cells[:HEAD].tolist()
-    first_data = next((row for row, cells in enumerate(head) if _is_data(cells, head[-1])), len(head))
+    first_data = _first_data_row(head)
     for row in range(min(first_data + 1, len(head))):
         columns = _named(head[row], head[row - 1] if row else [], options)
         if columns.axes or len(columns.points) > 1:
@@ -43,6 +41,20 @@ def interpret(grid: Grid, options: ReadOptions) -> tuple[Columns, Grid]:
             raise refusal(grid.path, None, f"{problem}; choose among {listed(columns.names, 10)}")
     _place_keys(columns, body)
     return columns, body
+
+
+def header_names(grid: Grid) -> list[str]:
+    """The names that a user can give roles to, also in a table that cannot be interpreted."""
+    head = grid.cells[:HEAD].tolist()
+    return [
+        name
+        for name in max(head[: _first_data_row(head)], key=lambda row: sum(map(bool, row)), default=[])
+        if name
+    ]
+
+
+def _first_data_row(head: list[list[str]]) -> int:
+    return next((row for row, cells in enumerate(head) if _is_data(cells, head[-1])), len(head))
 
 
 def _is_data(cells: list[str], last: list[str]) -> bool:
@@ -85,7 +97,7 @@ def _without_units_row(columns: Columns, body: Grid) -> Grid:
 def _place_coordinates(columns: Columns, body: Grid, options: ReadOptions) -> None:
     """Find the coordinates in a table that names no axes: its longest run of numeric columns."""
     if [plain(name) for name in columns.names[-3:]] == ["before", "slide", "after"]:
-        raise refusal(body.path, None, _SLIDERS)
+        raise NotCoordinates.of(body.path, "sliding points")
     numeric = "".join("n" if is_numeric(body.cells[:, c]) else " " for c in range(len(columns.names)))
     start, end = max(
         (m.span() for m in re.finditer("n+", numeric)), key=lambda s: s[1] - s[0], default=(0, 0)
@@ -106,7 +118,7 @@ def _place_coordinates(columns: Columns, body: Grid, options: ReadOptions) -> No
         while n_keys < len(run) - 2 and _counts(body.cells[:, run[n_keys]]):
             n_keys += 1
         if options.dims is None and len(run) == 3 and _is_chain(body.cells[:, run]):
-            raise refusal(body.path, None, _SLIDERS)
+            raise NotCoordinates.of(body.path, "sliding points")
         n_dims = options.dims or len(run) - n_keys
         if n_dims > min(3, len(run)):
             problem = f"{len(run)} columns of numbers have no header"

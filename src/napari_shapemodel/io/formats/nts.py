@@ -10,7 +10,7 @@ from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.io.options import ReadOptions, option
 from napari_shapemodel.io.records import Record, mark_missing
-from napari_shapemodel.io.text import filled_lines, number, refusal
+from napari_shapemodel.io.text import NotCoordinates, filled_lines, number, refusal
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.scheme import Scheme
 
@@ -66,7 +66,7 @@ def read_matrix(text: str, path: Path) -> Matrix:
     if np.isinf(values).any():
         places = np.repeat([at for at, _ in lines], [len(row.split()) for _, row in lines])[n_labels:]
         places = places.reshape(-1, width)[:, labelled == "B" :][:, :n_columns]
-        values.flat = [number(cell, path, at) for cell, at in zip(cells.flat, places.flat, strict=True)]
+        values.flat[:] = [number(cell, path, at) for cell, at in zip(cells.flat, places.flat, strict=True)]
     code = number(header["code"], path, line) if header["code"] else None
     return Matrix(values, labels, line, n_rows, int(header["dims"]) if header["dims"] else None, code)
 
@@ -76,10 +76,7 @@ def read(text: str, path: Path, options: ReadOptions) -> list[Record]:
     values, n_columns = matrix.values, matrix.values.shape[1]
     stated = matrix.dims or options.dims
     if not stated and n_columns == 2 and (values == values.round()).all():
-        remedy = (
-            f"read the landmark file with {option('scheme')}, or pass {option('dims', 2)} if these are points"
-        )
-        raise refusal(path, matrix.line, f"this looks like a list of links, not coordinates; {remedy}")
+        raise NotCoordinates.of(path, "links")
     if len(values) != matrix.declared_rows:
         raise _miscounted(path, matrix.line, matrix.declared_rows, n_columns, values.size)
     fitting = [n_dims for n_dims in ([stated] if stated else [2, 3]) if n_columns % n_dims == 0]

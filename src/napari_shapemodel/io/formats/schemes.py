@@ -9,8 +9,8 @@ from napari_shapemodel.io.cells import is_number, numbers
 from napari_shapemodel.io.formats.nts import read_matrix
 from napari_shapemodel.io.grid import WORKBOOKS
 from napari_shapemodel.io.tables import read_grid
-from napari_shapemodel.io.text import read_text, refusal, with_newlines
-from napari_shapemodel.shapes.scheme import Contour, Kind, Scheme
+from napari_shapemodel.io.text import filled_lines, parse_json, read_text, refusal, with_newlines
+from napari_shapemodel.shapes.scheme import MAX_POINTS, Contour, Kind, Scheme
 
 CURVE_SUFFIXES = (".crvs", ".crv")
 CURVES_SIGNATURE = re.compile(r"\bcurves?\s*:\s*\{")
@@ -18,12 +18,25 @@ CURVES_SIGNATURE = re.compile(r"\bcurves?\s*:\s*\{")
 _CURVE = re.compile(r"\bcurve\s*:\s*\{(?P<settings>[^{}]*)\{(?P<indices>[^{}]*)\}(?P<more>[^{}]*)\}")
 
 
-def with_file(scheme: Scheme, path: Path) -> Scheme:
-    """`scheme` with the contours, sliding points or links that the file at `path` lists."""
+def with_file(scheme: Scheme | None, path: Path) -> Scheme:
+    """`scheme` with the names, contours, sliding points or links that the file at `path` lists.
+
+    Without a scheme, there are as many points as the file mentions.
+    """
     text = "" if path.suffix.lower() in WORKBOOKS else with_newlines(read_text(path))
+    n_points = scheme.n_points if scheme else MAX_POINTS
+    if path.suffix.lower() == ".json":
+        return Scheme.from_dict(parse_json(text, path))
     if path.suffix.lower() in CURVE_SUFFIXES or CURVES_SIGNATURE.search(text):
-        return scheme.with_contours(_curves(text, scheme.n_points, path))
-    rows = _point_numbers(text, scheme.n_points, path)
+        curves, last = _curves(text, n_points, path)
+        return (scheme or Scheme.numbered(last + 1)).with_contours(curves)
+    names = [name for _, name in filled_lines(text)]
+    if names and not any(is_number(word) for name in names for word in re.split(r"[\s,;]+", name)[-2:-1]):
+        return (
+            replace(scheme, names=tuple(names)) if scheme and len(names) == n_points else Scheme(tuple(names))
+        )
+    rows = _point_numbers(text, n_points, path)
+    scheme = scheme or Scheme.numbered(max(map(max, rows)) + 1)
     if len(rows[0]) == 2:
         return replace(scheme, edges=scheme.edges + tuple((first, second) for first, second in rows))
     sliding = {point for _, point, _ in rows}
@@ -75,9 +88,10 @@ def _slider_contours(rows: list[list[int]], path: Path) -> list[Contour]:
     return contours
 
 
-def _curves(text: str, n_points: int, path: Path) -> list[Contour]:
+def _curves(text: str, n_points: int, path: Path) -> tuple[list[Contour], int]:
+    """The contours, and the highest index. A curve of one point is no contour."""
     text = re.sub(r"(//|#).*", "", text)
-    curves, contours = list(_CURVE.finditer(text)), []
+    curves, contours, highest = list(_CURVE.finditer(text)), [], 0
     if not curves or text.count("{") != text.count("}"):
         raise refusal(path, None, "this is no whole list of curves; copy the whole file again")
     for curve in curves:
@@ -89,11 +103,12 @@ def _curves(text: str, n_points: int, path: Path) -> list[Contour]:
                 problem = f"{word[:20]!r} is not among the shapes' points 0 to {n_points - 1}"
                 raise _at(curve, path, f"{problem}; use the curve file that goes with them")
             indices += range(first, last + 1) if first <= last else range(first, last - 1, -1)
+        highest = max([highest, *indices])
         settings = dict(re.findall(r"\b(name|open)\s*:\s*(\S+)", curve["settings"] + " " + curve["more"]))
         closed = settings.get("open", "true").lower() in ("false", "no", "0") or indices[:1] == indices[-1:]
         if len(once := tuple(dict.fromkeys(indices))) > 1:
             contours.append(Contour(once, closed and len(once) > 2, settings.get("name", "")))
-    return contours
+    return contours, highest
 
 
 def _at(match: re.Match[str], path: Path, message: str) -> InputError:

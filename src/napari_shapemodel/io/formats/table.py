@@ -61,9 +61,9 @@ def _records(columns: Columns, body: Grid, options: ReadOptions) -> list[Record]
         records = [Record(shape, scheme, Frame(), body.path, match=Match.NAME) for shape in points]
         _describe(records, columns, body, columns.others, options)
         return records
-    groups, records = zip(*_long_shapes(columns, body, points[:, 0]), strict=True)
-    _describe(list(records), columns, *_per_shape(columns, body, groups), options)
-    return list(records)
+    groups, found = zip(*_long_shapes(columns, body, points[:, 0]), strict=True)
+    _describe(list(found), columns, *_per_shape(columns, body, groups), options)
+    return list(found)
 
 
 def _long_shapes(columns: Columns, body: Grid, points: Floats) -> Iterator[tuple[Ints, Record]]:

@@ -1,0 +1,30 @@
+"""napari's writer for Points layers. It leaves .csv to napari's own."""
+
+from pathlib import Path
+from typing import Any
+
+from napari_shapemodel.api import write
+from napari_shapemodel.io.pairing import file_id
+from napari_shapemodel.io.records import scheme_with_curves
+from napari_shapemodel.plugin.layers.canvas import from_layer
+from napari_shapemodel.plugin.layers.specimen import SHAPES_KEY
+from napari_shapemodel.shapes.frame import Frame
+from napari_shapemodel.shapes.landmarks import Landmarks
+
+
+def write_points(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
+    """Write the whole set that a layer shows one specimen of, or any other layer's points as one specimen."""
+    shapes = meta.get("metadata", {}).get(SHAPES_KEY)
+    if shapes is None:
+        features = meta.get("features", {})
+        labels = next((tuple(map(str, features[key])) for key in ("name", "label") if key in features), ())
+        in_mm = {str(unit) for unit in meta.get("units", ())} in ({"mm"}, {"millimeter"})
+        shapes = Landmarks(
+            from_layer(data)[None],
+            scheme_with_curves(labels or len(data)),
+            ids=[file_id(Path(path))],
+            frame=Frame(unit="px"),
+            scales=abs(from_layer([meta["scale"]])) if in_mm else None,
+        )
+    written = write(shapes, path, format="mrk.json" if path.lower().endswith(".json") else None)
+    return list(map(str, written))
