@@ -1,0 +1,131 @@
+"""One search of one picture: many poses are tried roughly, and the best is refined."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.search.asm import ActiveShape
+from napari_shapemodel.search.cascade import Cascade, Step
+from napari_shapemodel.search.detector import Detector, Poses
+from napari_shapemodel.search.experts import Experts
+from napari_shapemodel.search.features import View
+from napari_shapemodel.search.judge import likeness
+from napari_shapemodel.search.kernels import Complexes
+from napari_shapemodel.search.layout import Layout
+from napari_shapemodel.search.picture import Picture
+
+_ROUGH, _FINE = slice(0, 3), slice(3, None)
+_MOST_TRIED = 8
+_SHARE_OF_BEST = 0.6  # a pose that scores less is not tried
+_DISTINCT = 0.2  # radii between two poses
+_POSE_WEIGHT = 0.3
+_START_ERROR = 0.3
+_GROSS = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Locator:
+    """All that is learnt from one set of examples."""
+
+    layout: Layout
+    detector: Detector
+    refiner: Cascade | ActiveShape
+    judge: Experts
+
+
+class Fit(NamedTuple):
+    """A placed shape and, for each point, how well the image bears it out."""
+
+    points: Complexes
+    likeness: Floats
+    unrest: Floats
+
+    @property
+    def match(self) -> float:
+        """Near 1 where the image looks right and holds every point still, near 0 on a blank one."""
+        return float(self.likeness.mean() + 1 - self.unrest.mean()) / 2
+
+
+class Hunt:
+    """The search of one picture. The work that does not depend on pins is done once."""
+
+    def __init__(self, locator: Locator, picture: Picture, usual_rotations: bool = True) -> None:
+        self.picture = picture
+        self._locator, self._layout = locator, locator.layout
+        self._view = View(picture)
+        self._usual_rotations = usual_rotations
+        self._no_pins = np.full(len(locator.layout.mean), np.nan, complex)
+
+    @cached_property
+    def unaided(self) -> Fit:
+        """The result without pins."""
+        starts, scores = self._poses.shapes(self._layout), self._poses.scores
+        tried: list[int] = []
+        for index in np.flatnonzero(scores >= scores[0] - (1 - _SHARE_OF_BEST) * abs(scores[0])):
+            apart = np.abs(starts[tried] - starts[index]).mean(axis=1)
+            if len(tried) < _MOST_TRIED and (apart > _DISTINCT * abs(self._poses.axes[index])).all():
+                tried.append(index)
+        return self._best(self._view, starts[tried], _POSE_WEIGHT * scores[tried], self._no_pins)
+
+    def fit(self, pins: Complexes) -> Fit:
+        """The result with (n_points,) `pins`, NaN where free. It does not depend on earlier calls."""
+        pinned = ~np.isnan(pins)
+        shape = self.unaided.points
+        if not pinned.any():
+            return self.unaided
+        starts = [self._onto(shape, pins)]
+        if np.abs(shape - pins)[pinned].mean() < _GROSS * abs(self._layout.axis(shape)):
+            return self._best(self._view.copy(), starts, np.zeros(1), pins, slice(1, _ROUGH.stop))
+        # The search went astray, so the pins choose among the other poses.
+        poses = self._poses.shapes(self._layout)
+        misses = np.abs(poses - pins)[:, pinned].mean(axis=1) / np.abs(self._poses.axes)
+        starts.append(self._onto(poses[np.argmin(misses - self._poses.scores)], pins))
+        if len(set(pins[pinned])) > 1:
+            starts.append(self._completed(pins))
+        return self._best(self._view.copy(), starts, np.zeros(len(starts)), pins)
+
+    def fits(self, start: Complexes, pins: Complexes) -> list[Fit]:
+        """Every iteration from a given start, which may be incomplete, with no global search."""
+        view, shape = View(self.picture), self._onto(self._completed(start), pins)
+        steps = list(self._steps(view, shape, pins, slice(None)))
+        return [self._judged(steps[: count + 1], view) for count in range(len(steps))]
+
+    def _judged(self, steps: Sequence[Step], view: View) -> Fit:
+        points = steps[-1].points
+        alike = likeness(self._locator.judge, view, self._layout, points)
+        return Fit(points, alike, np.mean([step.unrest for step in steps[-6:]], axis=0))
+
+    @cached_property
+    def _poses(self) -> Poses:
+        return self._locator.detector.poses(self.picture, self._usual_rotations)
+
+    def _steps(self, view: View, shape: Complexes, pins: Complexes, stages: slice) -> Iterator[Step]:
+        return self._locator.refiner.steps(view, self._layout, shape, pins, stages)
+
+    def _best(
+        self,
+        view: View,
+        starts: Sequence[Complexes] | Complexes,
+        bonus: Floats,
+        pins: Complexes,
+        rough: slice = _ROUGH,
+    ) -> Fit:
+        runs = [list(self._steps(view, start, pins, rough)) for start in starts]
+        best = runs[np.argmax([self._judged(run, view).likeness.mean() for run in runs] + bonus)]
+        return self._judged([*best, *self._steps(view, best[-1].points, pins, _FINE)], view)
+
+    def _completed(self, shape: Complexes) -> Complexes:
+        return self._layout.settle(self._no_pins, np.zeros((len(shape), 2, 2)), shape)
+
+    def _onto(self, shape: Complexes, pins: Complexes) -> Complexes:
+        """`shape`, moved and bent no more than it takes to meet the pins."""
+        if np.isnan(pins).all():
+            return shape
+        pinned = ~np.isnan(pins)
+        shape = shape + (pins - shape)[pinned].mean()
+        variance = (_START_ERROR * abs(self._layout.axis(shape))) ** 2 * len(shape) / 20
+        return self._layout.settle(shape, np.tile(variance * np.eye(2), (len(shape), 1, 1)), pins)

@@ -1,0 +1,45 @@
+"""What a finder answers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_shapemodel.base.arrays import Floats, Ints
+
+DOUBTFUL = 0.5
+"""From this doubt up, an image or a point should be looked at."""
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """Points placed by a finder, in pixels of the image.
+
+    Attributes
+    ----------
+    points : (n_points, 2)
+        x, y. NaN for a point that no training image had.
+    covariances : (n_points, 2, 2)
+        Of each point's error, in square pixels; zero for a pinned point.
+    doubt
+        From 0 to 1: how much worse the image fits than the training images did when they were left out.
+    point_doubts : (n_points,)
+        From 0 to 1: each point's expected error against a typical point's; 0 if pinned.
+    mirrored
+        Whether the image was taken to show the other side.
+    """
+
+    points: Floats
+    covariances: Floats
+    doubt: float
+    point_doubts: Floats
+    mirrored: bool
+
+    @property
+    def doubtful(self) -> bool:
+        return self.doubt >= DOUBTFUL
+
+    @property
+    def doubtful_points(self) -> Ints:
+        """The indices of the points to look at, the most doubtful first."""
+        order = np.argsort(-self.point_doubts, kind="stable")
+        return order[self.point_doubts[order] >= DOUBTFUL]

@@ -1,0 +1,51 @@
+"""Ridge regression, together with its cross-validation at little extra cost."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from napari_shapemodel.base.arrays import Floats, Ints
+from napari_shapemodel.search.kernels import Singles
+
+
+def ridge(features: Singles, targets: Floats, bounds: Ints, penalty: float) -> tuple[Singles, Singles]:
+    """Fit all rows, and all rows but each fold's.
+
+    Parameters
+    ----------
+    features : (n_rows, n_features)
+        Centred in place.
+    targets : (n_rows, n_targets)
+    bounds : (n_folds + 1,)
+        The row at which each fold starts, and n_rows.
+    penalty
+        In units of the average feature's sum of squares.
+
+    Returns
+    -------
+    weights : (n_folds + 1, n_features + 1, n_targets)
+        The last set is fitted to all rows. The last row of a set is its constant.
+    residuals : (n_rows, n_targets)
+        Each from the fit that left out its fold; from the whole fit where one fold holds every row.
+    """
+    from scipy.linalg.lapack import sposv
+
+    centre, average = features.mean(axis=0), targets.mean(axis=0)
+    features -= centre
+    centred = (targets - average).astype(np.float32)
+    folds = [slice(*pair) for pair in pairwise(bounds)]
+    grams = [features[fold].T @ features[fold] for fold in folds]
+    moments = [features[fold].T @ centred[fold] for fold in folds]
+    gram, moment = sum(grams[1:], grams[0].copy()), sum(moments[1:], moments[0])
+    gram[np.diag_indices(len(gram))] += penalty * np.trace(gram) / len(gram) + 1
+
+    whole = sposv(gram.T, moment, lower=True)[1]
+    slopes = [
+        whole
+        if fold.stop - fold.start in (0, len(features))
+        else sposv((gram - own).T, moment - own_moment, lower=True, overwrite_a=True)[1]
+        for fold, own, own_moment in zip(folds, grams, moments, strict=True)
+    ]
+    fitted = np.concatenate([features[fold] @ slope for fold, slope in zip(folds, slopes, strict=True)])
+    weights = [np.vstack([slope, average - centre @ slope]) for slope in (*slopes, whole)]
+    return np.array(weights, np.float32), centred - fitted
