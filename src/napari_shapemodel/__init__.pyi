@@ -3,6 +3,7 @@ from .api import write as write
 from .base.errors import InputError as InputError
 from .base.errors import MirroredError as MirroredError
 from .base.errors import MissingPointsError as MissingPointsError
+from .io.masks import read_masks as read_masks
 from .io.radiograph import read_radiograph as read_radiograph
 from .models.anova import anova as anova
 from .models.appearance import fit_appearance as fit_appearance
@@ -18,6 +19,7 @@ from .search.finder import train_finder as train_finder
 from .shapes.alignment import align as align
 from .shapes.frame import Frame as Frame
 from .shapes.landmarks import Landmarks as Landmarks
+from .shapes.resampling import resample as resample
 from .shapes.scheme import Construction as Construction
 from .shapes.scheme import Contour as Contour
 from .shapes.scheme import Derivation as Derivation

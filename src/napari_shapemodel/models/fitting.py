@@ -11,7 +11,7 @@ from napari_shapemodel.base.progress import report
 from napari_shapemodel.models.maf import Subspace, qmaf, rmaf
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.models.noise import measurement_noise
-from napari_shapemodel.models.pca import Components, count_for_share, principal_components
+from napari_shapemodel.models.pca import Components, count_for_share, flip, principal_components
 from napari_shapemodel.models.series import Column, ordered_series
 from napari_shapemodel.models.weighted import weighted_components
 from napari_shapemodel.shapes.alignment import align
@@ -73,7 +73,8 @@ def fit(
     """
     require_choice("method", method, METHODS)
     shapes = as_landmarks(shapes)
-    _check_request(shapes, n_modes, variance)
+    _check_size(shapes)
+    check_count(n_modes, variance)
     aligned = align(shapes, keep_size=keep_size, tangent=tangent, allow_mirrored=allow_mirrored)
     # This alignment is ours alone, so its points become the data without a copy.
     space, coordinates = aligned.space, aligned.space.flatten(aligned.placed.points, aligned.placed.heights)
@@ -131,7 +132,7 @@ def fit(
     )
 
 
-def _check_request(shapes: Landmarks, n_modes: int | None, variance: float | None) -> None:
+def _check_size(shapes: Landmarks) -> None:
     if len(shapes) < 3:
         raise InputError(f"Too few shapes for a model: there are {len(shapes)}; give at least 3.")
     if min(len(shapes), shapes.n_points * shapes.n_dims) > MAX_SIDE:
@@ -139,6 +140,10 @@ def _check_request(shapes: Landmarks, n_modes: int | None, variance: float | Non
             f"{len(shapes):,} shapes of {shapes.n_points:,} points are over the limit; "
             f"use at most {MAX_SIDE:,} shapes or at most {MAX_SIDE // shapes.n_dims:,} points."
         )
+
+
+def check_count(n_modes: int | None, variance: float | None) -> None:
+    """Refuse a senseless request for how many modes to keep."""
     if n_modes is not None and variance is not None:
         raise InputError("Both a number of modes and a share of variance are given; give one.")
     if n_modes is not None and not (isinstance(n_modes, int | np.integer) and n_modes >= 1):
@@ -181,9 +186,4 @@ def _signed(parts: Components, space: TangentSpace) -> Components:
     # Earlier points weigh a little more, which settles the ties of a symmetric shape.
     radii = space.mean * np.linspace(1.001, 1, n_points)[:, None]
     outwards = sum(parts.modes[:, axis::n_dims] * radii[:, axis] for axis in range(n_dims))
-    signs = np.where(np.max(outwards, axis=1) >= -np.min(outwards, axis=1), 1.0, -1.0)
-    parts.modes[...] *= signs[:, None]
-    parts.scores[...] *= signs
-    if parts.filters is not parts.modes:
-        parts.filters[...] *= signs[:, None]
-    return parts
+    return flip(parts, np.where(np.max(outwards, axis=1) >= -np.min(outwards, axis=1), 1.0, -1.0))

@@ -204,8 +204,6 @@ class ShapeModel:
         if n_modes is None:
             return self._whole_prior
         count, mean = self._count(n_modes), self.space.mean
-        root = self._root[:count, :count].T @ self.basis[:count].reshape(count, mean.size)
-        basis = (np.linalg.eigh(root @ root.T)[1].T[::-1] @ root).reshape(count, *mean.shape)
         left_out = self.variances[count : None if self.space.noise is None else self.n_modes].sum()
         # Along its curve, a pseudo-landmark may lie anywhere between its neighbours.
         links = np.diff(mean[self.scheme.without_derived.neighbours], axis=1)
@@ -213,9 +211,8 @@ class ShapeModel:
         noise = (np.eye(mean.shape[1]) - self.space.projectors) * spacing / 4
         if self.space.noise is not None:
             noise = noise + self.space.noise
-        return widened_prior(
-            self.space.shapes(self.offset), basis, left_out, len(self.ids), self.scheme, noise
-        )
+        deviations = np.tensordot(self.scores[:, :count], self.basis[:count], axes=1)
+        return widened_prior(self.space.shapes(self.offset), deviations, left_out, self.scheme, noise)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to `path`, an .npz file."""

@@ -7,6 +7,7 @@ import numpy as np
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError, require_choice
 from napari_shapemodel.base.progress import quietly, report
+from napari_shapemodel.models.subjects import group_means
 from napari_shapemodel.models.weighted import NoiseFit, point_covariances, shrunk
 from napari_shapemodel.shapes.directions import per_point
 from napari_shapemodel.shapes.landmarks import OBSERVER, Landmarks
@@ -59,13 +60,6 @@ def compare_repeats(shapes: Landmarks, space: TangentSpace) -> Repeats:
     bias, _, rank, _ = np.linalg.lstsq(design, deviations.reshape(len(shapes), -1), rcond=1e-9)
     residuals = deviations - (design @ bias).reshape(deviations.shape)
     return Repeats(deviations, residuals, len(shapes) - int(images.max() + 1) - int(rank), reposed)
-
-
-def group_means(values: Floats, groups: Ints) -> Floats:
-    """The average of the rows of `values` in each of the groups numbered from 0."""
-    counts = np.bincount(groups)
-    sums = np.add.reduceat(values[np.argsort(groups, kind="stable")], np.cumsum(counts) - counts)
-    return np.asarray((sums.T / counts).T)
 
 
 def measurement_noise(

@@ -39,7 +39,7 @@ def principal_components(
     by_feature = n_shapes > n_features
     values, vectors = np.linalg.eigh(data.T @ data if by_feature else data @ data.T)
     values = values[::-1][: n_shapes - 1][:max_rank]
-    values = values[values > _NOISE_FLOOR * values[0]]
+    values = values[values > _NOISE_FLOOR * values.max(initial=0)]
     lengths = np.sqrt(values[:n_modes])
     vectors = np.ascontiguousarray(vectors.T[::-1][: len(lengths)])
     if not by_feature:
@@ -52,6 +52,15 @@ def principal_components(
     else:
         scores = data @ vectors.T
     return Components(vectors, vectors, scores, values / (n_shapes - 1))
+
+
+def flip(parts: Components, signs: Floats) -> Components:
+    """Multiply each mode by its sign, in place."""
+    parts.modes[...] *= signs[:, None]
+    parts.scores[...] *= signs
+    if parts.filters is not parts.modes:
+        parts.filters[...] *= signs[:, None]
+    return parts
 
 
 def count_for_share(variances: Floats, share: float) -> int:

@@ -19,7 +19,7 @@ from napari_shapemodel.shapes.scheme import Scheme
 
 MAX_MODES = 60
 _BUMPS = 12
-_SMOOTH_SHARE = 0.7
+_SMOOTH_SHARE = 0.5
 _TYPICAL_DISTANCE = 0.06  # between bones of one kind, in radians; assumed until there are shapes to tell
 
 
@@ -135,31 +135,48 @@ def learn_prior(points: ArrayLike, scheme: Scheme | None = None) -> ShapePrior:
     placed = shapes.scheme.drop_derived(shapes.points)
     if len(shapes) == 1:
         centred, _, size = centre(placed)
-        return widened_prior(centred[0] / size, np.zeros((0, *placed.shape[1:])), 0.0, 1, shapes.scheme)
-    aligned = align(Landmarks(placed, ids=shapes.ids), allow_mirrored=True)
+        return widened_prior(centred[0] / size, 0 * centred, 0.0, shapes.scheme)
+    aligned = align(Landmarks(placed), allow_mirrored=True)
     average = aligned.tangent.mean(axis=0)
-    pca = principal_components((aligned.tangent - average).reshape(len(shapes), -1), aligned.space.dimension)
-    basis = (pca.modes * np.sqrt(pca.variances)[:, None]).reshape(-1, *average.shape)
-    return widened_prior(aligned.space.shapes(average), basis, 0.0, len(shapes), shapes.scheme)
+    return widened_prior(aligned.space.shapes(average), aligned.tangent - average, 0.0, shapes.scheme)
 
 
 def widened_prior(
-    mean: Floats, basis: Floats, left_out: float, n_shapes: int, scheme: Scheme, noise: Floats | None = None
+    mean: Floats, deviations: Floats, left_out: float, scheme: Scheme, noise: Floats | None = None
 ) -> ShapePrior:
     """Add to a sample's variation what a new shape is likely to show beyond it.
 
-    The arrays cover the scheme's independent points. `basis` is orthogonal, longest first, and `left_out`
-    is the variance that neither it nor `noise` holds.
+    The arrays cover the scheme's independent points. `deviations`, (n_shapes, n_points, n_dims), average to
+    zero, and `left_out` is the variance that neither they nor `noise` hold.
     """
-    variances = (basis**2).sum(axis=(1, 2))
-    # The weaker half of the components that a sample can hold are a guide to those that it cannot.
-    unseen = left_out + variances[MAX_MODES:].sum() + 2 * variances[(n_shapes - 1) // 2 : MAX_MODES].sum()
-    size = float((mean**2).sum())
-    unseen += size * _TYPICAL_DISTANCE**2 / n_shapes**4 + 1e-6 * variances.sum() + 1e-14 * size
-    own = (1 - _SMOOTH_SHARE) * unseen / mean.size * np.tile(np.eye(mean.shape[1]), (len(mean), 1, 1))
-    basis = np.concatenate([basis[:MAX_MODES], np.sqrt(_SMOOTH_SHARE * unseen) * _smooth_bumps(mean)])
+    n_shapes, n_points, n_dims = deviations.shape
+    pca = principal_components(deviations.reshape(n_shapes, -1), n_modes=MAX_MODES)
+    variances = pca.variances[:MAX_MODES]
+    dimension = mean.size - len(pose_directions(mean))
+    unseen = _unseen_variance(pca.scores, left_out + pca.variances[MAX_MODES:].sum(), dimension)
+    unseen += (mean**2).sum() * _TYPICAL_DISTANCE**2 / n_shapes**4 + 1e-6 * variances.sum()
+    own = (1 - _SMOOTH_SHARE) * unseen / dimension * np.tile(np.eye(n_dims), (n_points, 1, 1))
+    modes = (pca.modes * np.sqrt(variances)[:, None]).reshape(len(variances), n_points, n_dims)
+    basis = np.concatenate([modes, np.sqrt(_SMOOTH_SHARE * unseen) * _smooth_bumps(mean)])
     noise = scheme.add_derived_noise(own if noise is None else own + noise)
     return ShapePrior(scheme.add_derived(mean), scheme.add_derived(basis), noise, scheme)
+
+
+def _unseen_variance(scores: Floats, left_out: float, dimension: int) -> float:
+    """The variance, spread over all directions, that makes each shape likeliest given the other shapes."""
+    n_shapes, n_modes = scores.shape
+    squares = scores**2
+    if n_shapes < 3 or not n_modes:
+        return float(left_out + 2 * squares.sum())
+    extras = np.geomspace(1e-7, 3, 60) * (squares.sum() / (n_shapes - 1) + left_out) / dimension
+    spreads = squares.sum(axis=0) / (n_shapes - 2) + extras[:, None]
+    # Leaving a shape out takes rank one from the covariance, so no refit is needed.
+    reach = n_shapes / (n_shapes - 1)
+    distances = squares @ (1 / spreads).T
+    kept = np.maximum(1 - reach / (n_shapes - 2) * distances, 1e-300)
+    deviances = (reach**2 * distances / kept + np.log(kept)).mean(axis=0) + np.log(spreads).sum(axis=1)
+    deviances += max(dimension - n_modes, 0) * np.log(extras) + left_out / extras
+    return float(dimension * extras[np.argmin(deviances)])
 
 
 def _smooth_bumps(mean: Floats) -> Floats:

@@ -22,6 +22,8 @@ PRIOR_SHAPES = 1.0
 _MAX_CYCLES = 100
 _LONGEST_LEAP = 16.0
 _SPARE_AXES = 8
+_LEANING = 0.3
+_MOST_ABSORBED = 0.9
 
 
 def weighted_components(data: Floats, noise: Floats, dimension: int) -> Components:
@@ -135,8 +137,12 @@ class NoiseFit:
         fit, n_dims = self._whiten(noise, n_modes), noise.shape[1]
         absorbing = fit.axes * np.sqrt(1 - 1 / np.maximum(fit.variances, 1))[:, None]
         # The residuals alone are too small: the fit absorbs noise, by its posterior covariance.
-        expected = point_covariances(_without(fit.data, absorbing), n_dims)
-        expected += point_covariances(np.concatenate([fit.pose, absorbing]), n_dims)
+        absorbed = point_covariances(absorbing, n_dims)
+        expected = point_covariances(np.concatenate([_without(fit.data, absorbing), fit.pose]), n_dims)
+        # Pure likelihood lets one point's noise become a mode. Its spread given all the other points is
+        # the same either way, so leaning towards that keeps the noise with the point.
+        given_the_rest = np.linalg.inv(np.eye(n_dims) - _MOST_ABSORBED * absorbed)
+        expected += absorbed + _LEANING * (given_the_rest - np.eye(n_dims))
         colour = noise @ fit.whitener
         return shrunk(colour @ expected @ colour.swapaxes(1, 2), self.freedom, self.space.projectors)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError, listed
+from napari_shapemodel.shapes.curves import unit
 from napari_shapemodel.shapes.scheme import Kind, Scheme
 
 _SURFACE_NEIGHBOURS = 8
@@ -22,7 +23,7 @@ def tangents(points: Floats, scheme: Scheme) -> Floats:
         run = [index for index in contour.points if scheme.kinds[index] is not Kind.DERIVED]
         before[run] = (run[-1:] if contour.closed else run[:1]) + run[:-1]
         after[run] = run[1:] + (run[:1] if contour.closed else run[-1:])
-    return _unit(points[..., after, :] - points[..., before, :])
+    return unit(points[..., after, :] - points[..., before, :])
 
 
 def surface_normals(shape: Floats, scheme: Scheme) -> Floats:
@@ -59,7 +60,7 @@ def construction_lines(points: Floats, scheme: Scheme) -> Floats:
                 )
             line = line[..., ::-1] * (-1, 1)
         lines[..., rule.point, :] = line
-    return _unit(lines)
+    return unit(lines)
 
 
 def measured_directions(mean: Floats, scheme: Scheme) -> Floats:
@@ -94,11 +95,6 @@ def block_power(blocks: Floats, power: float) -> Floats:
     kept = values > 1e-12 * values[..., -1:]
     powers = np.where(kept, values, 1.0) ** power * kept
     return np.asarray((axes * powers[..., None, :]) @ axes.swapaxes(-1, -2))
-
-
-def _unit(vectors: Floats) -> Floats:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return np.asarray(vectors / np.where(lengths > 0, lengths, 1.0))
 
 
 def _outer(vectors: Floats) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_shapemodel.base.arrays import Bools, Floats, Ints, frozen
-from napari_shapemodel.base.errors import InputError, listed
+from napari_shapemodel.base.errors import InputError, SpecimenError, listed
 from napari_shapemodel.shapes.frame import Affine, Frame
 from napari_shapemodel.shapes.scheme import Scheme
 
@@ -184,6 +184,12 @@ class Landmarks:
         They apply the calibration, which squares the pixels, and reflect the mirrored shapes. With `like`,
         they also turn the axes to point as in that frame.
         """
+        if self.frame.unit == "fraction" and len(rows := np.flatnonzero(~self.calibrated)):
+            raise SpecimenError(
+                f"The points of {listed([self.ids[row] for row in rows])} are fractions of an image that was "
+                "not found, so the shape would be stretched; name the folder of images, or leave out.",
+                rows,
+            )
         factors = np.where(np.isnan(self.scales), 1.0, self.scales)
         factors[self.mirrored, 0] *= -1
         if like is not None and self.n_dims == 2 and like.y_up != self.frame.y_up:

@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.arrays import Bools, Floats
 from napari_shapemodel.base.progress import report
 from napari_shapemodel.shapes.frame import Affine
 
 _TOLERANCE = 1e-9
 _MAX_PASSES = 200
+_MANY = 40
+_ROOT_STEPS = 12
+_FLATTEST = 1e-3
 
 
 def centre(points: Floats) -> tuple[Floats, Floats, Floats]:
@@ -46,11 +49,45 @@ def best_rotations(cross: Floats) -> tuple[Floats, Floats, Floats]:
         rotations[..., 0, 1] = np.sin(angle)
         rotations[..., 1, 0] = -rotations[..., 0, 1]
         return rotations, np.hypot(xx + yy, xy - yx), np.hypot(xx - yy, xy + yx)
+    if cross.ndim != 3 or len(cross) < _MANY:
+        return _rotations_by_svd(cross)
+    rotations, fits, reflected_fits, uncertain = _rotations_by_roots(cross)
+    if uncertain.any():
+        rotations[uncertain], fits[uncertain], reflected_fits[uncertain] = _rotations_by_svd(cross[uncertain])
+    return rotations, fits, reflected_fits
+
+
+def _rotations_by_svd(cross: Floats) -> tuple[Floats, Floats, Floats]:
     left, values, right = np.linalg.svd(cross)
     handedness = np.sign(np.linalg.det(left @ right))
     left[..., -1] *= handedness[..., None]
     major, minor = values[..., :-1].sum(axis=-1), handedness * values[..., -1]
     return left @ right, major + minor, major - minor
+
+
+def _rotations_by_roots(cross: Floats) -> tuple[Floats, Floats, Floats, Bools]:
+    """Markley's FOAM (1993), which numpy runs several times faster than a stack of 3 x 3 SVDs.
+
+    The best fit is the largest root of a quartic. Also returns where a near-double root spoils that.
+    """
+    norms = np.sqrt(np.einsum("sij,sij->s", cross, cross)) + 1e-300
+    matrix = np.ascontiguousarray(cross.transpose(1, 2, 0)) / norms
+    below, above = matrix[[1, 2, 0]], matrix[[2, 0, 1]]
+    cofactors = below[:, [1, 2, 0]] * above[:, [2, 0, 1]] - below[:, [2, 0, 1]] * above[:, [1, 2, 0]]
+    minors = np.einsum("ijs,ijs->s", cofactors, cofactors)
+    determinants = np.array([[1], [-1]]) * np.einsum("js,js->s", matrix[0], cofactors[0])
+    roots = np.sqrt(1 + 2 * np.sqrt(minors + 2 * np.maximum(determinants, 0) * 3**0.5))
+    for _ in range(_ROOT_STEPS):
+        pairs = (roots**2 - 1) / 2
+        slopes = np.maximum(pairs * roots - determinants, _FLATTEST)
+        steps = (pairs**2 - 2 * roots * determinants - minors) / (2 * slopes)
+        roots -= steps
+        uncertain = ((np.abs(steps) > 1e-13) | (slopes == _FLATTEST)).any(axis=0)
+        if not uncertain.any():
+            break
+    cubed = np.einsum("iks,kjs->ijs", np.einsum("ijs,kjs->iks", matrix, matrix), matrix)
+    rotations = ((pairs[0] + 1) * matrix + roots[0] * cofactors - cubed) / slopes[0]
+    return np.ascontiguousarray(rotations.transpose(2, 0, 1)), roots[0] * norms, roots[1] * norms, uncertain
 
 
 def transform_in_place(shapes: Floats, matrices: Floats) -> None:

@@ -232,6 +232,11 @@ class Scheme:
         pairs = [*(segment for contour in self.contours for segment in contour.segments), *self.edges]
         return frozen(np.unique(np.sort(np.array(pairs, dtype=np.intp).reshape(-1, 2), axis=1), axis=0))
 
+    @cached_property
+    def isolated(self) -> Bools:
+        """(n_points,) Which points have no neighbour."""
+        return frozen(~np.isin(np.arange(self.n_points), self.neighbours))
+
     def drop_derived(self, points: Floats) -> Floats:
         """(..., n_points, n_dims) to (..., n_independent, n_dims)."""
         return np.take(points, self.independent, axis=-2) if self.derivations else points
