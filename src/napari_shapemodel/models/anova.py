@@ -117,6 +117,7 @@ def anova(
     subject: str | None = None,
     permutations: int = 999,
     keep_size: bool = False,
+    allow_mirrored: bool = False,
     seed: int = 0,
 ) -> Anova:
     """Test shape against groups, numbers or size.
@@ -132,12 +133,14 @@ def anova(
         `group(code)` treats numbers as groups. "size" is the centroid size.
     subject
         The column that says whose each shape is; see `subject_numbers`.
+    keep_size, allow_mirrored
+        As for `align`.
     """
     shapes = as_landmarks(shapes)
     if not 1 <= permutations <= MAX_PERMUTATIONS:
         raise InputError(f"{permutations} permutations cannot be run; choose 1 to {MAX_PERMUTATIONS:,}.")
     model = parse(terms, list(shapes.covariates))
-    aligned = align(shapes, keep_size=keep_size)
+    aligned = align(shapes, keep_size=keep_size, allow_mirrored=allow_mirrored)
     images = shapes.repeats
     sizes = aligned.sizes if images is None else group_means(aligned.sizes, images)[images]
     variables = {name: evaluate(name, shapes, sizes) for term in model for name in term}
@@ -183,12 +186,14 @@ def _table(
     if total < 1e-20:
         raise InputError("The specimens all have the same shape, so there is nothing to test.")
     if responses.shape[1] > len(responses):
-        responses = np.linalg.qr(responses.T, mode="r").T
-    strata = [(between, np.zeros_like(counts), len(counts) - 1, " (between subjects)")]
+        responses = np.asarray(np.linalg.qr(responses.T, mode="r")).T
+    anywhere: Ints = np.zeros_like(counts)
+    strata = [(between, anywhere, len(counts) - 1, " (between subjects)")]
     if len(units) > len(counts):
         strata.append((within, units, len(units) - len(counts), " (within subjects)"))
     scaled = {name: block / np.abs(block).max(axis=0).clip(1e-300) for name, block in blocks.items()}
-    rows, tested = [], set()
+    rows: list[Row] = []
+    tested: set[str] = set()
     for project, exchangeable, df, label in strata:
         bases = _sequential_bases({name: project(block) for name, block in scaled.items()})
         spare = df - sum(basis.shape[1] for basis in bases.values())

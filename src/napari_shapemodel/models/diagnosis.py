@@ -32,7 +32,8 @@ class Limits(NamedTuple):
         """Above 1 for a shape that is out of line as a whole, or at one point against its other points."""
         ratios = per_point / self.points
         rest = (total - np.take_along_axis(per_point, ratios.argmax(axis=1)[:, None], 1)[:, 0]) / self.usual
-        return np.maximum(total / self.highest, ratios.max(axis=1) / np.maximum(rest, 1) / self.point_ratio)
+        worst = ratios.max(axis=1) / np.maximum(rest, 1)
+        return np.asarray(np.maximum(total / self.highest, worst / self.point_ratio))
 
 
 class _Trial(NamedTuple):
@@ -102,7 +103,7 @@ class Diagnosis:
         suspects = sorted({*by_model.tolist(), *by_mean.tolist()})
         yield _Trial(Mistake.MIRRORED, points * _flip(n_dims, 0))
         for first, second in combinations(suspects, 2):
-            order = np.arange(n_points)
+            order: Ints = np.arange(n_points)
             order[[first, second]] = second, first
             yield _Trial(Mistake.SWAPPED, points[order], (first, second), order)
         for stray in {int(by_model[0]), int(by_mean[0])} if placed.sum() > n_dims + 1 else ():

@@ -29,7 +29,7 @@ def subject_numbers(shapes: Landmarks, subject: str | None = None) -> Ints:
     links = [] if shapes.repeats is None else [shapes.repeats]
     if name := subject or subject_column(shapes):
         values = shapes.covariate(name)
-        codes = np.unique(values, return_inverse=True, equal_nan=False)[1]
+        codes: Ints = np.unique(values, return_inverse=True, equal_nan=False)[1]
         if subject or codes.any():
             links.append(np.where(values.astype(str) == "", len(shapes) + np.arange(len(shapes)), codes))
     first = np.arange(len(shapes))
@@ -56,3 +56,16 @@ def group_means(values: Floats, groups: Ints) -> Floats:
     counts = np.bincount(groups)
     sums = np.add.reduceat(values[np.argsort(groups, kind="stable")], np.cumsum(counts) - counts)
     return np.asarray(sums / counts.reshape(-1, *[1] * (values.ndim - 1)))
+
+
+def observer_effects(values: Floats, images: Ints, observers: Ints) -> tuple[Floats, Floats, int]:
+    """Fit (n_shapes, ...) `values` as image + observer, also where not everyone annotated every image.
+
+    Returns each observer's bias from their average, the residuals, and the residuals' degrees of freedom.
+    """
+    design = np.eye(observers.max() + 1)[observers]
+    design -= group_means(design, images)[images]
+    deviations = (values - group_means(values, images)[images]).reshape(len(values), -1)
+    bias, _, rank, _ = np.linalg.lstsq(design, deviations, rcond=1e-9)
+    residuals = (deviations - design @ bias).reshape(values.shape)
+    return bias.reshape(-1, *values.shape[1:]), residuals, len(values) - int(images.max() + 1) - int(rank)

@@ -29,7 +29,7 @@ class Usual:
 
     @staticmethod
     def learn(space: TangentSpace, coordinates: Floats) -> "Usual":
-        """Fit (n_shapes, n_points, n_dims) `coordinates`, with the noise that is best for a left-out shape."""
+        """Fit (n_shapes, n_points, n_dims) `coordinates`, with the best noise for a left-out shape."""
         count, average = len(coordinates), coordinates.mean(axis=0)
         pca = principal_components((coordinates - average).reshape(count, -1), space.dimension)
         noises = np.geomspace(1e-6, 1, 19) * pca.variances.sum() / space.dimension + _FINEST**2 / len(average)

@@ -3,6 +3,7 @@
 The last two are as in Davies, *Learning shape: optimal models for analysing natural variability*, 2002.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 from napari_shapemodel.base.arrays import Floats, Ints, frozen
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.progress import quietly, track
+from napari_shapemodel.models import pca_folds
 from napari_shapemodel.models.fitting import METHODS, fit
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.models.subjects import deal, subject_numbers
@@ -22,7 +24,6 @@ from napari_shapemodel.shapes.procrustes import blocks
 MOST_SUBJECTS = 1000
 """With more subjects than this, the default is `DEFAULT_FOLDS` folds."""
 DEFAULT_FOLDS = 10
-SUGGESTED_SHARE = 0.95
 
 _RANDOM_SHAPES = 300
 _MOST_COMPARED = 2000
@@ -73,7 +74,7 @@ class Validation:
 
     @cached_property
     def specificity(self) -> Floats:
-        """(n_sizes,) The mean RMS distance, in `unit`, from a random shape of the model to the nearest real one.
+        """(n_sizes,) The mean RMS distance, in `unit`, from a random shape to the nearest real one.
 
         It is computed for up to 30 sizes and interpolated between them.
         """
@@ -95,9 +96,10 @@ class Validation:
 
     @cached_property
     def suggested(self) -> int:
-        """The fewest modes that give 95% of the fall in the left-out shapes' mean squared error."""
+        """The size beyond which modes remove less of the left-out error than an average component would."""
         squared = (self.distances**2).mean(axis=0)
-        return max(1, int(np.argmax(squared[0] - squared >= SUGGESTED_SHARE * (squared[0] - squared.min()))))
+        price = squared[0] / min(self.n_subjects - 1, self.model.space.dimension)
+        return max(1, int(np.argmin(squared + price * np.arange(len(squared)))))
 
     @property
     def design(self) -> str:
@@ -113,9 +115,10 @@ class Validation:
     def summary(self) -> str:
         """The suggested number of modes and its error, as a sentence."""
         medians, unit = np.median(self.distances, axis=0), f" {self.unit}".rstrip()
+        modes = f"{self.suggested} mode{'s' * (self.suggested > 1)}"
         return (
-            f"{METHODS[self.method]}, {self.design}: suggested modes {self.suggested}, with a median error of "
-            f"{medians[self.suggested]:.3g}{unit} (mean shape alone: {medians[0]:.3g}{unit})."
+            f"{METHODS[self.method]}, {self.design}: {modes} suggested, "
+            f"median error {medians[self.suggested]:.3g}{unit} (mean shape alone: {medians[0]:.3g}{unit})."
         )
 
     def table(self) -> dict[str, list[Any]]:
@@ -184,24 +187,32 @@ def leave_one_out(
     if (fewest := len(shapes) - np.bincount(numbers).max()) < 3:
         raise InputError(f"Leaving out a subject or fold leaves {fewest} shapes to fit; it must leave 3.")
 
-    # Whether a shape is mirrored has been settled on the whole set.
-    options |= {"allow_mirrored": True}
-    columns = {name: options[name] for name in ("order", "series") if np.ndim(options.get(name)) == 1}
-    parts = []
-    for fold in track(range(numbers.max() + 1), f"Validating {METHODS[method]}"):
-        kept = numbers != fold
-        with quietly():
-            given = {name: np.asarray(values)[kept] for name, values in columns.items()}
-            try:
-                without = fit(shapes.select(kept), method, **options | given)
-            except InputError as error:
-                raise InputError(f"Without specimen {shapes.ids[np.argmin(kept)]!r}: {error}") from error
-            parts.append(_errors(without, shapes.select(~kept)))
+    if pca_folds.applies(model, shapes):
+        parts = list(pca_folds.fold_errors(shapes, numbers))
+    else:
+        parts = list(_refitted_errors(shapes, numbers, method, options))
     n_sizes = min(model.n_modes + 1, *(part.shape[2] for part in parts))
     both = np.empty((2, len(shapes), n_sizes))
     both[:, np.argsort(numbers, kind="stable")] = np.concatenate([part[..., :n_sizes] for part in parts], 1)
     distances = both[int(shapes.calibrated.all())]
     return Validation(shapes, model, frozen(both[0]), frozen(distances), numbers, n_subjects)
+
+
+def _refitted_errors(
+    shapes: Landmarks, folds: Ints, method: str, options: dict[str, Any]
+) -> Iterator[Floats]:
+    # Whether a shape is mirrored has been settled on the whole set.
+    options = options | {"allow_mirrored": True}
+    columns = {name: options[name] for name in ("order", "series") if np.ndim(options.get(name, 0)) == 1}
+    for fold in track(range(folds.max() + 1), f"Validating {METHODS[method]}"):
+        kept = folds != fold
+        given = {name: np.asarray(values)[kept] for name, values in columns.items()}
+        try:
+            with quietly():
+                model = fit(shapes.select(kept), method, **options | given)
+        except InputError as error:
+            raise InputError(f"Without specimen {shapes.ids[np.argmin(kept)]!r}: {error}") from error
+        yield _errors(model, shapes.select(~kept))
 
 
 def _errors(model: ShapeModel, shapes: Landmarks) -> Floats:

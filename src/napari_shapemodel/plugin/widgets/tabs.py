@@ -5,14 +5,18 @@ from typing import NamedTuple
 
 from napari_shapemodel.plugin.widgets import annotate
 from napari_shapemodel.plugin.widgets.align import AlignSection
+from napari_shapemodel.plugin.widgets.compare import CompareSection
 from napari_shapemodel.plugin.widgets.data import DataSection
 from napari_shapemodel.plugin.widgets.explore import ExploreSection
 from napari_shapemodel.plugin.widgets.export import ExportSection
 from napari_shapemodel.plugin.widgets.fit import FitSection
+from napari_shapemodel.plugin.widgets.observers import ObserverSection
 from napari_shapemodel.plugin.widgets.outlines import OutlinesSection
+from napari_shapemodel.plugin.widgets.quality import QualitySection
 from napari_shapemodel.plugin.widgets.refine import KindsSection, SlidingSection
 from napari_shapemodel.plugin.widgets.scores import ScoresSection
 from napari_shapemodel.plugin.widgets.section import Section
+from napari_shapemodel.plugin.widgets.validation import ValidationSection
 
 
 class Tab(NamedTuple):
@@ -35,5 +39,10 @@ TABS = {
         "Make points correspond: pseudo-landmarks, sliding, and outlines from masks.",
         (KindsSection, SlidingSection, OutlinesSection),
         2,
+    ),
+    "Check": Tab(
+        "Find mistakes, validate the model, test groups and trends, and compare observers.",
+        (QualitySection, ValidationSection, CompareSection, ObserverSection),
+        4,
     ),
 }

@@ -1,0 +1,47 @@
+"""`shapemodel check`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.cli.console import progress_bar
+from napari_shapemodel.cli.options import Source, with_inputs
+from napari_shapemodel.cli.results import FigureFormat, Folder, Format, Results, Subject
+
+_MOST_PRINTED = 50
+
+
+@with_inputs
+def command(
+    source: Source,
+    repaired: Annotated[Path | None, Option(help="Write the data with the obvious repairs here.")] = None,
+    subject: Subject = None,
+    out: Folder = Path("results"),
+    figure: FigureFormat = Format.PNG,
+) -> None:
+    """Rank the specimens by misfit, and name likely mistakes in their points."""
+    from napari_shapemodel.api import write
+    from napari_shapemodel.models.mistakes import repair
+    from napari_shapemodel.models.quality import check_quality
+
+    if repaired is not None and repaired.exists() and source.data.exists() and repaired.samefile(source.data):
+        raise InputError(f"The repairs would overwrite {source.data}; give --repaired another name.")
+    with progress_bar():
+        quality = check_quality(source.read(), subject=subject)
+        flagged = [index for index, found in quality.by_specimen.items() if found]
+        for index in flagged[:_MOST_PRINTED]:
+            typer.echo(quality.describe(index))
+        typer.echo(quality.summary or f"No mistake found in {len(quality.shapes)} specimens.")
+        results = Results(out, figure)
+        results.table("quality.csv", quality.table())
+        if figure is not Format.NONE:
+            from napari_shapemodel.figures.quality import misfit_figure
+
+            results.figure("misfit", misfit_figure(quality))
+        if repaired is not None:
+            write(repair(quality.shapes, quality.obvious), repaired)
+            typer.echo(f"Repaired {len(quality.obvious)} of {len(quality.findings)} findings in {repaired}.")
+    results.announce()

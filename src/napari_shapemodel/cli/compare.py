@@ -1,0 +1,40 @@
+"""`shapemodel compare`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from napari_shapemodel.cli.console import progress_bar
+from napari_shapemodel.cli.options import Inputs, with_inputs
+from napari_shapemodel.cli.results import FigureFormat, Folder, Format, Results, Subject
+
+
+@with_inputs
+def command(
+    inputs: Inputs,
+    by: Annotated[list[str], Option(help="A column, 'size', or a model such as 'log(size) + sex * group'.")],
+    subject: Subject = None,
+    permutations: Annotated[int, Option(help="How many permutations give the p-values.")] = 999,
+    keep_size: Annotated[bool, Option("--keep-size", help="Test size along with shape.")] = False,
+    magnify: Annotated[float, Option(min=1, max=100, help="Enlarge the drawn differences.")] = 1.0,
+    out: Folder = Path("results"),
+    figure: FigureFormat = Format.PNG,
+) -> None:
+    """Test shape against groups, age or size, by permutation Procrustes ANOVA."""
+    from napari_shapemodel.figures.cells import text_table
+    from napari_shapemodel.models.anova import anova
+
+    with progress_bar():
+        _, _, result = inputs.attempt(
+            lambda shapes: anova(shapes, by, subject=subject, permutations=permutations, keep_size=keep_size)
+        )
+        typer.echo(f"{result.summary}\n{text_table(result.table())}")
+        results = Results(out, figure)
+        results.table("anova.csv", result.table())
+        if figure is not Format.NONE:
+            from napari_shapemodel.figures.effects import effects_figure
+
+            results.figure("effects", effects_figure(list(result.effects.values()), magnify))
+    results.announce()

@@ -1,0 +1,37 @@
+"""`shapemodel observers`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from napari_shapemodel.cli.console import progress_bar
+from napari_shapemodel.cli.options import Source, with_inputs
+from napari_shapemodel.cli.results import FigureFormat, Folder, Format, Results
+
+
+@with_inputs
+def command(
+    source: Source,
+    model: Annotated[Path | None, Option(help="The model whose modes to rate. Default: a PCA.")] = None,
+    modes: Annotated[int, Option(min=1, help="How many modes to rate.")] = 10,
+    out: Folder = Path("results"),
+    figure: FigureFormat = Format.PNG,
+) -> None:
+    """Measure the error between and within observers, from repeated annotations."""
+    from napari_shapemodel.figures.cells import text_table
+    from napari_shapemodel.models.observers import observer_study
+    from napari_shapemodel.models.storage import load_model
+
+    with progress_bar():
+        study = observer_study(source.read(), None if model is None else load_model(model), modes)
+        typer.echo(f"{study.summary}\n{text_table(study.mode_table())}")
+        results = Results(out, figure)
+        for name, table in study.tables().items():
+            results.table(name, table)
+        if figure is not Format.NONE:
+            from napari_shapemodel.figures.observers import observer_figure
+
+            results.figure("observers", observer_figure(study))
+    results.announce()
