@@ -3,7 +3,7 @@
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
-from magicgui.widgets import ComboBox, SpinBox
+from magicgui.widgets import ComboBox
 from qtpy.QtWidgets import QComboBox, QLineEdit
 
 from napari_shapemodel.figures.palette import GREY, PALETTE
@@ -48,9 +48,9 @@ class CompareSection(Section):
         self.table = self.append(self.control(ResultTable(), tip))
         self.shown = self.control(ComboBox(), "Whose group means or fitted trend to draw on the specimen.")
         self.factor = self.control(
-            SpinBox(value=1, min=1, max=20), "Enlarge the differences this many times."
+            ComboBox(choices=[(f"× {factor}", factor) for factor in (1, 2, 3, 5, 10)]),
+            "Enlarge the differences.",
         )
-        self.factor.native.setPrefix("× ")
         self._overlay_row = self.add(self.shown, self.factor, label="Draw")
         self.plot = self.append(Plot(self, "Group means and trends", "The shapes drawn on the specimen."))
         self.shown.changed.connect(self._on_choice)
