@@ -12,6 +12,11 @@ Bools = NDArray[np.bool_]
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
 
+def unplaced(points: Floats) -> Bools:
+    """(..., n_points) Which of (..., n_points, n_dims) `points` lack a coordinate."""
+    return np.asarray(np.isnan(points).any(axis=-1))
+
+
 def frozen(array: _Array) -> _Array:
     """Make `array` read-only in place, so that a value which holds it cannot be changed by accident."""
     array.setflags(write=False)

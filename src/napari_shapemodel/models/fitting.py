@@ -81,7 +81,7 @@ def fit(
     offset, data = _centred(coordinates, space)
     report("Finding the modes", 0, 1)
     options: dict[str, object] = {}
-    noise_source = None
+    noise_source, chosen = None, n_modes
     if method == "weighted":
         blocks, noise_source, chosen = measurement_noise(shapes, space, data, noise, n_modes, seed)
         space = replace(space, noise=blocks)
@@ -89,7 +89,6 @@ def fit(
         parts = weighted_components(data, blocks, space.dimension)
         options = {"noise": noise_source}
     else:
-        chosen = n_modes
         parts = principal_components(data, space.dimension, n_modes if method == "pca" else None, True)
     if method == "qmaf":
         parts = qmaf(

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_shapemodel.base.arrays import Bools, Floats
+from napari_shapemodel.base.arrays import Bools, Floats, unplaced
 from napari_shapemodel.base.errors import InputError, SpecimenError, listed
 from napari_shapemodel.base.progress import quietly, track
 from napari_shapemodel.models.posterior import learn_prior
@@ -24,7 +24,7 @@ def fill_missing(shapes: Landmarks | ArrayLike) -> Landmarks:
     shapes = as_landmarks(shapes)
     scheme = shapes.scheme
     given = scheme.drop_derived(shapes.corrected())
-    missing = np.isnan(given).any(axis=2)
+    missing = unplaced(given)
     if not missing.any():
         return shapes
     _require_enough(shapes, given, missing)

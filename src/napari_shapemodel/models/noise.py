@@ -46,7 +46,7 @@ def compare_repeats(shapes: Landmarks, space: TangentSpace) -> Repeats:
     separate, poses = space.coordinates(points)
     separate -= group_means(separate, images)[images]
     first = np.unique(images, return_index=True)[1][images]
-    together = (points - points[first]) @ poses.inverse().matrix[first]
+    together: Floats = (points - points[first]) @ poses.inverse().matrix[first]
     together = per_point(space.projectors, together - group_means(together, images)[images])
     reposed = bool(np.vdot(together, together) > _REPOSED * np.vdot(separate, separate))
     if not reposed:

@@ -21,7 +21,7 @@ def ordered_series(shapes: Landmarks, order: Column = None, series: Column = Non
     rows = np.arange(len(shapes))
     if order is not None:
         rows = np.argsort(_sortable(_values(shapes, order)), kind="stable")
-    runs = [rows]
+    runs: list[Ints] = [rows]
     if series is not None:
         labels = np.unique(_values(shapes, series), return_inverse=True)[1]
         runs = np.split(rows[np.argsort(labels[rows], kind="stable")], np.cumsum(np.bincount(labels))[:-1])

@@ -19,7 +19,7 @@ def pose_directions(shape: Floats, scaled: bool = True) -> Floats:
 def row_space(rows: Floats) -> Floats:
     """Orthonormal rows that span the (n_rows, ...) `rows`, flattened."""
     _, values, axes = np.linalg.svd(rows.reshape(len(rows), -1), full_matrices=False)
-    return axes[values > 1e-9 * values[0]]
+    return np.asarray(axes[values > 1e-9 * values[0]])
 
 
 def settle_pose(points: Floats, mean: Floats, constraints: Floats, start: Affine, scaled: bool) -> Affine:

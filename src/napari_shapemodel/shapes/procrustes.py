@@ -44,7 +44,7 @@ def best_rotations(cross: Floats) -> tuple[Floats, Floats, Floats]:
     if cross.shape[-1] == 2:
         xx, xy, yx, yy = cross[..., 0, 0], cross[..., 0, 1], cross[..., 1, 0], cross[..., 1, 1]
         angle = np.arctan2(xy - yx, xx + yy)
-        rotations = np.empty(cross.shape)
+        rotations: Floats = np.empty(cross.shape)
         rotations[..., 0, 0] = rotations[..., 1, 1] = np.cos(angle)
         rotations[..., 0, 1] = np.sin(angle)
         rotations[..., 1, 0] = -rotations[..., 0, 1]
@@ -136,7 +136,7 @@ def procrustes_mean(centred: Floats, sizes: Floats, keep_size: bool = False) -> 
     else:
         mean = _iterated_mean(centred, sizes, keep_size)
     average = ((1 / sizes) @ flat).reshape(n_points, n_dims)
-    return mean @ best_rotations(mean.T @ average)[0]
+    return np.asarray(mean @ best_rotations(mean.T @ average)[0])
 
 
 def _as_complex(points: Floats) -> NDArray[np.complex128]:

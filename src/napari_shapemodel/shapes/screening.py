@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_shapemodel.base.arrays import Bools, Floats, Ints
+from napari_shapemodel.base.arrays import Bools, Floats, Ints, unplaced
 from napari_shapemodel.base.errors import (
     InputError,
     MirroredError,
@@ -28,7 +28,7 @@ def centre_usable(shapes: Landmarks, points: Floats) -> tuple[Floats, Floats, Fl
     usable = (sizes > 1e-12 * np.abs(centroids).sum(axis=1)) & (sizes < np.inf)
     if usable.all():
         return centred, centroids, sizes
-    missing = np.isnan(points).any(axis=2)
+    missing = unplaced(points)
     if len(rows := np.flatnonzero(missing.any(axis=1))):
         names = [shapes.scheme.without_derived.names[index] for index in np.flatnonzero(missing[rows[0]])]
         raise MissingPointsError(
@@ -60,7 +60,7 @@ def is_mirrored(cosines: Floats) -> Bools:
 
 def find_mirrored(shapes: Floats, cosines: Floats) -> Bools:
     """Which of a set's centred `shapes` are mirror images of the rest, given their cosines to its mean."""
-    flipped = cosines[1] > cosines[0] - 1e-12
+    flipped: Bools = cosines[1] > cosines[0] - 1e-12
     if not flipped.any():
         return flipped
     # Many mirrored shapes flatten the mean until it favours neither side. So take a mean of all shapes

@@ -74,8 +74,8 @@ class TangentSpace:
         """How many coordinates are left once pose is removed."""
         n_dims = self.mean.shape[1]
         if self.measured is None:
-            return self.mean.size - n_dims * (n_dims + 1) // 2 - (not self.keeps_size)
-        return round(np.einsum("nii->", self.measured)) - len(self.measured_pose)
+            return int(self.mean.size - n_dims * (n_dims + 1) // 2 - (not self.keeps_size))
+        return round(float(np.einsum("nii->", self.measured))) - len(self.measured_pose)
 
     @property
     def measured_pose(self) -> Floats:

@@ -1,0 +1,40 @@
+import subprocess
+import sys
+from importlib.resources import files
+from pathlib import Path
+
+import napari_shapemodel as sm
+
+ROOT = Path(__file__).parents[1]
+
+
+def python(code, *arguments):
+    return subprocess.check_output([sys.executable, "-c", code, *map(str, arguments)], text=True)
+
+
+def test_the_installed_manifest_and_samples_are_the_projects():
+    installed = files("napari_shapemodel_assets")
+    for name in ("napari.yaml", "sample_data/hands.tps", "sample_data/ventricle.tps"):
+        assert (installed / name).read_bytes() == (ROOT / name).read_bytes(), "reinstall the project"
+
+
+def test_the_manifest_is_valid():
+    assert "valid!" in python(
+        "from npe2.cli import main; main()", "validate", "--imports", "napari-shapemodel"
+    )
+
+
+def test_the_library_loads_no_viewer_and_no_plotting():
+    loaded = python(
+        "import sys, napari_shapemodel as sm; [getattr(sm, name) for name in sm.__all__]; print(*sys.modules)"
+    )
+    assert not {"napari", "qtpy", "magicgui", "matplotlib"} & set(loaded.split())
+
+
+def test_help_loads_no_numerical_library():
+    assert "numpy" not in python("import sys, napari_shapemodel.cli; print(*sys.modules)").split()
+
+
+def test_the_reference_lists_every_public_name():
+    reference = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
+    assert [name for name in sm.__all__ if f"`{name}" not in reference] == []
