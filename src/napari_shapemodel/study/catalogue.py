@@ -21,7 +21,7 @@ from napari_shapemodel.study.annotation import Annotation
 from napari_shapemodel.study.index import scan, specimen_ids
 from napari_shapemodel.study.ledger import Change, Ledger
 from napari_shapemodel.study.protocol import Protocol
-from napari_shapemodel.study.records import DECODERS, Calibration, ImageEntry, State
+from napari_shapemodel.study.records import DECODERS, XY, Calibration, ImageEntry, State
 
 STORE = "shapemodel-study"
 INDEX = "study.json"
@@ -164,6 +164,10 @@ class Catalogue:
         )
         return calibration
 
+    def spacing(self, key: str) -> XY | None:
+        calibration = self.calibration(key)
+        return None if calibration is None else calibration.spacing
+
     def side(self, key: str) -> str:
         return str(self._section("sides").get(key, self.entries[key].side))
 
@@ -185,7 +189,6 @@ class Catalogue:
     def landmarks(self, rows: Sequence[tuple[int, Annotation]]) -> Landmarks:
         """One shape for each image's position and annotation. Proposals are left out."""
         keys, scheme = [self.keys[at] for at, _ in rows], self.protocol.scheme
-        calibrations = [self.calibration(key) for key in keys]
         table = [self.covariates(key) for key in keys]
         estimated = [[mark[0] is State.ESTIMATED for mark in annotation.marks] for _, annotation in rows]
         return Landmarks(
@@ -193,7 +196,7 @@ class Catalogue:
             scheme,
             ids=[self.ids[at] for at, _ in rows],
             frame=Frame(unit="px"),
-            scales=np.reshape([item.spacing if item else (np.nan, np.nan) for item in calibrations], (-1, 2)),
+            scales=np.reshape([self.spacing(key) or (np.nan, np.nan) for key in keys], (-1, 2)),
             images=[self.paths[at] for at, _ in rows],
             mirrored=[self.side(key) == "left" for key in keys],
             estimated=np.reshape(estimated, (len(rows), scheme.n_points)),

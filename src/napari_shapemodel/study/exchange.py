@@ -100,10 +100,10 @@ def applied(catalogue: Catalogue, sitting: str, shapes: Landmarks) -> list[Chang
     ):
         key = catalogue.keys[at]
         changes += catalogue.annotation(sitting, key).moved(shapes.points[row], shapes.estimated[row]).changes
-        side, known = SIDES[int(shapes.mirrored[row])], catalogue.calibration(key)
+        side = SIDES[int(shapes.mirrored[row])]
         if side != catalogue.side(key):
             changes.append(catalogue.change("sides", key, side))
-        if shapes.calibrated[row] and as_xy(shapes.scales[row]) != (known and known.spacing):
+        if shapes.calibrated[row] and as_xy(shapes.scales[row]) != catalogue.spacing(key):
             changes.append(
                 catalogue.change("calibrations", key, Calibration(as_xy(shapes.scales[row]), "typed"))
             )
@@ -190,10 +190,10 @@ def _in_scheme(shapes: Landmarks, scheme: Scheme) -> Landmarks:
 
 def _on_image(catalogue: Catalogue, shapes: Landmarks, row: int, at: int) -> Floats:
     """(n_points, 2) One shape in the pixels of the image at a position."""
-    entry, calibration = catalogue.entries[catalogue.keys[at]], catalogue.calibration(catalogue.keys[at])
+    entry, spacing = catalogue.entries[catalogue.keys[at]], catalogue.spacing(catalogue.keys[at])
     if entry.shape is None:
         raise InputError(f"{entry.name} cannot be read; replace it, or leave {shapes.ids[row]!r} out.")
-    points = shapes.to_pixels(row, entry.shape, calibration and calibration.spacing)(shapes.points[row])
+    points = shapes.to_pixels(row, entry.shape, spacing)(shapes.points[row])
     outside = ((points < -1) | (points > entry.shape[::-1])).any(axis=1)
     if 2 * outside.sum() > np.isfinite(points[:, 0]).sum():
         raise InputError(

@@ -124,10 +124,10 @@ def pins(annotation: Annotation) -> dict[int, tuple[float, float]]:
 
 def completed(prior: ShapePrior, study: Study, position: int) -> Offer | None:
     """The rest of an image's points, once it has three."""
-    annotation, calibration = study.annotation(position), study.calibration(position)
+    annotation = study.annotation(position)
     if len(set(pins(annotation).values())) < FEWEST_CLICKS:
         return None
-    factors = _flip(study.side(position) == "left") * (calibration.spacing if calibration else 1.0)
+    factors = _flip(study.side(position) == "left") * (study.spacing(position) or 1.0)
     posterior = prior.condition(annotation.points * factors)
     return Offer(posterior.points / factors, posterior.covariances / np.outer(factors, factors))
 

@@ -108,7 +108,7 @@ class Protocol:
         known = dict(self.removed) | dict(zip(self.scheme.names, self.keys, strict=True))
         if scheme.n_points == len(self.keys) and known.keys().isdisjoint(scheme.names):
             return replace(self, scheme=scheme)
-        keys = tuple(known.pop(name, None) or uuid4().hex[:8] for name in scheme.names)
+        keys = tuple(known.pop(name, "") or uuid4().hex[:8] for name in scheme.names)
         return Protocol(scheme, keys, tuple(known.items()))
 
     def with_name(self, index: int, name: str) -> "Protocol":

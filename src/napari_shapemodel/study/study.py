@@ -27,7 +27,7 @@ from napari_shapemodel.study.duplicates import find_duplicates
 from napari_shapemodel.study.history import Edit, History
 from napari_shapemodel.study.ledger import Change
 from napari_shapemodel.study.protocol import Protocol, Step
-from napari_shapemodel.study.records import Calibration, as_side, as_xy
+from napari_shapemodel.study.records import XY, Calibration, as_side, as_xy
 
 FIRST_OBSERVER = "Observer 1"
 
@@ -138,6 +138,10 @@ class Study:
     def calibration(self, image: Image) -> Calibration | None:
         return self.catalogue.calibration(self.catalogue.key(image))
 
+    def spacing(self, image: Image) -> XY | None:
+        """The size of a pixel, (x, y) in mm, if the image is calibrated."""
+        return self.catalogue.spacing(self.catalogue.key(image))
+
     def side(self, image: Image) -> str:
         return self.catalogue.side(self.catalogue.key(image))
 
@@ -203,8 +207,7 @@ class Study:
 
     def calibrate_by_ruler(self, image: Image, start: ArrayLike, end: ArrayLike, length: float) -> None:
         """Calibrate from the ends of something `length` mm long. Non-square pixels keep their proportions."""
-        known = self.calibration(image)
-        aspect = np.array(known.spacing if known else (1.0, 1.0))
+        aspect = np.array(self.spacing(image) or (1.0, 1.0))
         measured = dist(aspect * as_xy(start), aspect * as_xy(end))
         if not (measured > 0 and isfinite(length) and length > 0):
             raise InputError("The ruler has no length; click its two ends, and give their distance in mm.")

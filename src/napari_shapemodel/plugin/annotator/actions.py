@@ -172,7 +172,10 @@ class Actions:
             return
         if len(positions) == 1 and positions[0] != annotator.position:
             annotator.go_to(positions[0])
-        annotator.step = None
+        protocol, keys = annotator.study.protocol, {change.key for change in edit.changes}
+        annotator.step = next(
+            (step for step in protocol.steps if protocol.keys[step.points[0]] in keys), None
+        )
         annotator.edit(move)
         annotator.session.say(said)
 

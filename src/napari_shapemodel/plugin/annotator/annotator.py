@@ -115,6 +115,8 @@ class Annotator:
     def go_to(self, position: int) -> None:
         """Show an image, and its first step that is still to do."""
         study = self.study
+        if position != self.position and study.scheme.n_points:
+            self.tool = self.actions.ruler_start = None  # or the first click here would add to the scheme
         self.position, self._shown = position, False
         if not self.unmet():
             study.catalogue.ledger.refresh(study.annotation(position).document)
@@ -122,12 +124,11 @@ class Annotator:
                 study.bookmark = position
         self.proposer.leave()
         self.step = self.pending()
-        calibration = study.calibration(position)
         near = [self.neighbour(1), self.next_unfinished(), self.neighbour(-1), self.neighbour(2)]
         self.session.show_radiograph(
             study.images[position],
             self._on_shown,
-            spacing=calibration and calibration.spacing,
+            spacing=study.spacing(position),
             ahead=[study.images[at] for at in dict.fromkeys(near) if at is not None and at != position],
         )
         if not self._shown:

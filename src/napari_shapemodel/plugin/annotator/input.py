@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.plugin.annotator.tools import Tool
+from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH
 from napari_shapemodel.study.handles import Handle, handle_at
 
 if TYPE_CHECKING:
@@ -99,6 +100,11 @@ class Input:
     def _on_press(self, viewer: Any, event: Any) -> Iterator[None]:
         annotator, canvas = self._annotator, self._annotator.session.canvas
         if not self._in_use or event.modifiers or event.button not in (_LEFT, _RIGHT):
+            return
+        if (
+            canvas.find(RADIOGRAPH) is None
+        ):  # a click on an empty canvas means nothing; it brings the image back
+            annotator.view.draw()
             return
         start, on_screen, button = canvas.at(event.position), tuple(event.pos), event.button
         image, annotation, handle = annotator.position, annotator.annotation, self._handle(start)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from napari_shapemodel.plugin.annotator.annotator import Annotator
     from napari_shapemodel.search.assistant import Assistant
 
-FROM_IMAGE, FROM_CLICKS, OFF = SOURCES = ("From the image", "From my clicks", "Off")
+FROM_IMAGE, FROM_CLICKS, OFF = SOURCES = ("Propose from image", "Propose from clicks", "No proposals")
 FEWEST_IMAGES = 3
 _PRIOR, _LEARNING, _PROPOSING, _AHEAD = "Learning the shape", "Learning", "Proposing", "Proposing ahead"
 _SORTING = "Sorting by doubt"
@@ -47,14 +47,19 @@ class Proposer:
     def summary(self) -> str:
         if self.source == OFF:
             return ""
-        learning = " Learning…" if self._session.jobs.is_running(_LEARNING) else ""
+        sentences = []
         if self.source == FROM_IMAGE and self._assistant is not None and self.ready:
-            return f"{self._assistant.summary} {self._failure}".strip() + learning
-        if self._prior is None:
-            return self._failure or "Proposals start once you have finished an image."
-        waiting = self.source == FROM_IMAGE and not learning
-        later = f" {self._failure or f'With {FEWEST_IMAGES} finished images, no click is needed.'}" * waiting
-        return f"Proposals appear after three clicks.{later}{learning}"
+            sentences.append(self._assistant.summary)
+        else:
+            clicks = sum(not step.ends for step in self._annotator.study.protocol.steps)
+            if self._prior is not None and clicks >= guide.FEWEST_CLICKS:
+                sentences.append("Proposals appear after three clicks.")
+            elif self.source == FROM_CLICKS:
+                sentences.append("This needs three landmarks and a finished image.")
+            if self.source == FROM_IMAGE and len(self._annotator.finished) < FEWEST_IMAGES:
+                sentences.append(f"After {FEWEST_IMAGES} images, each opens with a proposal.")
+        learning = "Learning…" if self._session.jobs.is_running(_LEARNING) else ""
+        return " ".join(filter(None, [*sentences, self._failure, learning]))
 
     @property
     def doubtful(self) -> list[int]:
@@ -139,7 +144,7 @@ class Proposer:
 
         def work() -> guide.Offer | None:
             if assistant is None:
-                return prior and guide.completed(prior, study, position)
+                return None if prior is None else guide.completed(prior, study, position)
             found = assistant.propose(
                 study.images[position], guide.pins(stored), study.side(position) == "left"
             )

@@ -9,7 +9,7 @@ from napari_shapemodel.figures.palette import ORANGE, PINK, SKY, VERMILION, YELL
 from napari_shapemodel.io.radiograph import Radiograph
 from napari_shapemodel.plugin.annotator.tools import Tool
 from napari_shapemodel.plugin.layers import marks
-from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH
+from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH, to_layer
 from napari_shapemodel.shapes.curves import Spline
 from napari_shapemodel.study.annotation import Annotation
 from napari_shapemodel.study.guide import reference_on
@@ -36,23 +36,19 @@ class AnnotationView:
         self.visited: int | None = None
         self.dragged: Annotation | None = None
         self.imported: dict[int, Floats] = {}
-        self._frame: object = None
+        self._extent: Floats | None = None
         self._guarded: dict[str, Any] = {}
         self._marks: list[marks.Mark] = []
 
     def reframe(self) -> None:
         """Fit the view to the next image shown."""
-        self._frame = None
+        self._extent = None
 
     def arrive(self, radiograph: Radiograph | None) -> None:
-        """Keep the user's zoom from image to image, as long as they are alike."""
+        """Keep the user's view from image to image, in proportion to their sizes."""
         self.visited = None
-        frame = radiograph and (radiograph.shape, self._spacing())
-        if radiograph is not None and frame != self._frame:
-            self._canvas.look_at(np.array([(0, 0), radiograph.shape[::-1]], dtype=float), margin=0.01)
-            if self._frame is None:  # its controls hold the contrast
-                self._canvas.viewer.layers.selection.active = self._canvas.find(RADIOGRAPH)
-            self._frame = frame
+        if radiograph is not None:
+            self._reframe(radiograph)
         self.follow()
 
     def follow(self) -> None:
@@ -92,8 +88,7 @@ class AnnotationView:
             return
         if canvas.radiograph is not None:  # it may have been removed, or calibrated
             canvas.show_radiograph(canvas.radiograph, self._spacing())
-            if (canvas.radiograph.shape, self._spacing()) != self._frame:
-                self.arrive(canvas.radiograph)
+            self._reframe(canvas.radiograph)
         annotation = self.dragged or annotator.annotation
         self._marks = [*self._lines(annotation), *self._highlights(annotation), *self._dots(annotation)]
         canvas.draw(ANNOTATION, *self._marks)
@@ -114,7 +109,7 @@ class AnnotationView:
                 along = [stretch.ends[0], *stretch.points, stretch.ends[1]]
                 lines.append(marks.path(Spline.through(shown[along]).dense(4), colour, 1.2))
         clicked = np.where(annotation.protocol.traced[:, None], np.nan, shown)
-        lines.append(marks.lines(*clicked[scheme.neighbours.T], SKY + "a0", 1.2))
+        lines.append(marks.path(clicked[scheme.neighbours], SKY + "a0", 1.2))
         if (imported := self.imported.get(self._annotator.position)) is not None:
             lines += [marks.path(imported, PINK + "60", 1), marks.dots(imported, PINK, 7)]
         return lines
@@ -157,7 +152,7 @@ class AnnotationView:
             self._canvas.hide(NAMES)
             return
         names = ["  " + annotation.protocol.scheme.names[index] for index in named]
-        text = {"string": "{name}", "color": SKY, "size": 8, "anchor": "upper_left"}
+        text = {"string": "{name}", "color": SKY, "size": 10, "anchor": "upper_left"}
         hidden = {"size": 0.01, "face_color": "transparent", "border_width": 0}
         self._canvas.points(
             NAMES,
@@ -174,6 +169,16 @@ class AnnotationView:
         self._annotator.input.bind_keys(layer)
         layer.events.mode.connect(lambda: setattr(layer, "mode", "pan_zoom"))
 
+    def _reframe(self, radiograph: Radiograph) -> None:
+        viewer, corner = self._canvas.viewer, np.array(radiograph.shape[::-1], dtype=float)
+        before, self._extent = self._extent, to_layer(corner * (self._spacing() or 1.0))
+        if before is None:
+            self._canvas.look_at(np.array([(0, 0), corner]), margin=0.01)
+            viewer.layers.selection.active = self._canvas.find(RADIOGRAPH)  # its controls hold the contrast
+        elif (ratio := self._extent / before).tolist() != [1, 1]:
+            camera = viewer.scene.camera
+            camera.center, camera.zoom = tuple(camera.center[-2:] * ratio), camera.zoom / ratio.max()
+
     def _look_around(self, indices: list[int]) -> None:
         annotator = self._annotator
         expected, guide = (
@@ -188,5 +193,4 @@ class AnnotationView:
             self._canvas.look_at(np.concatenate([wanted - room, wanted + room]), margin=0.1)
 
     def _spacing(self) -> tuple[float, float] | None:
-        calibration = self._annotator.study.calibration(self._annotator.position)
-        return None if calibration is None else calibration.spacing
+        return self._annotator.study.spacing(self._annotator.position)

@@ -6,6 +6,7 @@ from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import listed
 from napari_shapemodel.plugin.widgets.annotate.base import AnnotateSection
 from napari_shapemodel.plugin.widgets.controls import Dialogs
+from napari_shapemodel.plugin.widgets.importing import FILE_FILTER, import_landmarks
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.study.exchange import previewed
 from napari_shapemodel.study.study import Study
@@ -69,16 +70,15 @@ class ExchangeSection(AnnotateSection):
                 self.lost.addItem(name, key)
 
     def _choose(self) -> None:
-        from napari_shapemodel.api import read
+        if path := Dialogs.open_file(self, "Landmark file", FILE_FILTER):
+            folder = self.annotator.study.catalogue.radiographs
+            import_landmarks(self.session, self, path, self._preview, images=folder)
 
-        if path := Dialogs.open_file(self, "Landmark file"):
-            catalogue = self.annotator.study.catalogue
-
-            def work() -> tuple[Landmarks, dict[int, Floats]]:
-                shapes = read(path, images=catalogue.radiographs)
-                return shapes, previewed(catalogue, shapes)
-
-            self.session.run("Reading the landmarks", work, lambda result: self._show(*result))
+    def _preview(self, shapes: Landmarks) -> None:
+        catalogue = self.annotator.study.catalogue
+        self.session.run(
+            "Placing the points", partial(previewed, catalogue, shapes), partial(self._show, shapes)
+        )
 
     def _show(self, shapes: Landmarks | None, points: dict[int, Floats]) -> None:
         annotator = self.annotator
@@ -102,7 +102,7 @@ class ExchangeSection(AnnotateSection):
         from napari_shapemodel.api import write
 
         study = self.annotator.study
-        kinds = "Landmarks (*.csv *.tps *.nts *.json);;All files (*)"
+        kinds = "Landmarks (*.csv *.tsv *.tps *.pts *.mrk.json)"
         self.save("Export the points", "landmarks.csv", kinds, lambda path: write(study.started(), path))
 
     def _attach(self) -> None:

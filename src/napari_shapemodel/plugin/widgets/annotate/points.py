@@ -49,7 +49,7 @@ class PointsSection(AnnotateSection):
             "Where proposals come from. Both kinds are learnt from your own finished images only.",
             annotator.proposer.set_source,
         )
-        self.add(self.source, self.accept, label="Proposals")
+        self.add(self.source, self.accept)
         self.learnt = self.note()
         self.zoom = self.option("Zoom to next", "Zoom to where the next point is expected.", self._set_zoom)
         self.snap = self.option(

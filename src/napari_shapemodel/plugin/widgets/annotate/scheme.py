@@ -43,14 +43,13 @@ class SchemeSection(AnnotateSection):
         )
         self.between.setRange(0, 999)
         self.between.setValue(19)
-        self.between.setSuffix(" between anchors")
         self.recount = self.command(
             "Resample",
             "Give the selected stretch this many points, on every image.",
             self._recount,
             self._needs_stretch,
         )
-        self.add(self.between, self.recount, label="Contour")
+        self.add(self.between, label="Contour points between anchors")
         tip = "Join the selected points, or else all that are on no contour, into {} contour."
         self.join_closed = self.command("Join closed", tip.format("a closed"), partial(self._join, True))
         self.join_open = self.command("Join open", tip.format("an open"), partial(self._join, False))
@@ -64,7 +63,7 @@ class SchemeSection(AnnotateSection):
         self.load = self.command(
             "Load…", "Use the scheme of another study or of a landmark file.", self._load
         )
-        self.add(self.remove, self.load)
+        self.add(self.remove, self.recount, self.load)
 
     def refresh(self) -> None:
         annotator = self.annotator
@@ -75,7 +74,7 @@ class SchemeSection(AnnotateSection):
         self._defining = defining
         self.define.text = "Done adding" if defining else "Add points"
         self.hint.say(
-            "Click each landmark on the image, then press Enter. For a contour, click its anchors and join them."
+            "Click each landmark, then press Enter. For a contour, click its anchors and join them."
             * defining
         )
         if self.name.text() != annotator.actions.new_name:

@@ -1,6 +1,6 @@
 """Opening a study, and what is wrong with it."""
 
-from qtpy.QtWidgets import QComboBox
+from qtpy.QtWidgets import QComboBox, QCompleter
 
 from napari_shapemodel.base.errors import listed
 from napari_shapemodel.plugin.widgets.annotate.base import AnnotateSection
@@ -14,8 +14,8 @@ class StudySection(AnnotateSection):
     title = "Study"
 
     def build(self) -> None:
-        opener = self.annotator.opener
         self._shown: object = None
+        self._unsaved = False
         self.open_button = self.button(
             "Open folder…",
             "Choose a folder of radiographs, to start a study or to carry on with one.",
@@ -26,7 +26,7 @@ class StudySection(AnnotateSection):
             "Who is annotating. Observers do not see each other's points; type a name to add one.",
         )
         self.observer.setEditable(True)
-        self.observer.setCompleter(None)
+        self.observer.setCompleter(QCompleter(self))  # or typing Ann would give Anna
         self.observer.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         typed = self.observer.lineEdit()
         assert typed is not None
@@ -40,10 +40,7 @@ class StudySection(AnnotateSection):
         self.elsewhere = self.button(
             "Save elsewhere…",
             "Keep the study's files in another folder. The radiographs stay where they are.",
-            lambda: (
-                (folder := Dialogs.open_folder(self, "Folder for the study"))
-                and opener.save_elsewhere(folder, self._name() or None)
-            ),
+            self._save_elsewhere,
         )
         self._rescue = self.add(self.retry, self.elsewhere)
 
@@ -61,6 +58,9 @@ class StudySection(AnnotateSection):
             bool(opener.waiting or (study and self._name() != study.observer))
         )
         unsaved = study is not None and study.unsaved and annotator.unmet() is None
+        if unsaved and not self._unsaved:
+            self.wanted.emit()
+        self._unsaved = unsaved
         self._rescue.setVisible(unsaved or opener.read_only is not None)
         if opener.waiting:
             self.message.say("Who is annotating? Choose your name or type a new one, and press Continue.")
@@ -96,6 +96,10 @@ class StudySection(AnnotateSection):
         if self.annotator.is_open or self.annotator.opener.waiting:
             self.annotator.opener.continue_as(self._name())
             self.observer.clearFocus()
+
+    def _save_elsewhere(self) -> None:
+        if folder := Dialogs.open_folder(self, "Folder for the study"):
+            self.annotator.opener.save_elsewhere(folder, self._name() or None)
 
     def _retry(self) -> None:
         self.annotator.edit(lambda study: study.save())
