@@ -24,9 +24,10 @@ def test_the_manifest_is_valid():
     )
 
 
-def test_the_library_loads_no_viewer_and_no_plotting():
+def test_the_library_loads_no_viewer_and_plots_only_for_the_report():
     loaded = python(
-        "import sys, napari_shapemodel as sm; [getattr(sm, name) for name in sm.__all__]; print(*sys.modules)"
+        "import sys, napari_shapemodel as sm\n"
+        "[getattr(sm, name) for name in sm.__all__ if name != 'write_report']; print(*sys.modules)"
     )
     assert not {"napari", "qtpy", "magicgui", "matplotlib"} & set(loaded.split())
 

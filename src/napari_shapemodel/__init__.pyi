@@ -3,12 +3,14 @@ from .api import write as write
 from .base.errors import InputError as InputError
 from .base.errors import MirroredError as MirroredError
 from .base.errors import MissingPointsError as MissingPointsError
+from .figures.report.writing import write_report as write_report
 from .io.masks import read_masks as read_masks
 from .io.radiograph import read_radiograph as read_radiograph
 from .models.anova import anova as anova
 from .models.appearance import fit_appearance as fit_appearance
 from .models.fitting import fit as fit
 from .models.missing import fill_missing as fill_missing
+from .models.mistakes import repair as repair
 from .models.model import ShapeModel as ShapeModel
 from .models.observers import observer_study as observer_study
 from .models.quality import check_quality as check_quality

@@ -7,7 +7,7 @@ import numpy as np
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError, require_choice
 from napari_shapemodel.base.progress import quietly, report
-from napari_shapemodel.models.subjects import group_means
+from napari_shapemodel.models.subjects import group_means, observer_effects
 from napari_shapemodel.models.weighted import NoiseFit, point_covariances, shrunk
 from napari_shapemodel.shapes.directions import per_point
 from napari_shapemodel.shapes.landmarks import OBSERVER, Landmarks
@@ -55,11 +55,8 @@ def compare_repeats(shapes: Landmarks, space: TangentSpace) -> Repeats:
         together = per_point(space.projectors, (points - averages[images]) @ matrices[images])
     deviations = separate if reposed else together
     observers = np.unique(shapes.covariates.get(OBSERVER, 0 * images), return_inverse=True)[1]
-    design = np.eye(observers.max() + 1)[observers]
-    design -= group_means(design, images)[images]
-    bias, _, rank, _ = np.linalg.lstsq(design, deviations.reshape(len(shapes), -1), rcond=1e-9)
-    residuals = deviations - (design @ bias).reshape(deviations.shape)
-    return Repeats(deviations, residuals, len(shapes) - int(images.max() + 1) - int(rank), reposed)
+    _, residuals, freedom = observer_effects(deviations, images, observers)
+    return Repeats(deviations, residuals, freedom, reposed)
 
 
 def measurement_noise(

@@ -8,7 +8,7 @@ from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.shapes.procrustes import blocks
 
 # Squaring the data leaves rounding noise in eigenvalues below this share of the largest.
-_NOISE_FLOOR = 1e-13
+NOISE_FLOOR = 1e-13
 
 
 class Components(NamedTuple):
@@ -39,7 +39,7 @@ def principal_components(
     by_feature = n_shapes > n_features
     values, vectors = np.linalg.eigh(data.T @ data if by_feature else data @ data.T)
     values = values[::-1][: n_shapes - 1][:max_rank]
-    values = values[values > _NOISE_FLOOR * values.max(initial=0)]
+    values = values[values > NOISE_FLOOR * values.max(initial=0)]
     lengths = np.sqrt(values[:n_modes])
     vectors = np.ascontiguousarray(vectors.T[::-1][: len(lengths)])
     if not by_feature:

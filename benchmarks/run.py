@@ -1,0 +1,22 @@
+"""Runs the benchmarks, each in its own process, and prints their tables as Markdown.
+
+python benchmarks/run.py                  every speed benchmark
+python benchmarks/run.py fitting sliding  only these
+"""
+
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+SPEED = ["fitting", "reading", "sliding", "validation", "appearance", "finding", "viewer", "annotating"]
+
+if __name__ == "__main__":
+    # One BLAS thread, on the kernel that the processor chooses, for us and the peers alike.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
+    environment |= {"OPENBLAS_NUM_THREADS": "1"}
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}", flush=True)
+    scripts = [Path(__file__).with_name(f"{name}.py") for name in sys.argv[1:] or SPEED]
+    codes = [subprocess.call([sys.executable, script], env=environment) for script in scripts]
+    sys.exit(any(codes))
