@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_shapemodel.base.errors import InputError, MirroredError
+from napari_shapemodel.base.threads import in_threads
 from napari_shapemodel.search.finder import Finder, Pins, Search, train_finder
 from napari_shapemodel.search.proposal import Proposal
-from napari_shapemodel.search.threads import in_threads
 from napari_shapemodel.shapes.landmarks import Landmarks
 
 _CHANGE = 0.1  # the share of the images that must be new or edited for learning again to pay

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.threads import in_threads
 from napari_shapemodel.search.layout import outer
 from napari_shapemodel.search.locator import Fit, Hunt, Locator
 from napari_shapemodel.search.picture import as_pairs
-from napari_shapemodel.search.threads import in_threads
 from napari_shapemodel.search.training import TrainingSet
 
 _MOST_CHECKED = 60

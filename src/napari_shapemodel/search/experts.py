@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_shapemodel.base.arrays import Floats, Ints
+from napari_shapemodel.base.threads import in_threads
 from napari_shapemodel.search.examples import Example, fold_bounds, in_frames, jittered
 from napari_shapemodel.search.features import Field, View, describe, descriptor_length, frames_at
 from napari_shapemodel.search.kernels import Complexes, Singles
 from napari_shapemodel.search.layout import Layout
 from napari_shapemodel.search.ridge import ridge
-from napari_shapemodel.search.threads import in_threads
 
 N_LEVELS = 5
 _ROWS = 2400

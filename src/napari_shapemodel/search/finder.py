@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError, require_choice
+from napari_shapemodel.base.threads import plain_blas
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.search.asm import ActiveShape
 from napari_shapemodel.search.calibration import Calibration, calibrate
@@ -19,7 +20,6 @@ from napari_shapemodel.search.layout import turned
 from napari_shapemodel.search.locator import Fit, Hunt, Locator
 from napari_shapemodel.search.picture import ImageSource, Picture
 from napari_shapemodel.search.proposal import DOUBTFUL, Proposal
-from napari_shapemodel.search.threads import plain_blas
 from napari_shapemodel.search.training import TrainingSet
 from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
 from napari_shapemodel.shapes.scheme import Scheme

@@ -9,6 +9,7 @@ import numpy as np
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError, SpecimenError
 from napari_shapemodel.base.progress import quietly, report
+from napari_shapemodel.base.threads import in_threads
 from napari_shapemodel.io.radiograph import as_radiograph, read_header
 from napari_shapemodel.models.missing import fill_missing
 from napari_shapemodel.models.model import ShapeModel
@@ -25,7 +26,6 @@ from napari_shapemodel.search.kernels import Singles
 from napari_shapemodel.search.layout import Layout
 from napari_shapemodel.search.locator import Locator
 from napari_shapemodel.search.picture import ImageSource, Picture, as_complex, stretch_of
-from napari_shapemodel.search.threads import in_threads
 from napari_shapemodel.shapes.alignment import align
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.scheme import Scheme
