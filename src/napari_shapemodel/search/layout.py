@@ -60,6 +60,10 @@ class Layout:
         """(n_points,) For each point, the position in `among` of the nearest of those points."""
         return np.asarray(np.abs(self.mean[:, None] - self.mean[among]).argmin(axis=1))
 
+    def completed(self, shape: Complexes) -> Complexes:
+        """`shape` with its NaN points filled in."""
+        return as_complex(self.prior.condition(as_pairs(shape)).points)
+
     def settle(self, seen: Complexes, covariances: Floats, pins: Complexes) -> Complexes:
         """The most probable shape, given where points were `seen` and the exact `pins`; NaN for neither."""
         pinned = ~np.isnan(pins)

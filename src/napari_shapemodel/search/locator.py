@@ -85,12 +85,12 @@ class Hunt:
         misses = np.abs(poses - pins)[:, pinned].mean(axis=1) / np.abs(self._poses.axes)
         starts.append(self._onto(poses[np.argmin(misses - self._poses.scores)], pins))
         if len(set(pins[pinned])) > 1:
-            starts.append(self._completed(pins))
+            starts.append(self._layout.completed(pins))
         return self._best(self._view.copy(), starts, np.zeros(len(starts)), pins)
 
     def fits(self, start: Complexes, pins: Complexes) -> list[Fit]:
         """Every iteration from a given start, which may be incomplete, with no global search."""
-        view, shape = View(self.picture), self._onto(self._completed(start), pins)
+        view, shape = View(self.picture), self._onto(self._layout.completed(start), pins)
         steps = list(self._steps(view, shape, pins, slice(None)))
         return [self._judged(steps[: count + 1], view) for count in range(len(steps))]
 
@@ -117,9 +117,6 @@ class Hunt:
         runs = [list(self._steps(view, start, pins, rough)) for start in starts]
         best = runs[np.argmax([self._judged(run, view).likeness.mean() for run in runs] + bonus)]
         return self._judged([*best, *self._steps(view, best[-1].points, pins, _FINE)], view)
-
-    def _completed(self, shape: Complexes) -> Complexes:
-        return self._layout.settle(self._no_pins, np.zeros((len(shape), 2, 2)), shape)
 
     def _onto(self, shape: Complexes, pins: Complexes) -> Complexes:
         """`shape`, moved and bent no more than it takes to meet the pins."""

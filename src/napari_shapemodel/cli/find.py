@@ -1,0 +1,77 @@
+"""`shapemodel find`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from napari_shapemodel.base.errors import InputError, listed
+from napari_shapemodel.cli.console import progress_bar
+
+_MOST_FAILURES_SHOWN = 20
+
+
+def command(
+    folder: Annotated[Path, Argument(help="A folder of radiographs, a study, or one radiograph.")],
+    finder: Annotated[Path, Option(help="What `shapemodel train` wrote.")] = Path("finder.npz"),
+    out: Annotated[
+        Path, Option(help="The landmarks to write: .csv, .tsv, .tps, .pts or .mrk.json; or a folder.")
+    ] = Path("found.csv"),
+    subfolders: Annotated[bool, Option("--subfolders", help="Search the folders inside too.")] = False,
+    mirrored: Annotated[
+        bool | None,
+        Option("--mirrored/--not-mirrored", help="The images' side. Default: a study's, else the best fit."),
+    ] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A dask scheduler to work on.")] = None,
+) -> None:
+    """Place the points on every radiograph in a folder. Run it again to resume."""
+    from napari_shapemodel.api import write
+    from napari_shapemodel.figures.contact_sheet import contact_sheet
+    from napari_shapemodel.figures.style import save_figure
+    from napari_shapemodel.io.results import write_table
+    from napari_shapemodel.io.writing import FORMATS
+    from napari_shapemodel.search.batch import find_all
+    from napari_shapemodel.search.finder import load_finder
+    from napari_shapemodel.search.journal import discard
+    from napari_shapemodel.search.proposal import DOUBTFUL
+
+    out, endings = out if out.suffix else out / "found.csv", [f".{name}" for name in FORMATS]
+    if not (ending := next(filter(out.name.lower().endswith, endings), None)):
+        raise InputError(f"The format of {out.name} is not known; end the name in one of {listed(endings)}.")
+    table, sheet, progress = (
+        out.with_name(f"{out.name[: -len(ending)]}_{part}")
+        for part in ("doubts.csv", "doubtful.png", "progress")
+    )
+    trained = load_finder(finder)
+    with progress_bar():
+        sides = _images(folder, subfolders)
+        sides.pop(sheet.absolute(), None)
+        chosen = [side if mirrored is None else mirrored for side in sides.values()]
+        batch = find_all(trained, list(sides), mirrored=chosen, progress=progress, scheduler=scheduler)
+        write(batch.shapes, out)
+        write_table(table, batch.table())
+        save_figure(contact_sheet(batch), sheet, dpi=150)
+    if not batch.failures:  # else a second run, once they are mended, searches only those
+        discard(progress)
+    resumed = f" ({batch.n_resumed:,} in an earlier run)" if batch.n_resumed else ""
+    n_doubtful = (batch.doubts >= DOUBTFUL).sum()
+    typer.echo(f"Searched {len(batch.shapes):,} of {len(sides):,} images{resumed}; {n_doubtful:,} doubtful.")
+    for path, problem in list(batch.failures.items())[:_MOST_FAILURES_SHOWN]:
+        typer.echo(f"Skipped {path.name}: {problem}")
+    typer.echo(f"Wrote {out}, {table} and {sheet}.")
+
+
+def _images(folder: Path, subfolders: bool) -> dict[Path, bool | None]:
+    """Each radiograph, and whether it is mirrored if a study says so."""
+    from napari_shapemodel.io.radiograph import list_radiographs
+    from napari_shapemodel.study.catalogue import FIRST_OBSERVER, study_folder
+    from napari_shapemodel.study.study import Study
+
+    if study_folder(folder) is not None:
+        study = Study.open(folder, FIRST_OBSERVER)
+        sides = zip(study.images, study.landmarks().mirrored.tolist(), strict=True)
+        return {image.absolute(): side if study.side(image) else None for image, side in sides}
+    if not (images := [folder] if folder.is_file() else list_radiographs(folder, subfolders)):
+        raise InputError(f"{folder} holds no radiograph; choose another folder, or add --subfolders.")
+    return dict.fromkeys(image.absolute() for image in images)
