@@ -11,7 +11,7 @@ from napari_shapemodel.base.errors import InputError
 _SIDE = 128
 _BAND = slice(32, 64)  # finer than the anatomy that patients share, coarser than compression noise
 _BITS = 1024
-_MOST_DIFFERENT = 0.22  # the share of bits; copies differ in under 0.12 and other images in over 0.36
+_MOST_DIFFERENT = 0.2  # the share of bits; real copies differ in under 0.1, and other images in over 0.35
 
 
 def fingerprint(pixels: NDArray[Any]) -> str:
@@ -27,7 +27,7 @@ def fingerprint(pixels: NDArray[Any]) -> str:
     small = np.asarray(image.resize((_SIDE, _SIDE), Image.Resampling.BOX, reducing_gap=8), dtype=float)
     detail = small - gaussian_filter(small, 1.5)
     # Equal contrast everywhere, or a machine's frame and lettering would make all its images alike.
-    detail /= gaussian_filter(np.abs(detail), 1.5) + (0.002 * small.std() or 1.0)
+    detail /= gaussian_filter(np.abs(detail), 1.5) + (0.015 * small.std() or 1.0)
     return np.packbits(dctn(detail)[_BAND, _BAND] > 0).tobytes().hex()
 
 
