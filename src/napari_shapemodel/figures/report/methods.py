@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from platform import python_version
 
-from napari_shapemodel.figures.captions import counted
 from napari_shapemodel.figures.report.page import Chapter, Table
 from napari_shapemodel.models.fitting import METHODS
 from napari_shapemodel.models.model import ShapeModel
@@ -69,7 +68,7 @@ def _alignment(model: ShapeModel) -> str:
         "position and rotation, but not size," if settings["keep_size"] else "position, size and rotation"
     )
     text = (
-        f"The {counted(len(model.ids), 'shape')} of {counted(model.scheme.n_points, 'point')} were superimposed "
+        f"The {len(model.ids):,} shapes of {model.scheme.n_points:,} points were superimposed "
         f"by generalised Procrustes analysis, which removed {removed} without reflection "
         "(Dryden and Mardia 2016)."
     )

@@ -1,0 +1,300 @@
+"""A combined model of shape and texture.
+
+T. F. Cootes, G. J. Edwards and C. J. Taylor, *Active appearance models*, 2001.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from inspect import signature
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.errors import InputError, SpecimenError, require_choice
+from napari_shapemodel.base.progress import report
+from napari_shapemodel.base.threads import in_threads
+from napari_shapemodel.io.radiograph import Radiograph, as_radiograph, full_window
+from napari_shapemodel.models.fitting import MAX_SIDE, METHODS, check_count, fit
+from napari_shapemodel.models.maf import Subspace, rmaf
+from napari_shapemodel.models.model import ShapeModel
+from napari_shapemodel.models.pca import Components, count_for_share, flip, principal_components
+from napari_shapemodel.models.series import Column, ordered_series
+from napari_shapemodel.models.warp import Patch, Template
+from napari_shapemodel.shapes.frame import Affine
+from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
+from napari_shapemodel.shapes.screening import named
+
+APPEARANCE_METHODS = ("pca", "rmaf")
+MOST_PIXELS = 120_000
+_MOST_VALUES = 30_000_000  # of all textures together, so that memory does not grow with the set
+
+
+class Reconstruction(NamedTuple):
+    """A radiograph and the model's version of it, on one raster, in the radiograph's pixels and greys."""
+
+    original: Patch
+    synthetic: Patch
+    residual: Patch
+    scores: Floats
+
+    @property
+    def error(self) -> float:
+        """The RMS residual, as a share of the original's standard deviation."""
+        return float(np.sqrt(np.mean(self.residual.values**2)) / (self.original.values.std() or 1.0))
+
+    @property
+    def summary(self) -> str:
+        return f"The RMS residual is {self.error:.0%} of the radiograph's SD (modes: {len(self.scores)})."
+
+    @property
+    def window(self) -> tuple[float, float]:
+        """The greys to show as black and as white."""
+        return full_window(self.original.values)
+
+    @property
+    def residual_window(self) -> tuple[float, float]:
+        """The residuals to show at the ends of a diverging scale: the original's SD, so that fits compare."""
+        spread = float(self.original.values.std()) or 1.0
+        return -spread, spread
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AppearanceModel:
+    """Modes that change a shape and its radiograph together. Made by `fit_appearance`.
+
+    Attributes
+    ----------
+    shape_model
+        All principal components of the shapes.
+    template
+        The mean shape's mesh and raster, to which every radiograph is warped.
+    mean_texture : (n_pixels,)
+        In standard deviations of one radiograph's greys.
+    weight
+        The factor on the shape's scores that gives shape and texture the same total variance.
+    parts
+        The decomposition of the weighted shape scores followed by the texture.
+    n_modes
+        How many of `parts` are kept.
+    """
+
+    method: str
+    shape_model: ShapeModel
+    template: Template
+    mean_texture: Floats
+    weight: float
+    parts: Components
+    n_modes: int
+
+    def __repr__(self) -> str:
+        return f"<AppearanceModel: {self.method}, {self.n_modes} modes from {len(self.scores)} radiographs>"
+
+    @property
+    def scores(self) -> Floats:
+        """(n_shapes, n_modes) Of the training set."""
+        return self.parts.scores[:, : self.n_modes]
+
+    @property
+    def std(self) -> Floats:
+        """(n_modes,)"""
+        return np.sqrt(self.parts.variances[: self.n_modes])
+
+    @property
+    def variance_share(self) -> Floats:
+        """(n_modes,) Each mode's share of the variance of all components."""
+        return np.asarray(self.std**2 / self.parts.variances.sum())
+
+    @property
+    def autocorrelation(self) -> Floats | None:
+        """(n_modes,) For R-MAF, whose first `n_factors` modes are factors."""
+        return None if self.parts.autocorrelation is None else self.parts.autocorrelation[: self.n_modes]
+
+    @property
+    def n_factors(self) -> int:
+        return min(self.parts.n_factors, self.n_modes)
+
+    @property
+    def p_value(self) -> float | None:
+        """R-MAF: how often a shuffled series has a first factor as smooth."""
+        return self.parts.p_value
+
+    @property
+    def summary(self) -> str:
+        """What was fitted, as a sentence."""
+        text = (
+            f"{METHODS[self.method]} of {len(self.scores):,} radiographs at {self.template.n_pixels:,} pixels; "
+            f"modes kept: {self.n_modes}, with {self.variance_share.sum():.1%} of the variance."
+        )
+        return text if self.p_value is None else f"{text} Against shuffled series, p = {self.p_value:.3g}."
+
+    @cached_property
+    def window(self) -> tuple[float, float]:
+        """The values of an `instance` to show as black and as white."""
+        low, high = np.quantile(self.mean_texture, [0.002, 0.998])
+        return float(low) - 0.4, float(high) + 0.4
+
+    def instance(self, scores: ArrayLike, pose: Affine | None = None) -> Patch:
+        """The synthetic radiograph that has (n,) `scores` on the first n modes.
+
+        It lies upright with y down, or where `pose` puts it; see `AppearanceModel.pose`.
+        """
+        values = np.atleast_1d(np.asarray(scores, dtype=float))
+        if values.ndim != 1 or len(values) > self.n_modes or not np.isfinite(values).all():
+            raise InputError(f"The model has {self.n_modes} modes; give a number for each, or for fewer.")
+        moved, split = np.flatnonzero(values), self.shape_model.n_modes
+        joint = values[moved] @ self.parts.modes[moved]
+        if pose is None:
+            pose = Affine.scaling(
+                np.array([1, -1 if self.shape_model.frame.y_up else 1]) / self.template.step
+            )
+        points = self.shape_model.instance(joint[:split] / self.weight)
+        return self.template.paint(self.mean_texture + joint[split:], points, pose)
+
+    def along(self, mode: int, sds: float, pose: Affine | None = None) -> Patch:
+        """The `instance` that lies `sds` standard deviations along one mode, counted from 0."""
+        return self.instance(np.append(np.zeros(mode), sds * self.std[mode]), pose)
+
+    def pose(self, shapes: Landmarks, index: int, image: Radiograph) -> Affine:
+        """The map from the frame of the mean to the pixels of the `image` of the specimen at `index`."""
+        return _placed(self.shape_model, shapes, index, image)[1]
+
+    def reconstruct(
+        self, shapes: Landmarks | ArrayLike, index: int = 0, n_modes: int | None = None, image: Any = None
+    ) -> Reconstruction:
+        """Fit the first `n_modes` modes to a specimen, which need not be one of the training set.
+
+        `image`, a path or an array, takes the place of the specimen's own radiograph.
+        """
+        if n_modes is not None and not 0 <= n_modes <= self.n_modes:
+            raise InputError(f"The model has {self.n_modes} modes, not {n_modes}; ask for 0 to that many.")
+        specimen = as_landmarks(shapes).select([index])
+        radiograph = as_radiograph(_images(specimen, None)[0] if image is None else image)
+        specimen = specimen.replace(
+            points=self.shape_model.complete(specimen), scheme=self.shape_model.scheme, estimated=None
+        )
+        texture, level, contrast = _texture(self.shape_model, self.template, specimen, 0, radiograph)
+        joint = np.r_[self.weight * self.shape_model.project(specimen)[0], texture - self.mean_texture]
+        scores = self.parts.filters[: self.n_modes][:n_modes] @ joint
+        patch = self.instance(scores, self.pose(specimen, 0, radiograph))
+        original, synthetic = patch.sample(radiograph.pixels), level + contrast * patch.values
+        return Reconstruction(*map(patch.filled, (original, synthetic, original - synthetic)), scores)
+
+
+def fit_appearance(
+    shapes: Landmarks | ArrayLike,
+    method: str = "pca",
+    *,
+    images: Sequence[Any] | None = None,
+    n_modes: int | None = None,
+    variance: float | None = None,
+    subspace: Subspace = None,
+    cyclic: bool = False,
+    order: Column = None,
+    series: Column = None,
+    keep_size: bool = False,
+    tangent: str = "partial",
+    allow_mirrored: bool = False,
+) -> AppearanceModel:
+    """Warp each radiograph to the mean shape, and find the modes of shape and texture together.
+
+    Parameters
+    ----------
+    method
+        "pca", or "rmaf" for an ordered series.
+    images
+        One path or array a shape; by default the shapes' own radiographs.
+    n_modes, variance, subspace, cyclic, order, series, keep_size, tangent, allow_mirrored
+        As for `fit`.
+    """
+    require_choice("appearance method", method, APPEARANCE_METHODS)
+    check_count(n_modes, variance)
+    shapes = as_landmarks(shapes)
+    if len(shapes) > MAX_SIDE:
+        raise InputError(f"{len(shapes):,} radiographs are over the limit; use at most {MAX_SIDE:,}.")
+    sources = _images(shapes, images)
+    runs = ordered_series(shapes, order, series) if method == "rmaf" else None
+    # A warp needs the whole position of each point, also of a pseudo-landmark.
+    shapes = shapes.replace(scheme=replace(shapes.scheme, kinds=(), constructions=()))
+    shape_model = fit(shapes, keep_size=keep_size, tangent=tangent, allow_mirrored=allow_mirrored)
+    template = _template(shape_model, shapes, sources)
+    split = shape_model.n_modes
+    data = np.empty((len(shapes), split + template.n_pixels))
+    textures = data[:, split:]
+
+    def read(index: int) -> None:
+        textures[index] = _texture(shape_model, template, shapes, index, as_radiograph(sources[index]))[0]
+
+    in_threads(read, range(len(shapes)), "Warping the radiographs")
+    report("Finding the appearance modes", 0, 1)
+    mean_texture = textures.mean(axis=0)
+    textures -= mean_texture
+    weight = float(np.sqrt(np.vecdot(textures, textures).sum() / (shape_model.scores**2).sum())) or 1.0
+    data[:, :split] = weight * shape_model.scores
+    parts = principal_components(data)
+    if runs is not None:
+        parts = rmaf(parts, runs, cyclic, subspace)
+    count = count_for_share(parts.variances, variance) if variance else n_modes or len(parts.modes)
+    return AppearanceModel(
+        method, shape_model, template, mean_texture, weight, _signed(parts), min(count, len(parts.modes))
+    )
+
+
+def appearance_options(fit_options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those keyword arguments of `fit` that `fit_appearance` takes too."""
+    return {
+        name: value for name, value in fit_options.items() if name in signature(fit_appearance).parameters
+    }
+
+
+def _images(shapes: Landmarks, images: Sequence[Any] | None) -> Sequence[Any]:
+    if shapes.n_dims != 2:
+        raise InputError("The points are 3D, and only 2D points lie on a radiograph; choose a 2D set.")
+    sources = shapes.images if images is None else images
+    if len(sources) != len(shapes):
+        raise InputError(f"There are {len(sources)} images for {len(shapes)} shapes; give one each.")
+    if rows := [row for row, source in enumerate(sources) if source is None]:
+        raise SpecimenError(
+            f"{named(shapes, rows)}: no radiograph; give the images' folder, or leave out.", rows
+        )
+    return sources
+
+
+def _placed(model: ShapeModel, shapes: Landmarks, index: int, image: Radiograph) -> tuple[Floats, Affine]:
+    """A specimen's points in the frame of the mean, and the map from there to its pixels."""
+    specimen = shapes.select([index])
+    pose = model.pose(specimen)[0]
+    to_pixels = shapes.to_pixels(index, image.shape, image.spacing)
+    return pose.inverse()(specimen.points[0]), pose.then(to_pixels)
+
+
+def _template(model: ShapeModel, shapes: Landmarks, sources: Sequence[Any]) -> Template:
+    """No finer than the radiographs, whatever their order, and coarser for a large set."""
+    sizes = np.abs(np.linalg.det(model.pose(shapes).matrix))
+    typical = int(np.argsort(sizes)[len(sizes) // 2])
+    pose = _placed(model, shapes, typical, as_radiograph(sources[typical]))[1]
+    return Template.around(model.mean, min(MOST_PIXELS, _MOST_VALUES // len(shapes)), pose)
+
+
+def _texture(
+    model: ShapeModel, template: Template, shapes: Landmarks, index: int, image: Radiograph
+) -> tuple[Floats, float, float]:
+    """A specimen's greys on the template, with mean 0 and SD 1, and the mean and SD that they had."""
+    points, pose = _placed(model, shapes, index, image)
+    on_image = pose(points)
+    if ((on_image < -0.5) | (on_image > np.array(image.shape[::-1]))).any(axis=1).mean() > 0.5:
+        raise SpecimenError(
+            f"{named(shapes, [index])}: most points lie outside the radiograph; check their unit and image.",
+            [index],
+        )
+    greys = template.lift(image.pixels, points, pose).astype(float)
+    level, contrast = float(greys.mean()), float(greys.std()) or 1.0
+    return (greys - level) / contrast, level, contrast
+
+
+def _signed(parts: Components) -> Components:
+    """Make each mode's most extreme score positive, which depends on no order and no pose."""
+    signs = np.where(parts.scores.max(axis=0) >= -parts.scores.min(axis=0), 1.0, -1.0)
+    return flip(parts, signs)
