@@ -11,6 +11,7 @@ import napari_shapemodel as sm
 from napari_shapemodel.base.errors import SpecimenError
 from napari_shapemodel.cli import app
 from napari_shapemodel.io.masks import pair_masks, read_masks
+from napari_shapemodel.io.samples import hands
 from napari_shapemodel.shapes.masks import trace_mask
 from napari_shapemodel.shapes.outlines import Tracing, area, corresponding_points, without_faulty
 
@@ -90,6 +91,26 @@ def test_a_symmetric_bone_is_never_turned_end_for_end():
     shapes = points_of(outlines)
     assert (shapes.points[:, 0, 1] < -2.5).all()
     assert not shapes.mirrored.any()
+
+
+def test_bent_shafts_in_any_pose_are_told_end_from_end():
+    bones = [turned(bone, 47 * k) for k, bone in enumerate(hands().points)]
+    starts = points_of([[bone] for bone in bones]).points[:, 0]
+    places = np.array(
+        [np.linalg.norm(bone - start, axis=1).argmin() for bone, start in zip(bones, starts, strict=True)]
+    )
+    assert np.abs((places - places[0] + 25) % 50 - 25).max() <= 2
+
+
+def test_teeth_that_shift_as_wholes_are_matched_and_keep_their_tips(shared):
+    mouths = sm.read(shared / "data" / "incisors" / "landmarks.csv").points.reshape(-1, 8, 40, 2)
+    rng = np.random.default_rng(0)
+    made = corresponding_points([Tracing("", rng.permutation(mouth)) for mouth in mouths]).points
+    made = made.reshape(-1, 8, 64, 2)
+    order = np.linalg.norm(mouths[0].mean(axis=1)[:, None] - made[0].mean(axis=1), axis=2).argmin(axis=1)
+    for teeth, own in zip(made[:, order], mouths, strict=True):
+        for tooth, true in zip(teeth, own, strict=True):
+            assert nearest(true, np.vstack([tooth, tooth[:1]]))[0].max() < 20  # a tooth is about 300 long
 
 
 def test_a_single_outline_is_spaced_evenly():

@@ -48,10 +48,8 @@ def read_masks(
     pairs
         A table with the columns ``image`` and ``mask``. By default, ``pairs.csv`` if there is one; without
         a table, ``12_mask.png`` or ``12.png`` pairs with ``12.dcm``.
-    n_points
-        On each outline.
-    n_parts
-        How many outlines a specimen has. By default, as many as is usual, not counting specks.
+    n_points, n_parts
+        The points on each outline, and the outlines in a specimen, as for `corresponding_points`.
 
     Returns
     -------

@@ -91,7 +91,10 @@ class Spline:
 
     def dense(self, steps: int = _STEPS_A_SEGMENT) -> Floats:
         """(..., steps * n_segments + 1, n_dims) A polyline to draw. A closed one ends where it starts."""
-        return self.at(np.arange(steps * self.n_segments + 1) / steps)
+        powers = np.vander(np.arange(steps) / steps, 4, increasing=True)
+        *stack, _, n_dims = self.coefficients.shape[1:]
+        line = (powers @ np.moveaxis(self.coefficients, 0, -2)).reshape(*stack, -1, n_dims)
+        return np.concatenate([line, self.at([self.n_segments])], axis=-2)
 
     def evenly(self, n_points: int) -> Floats:
         """(..., n_points, n_dims) Points at equal distances along the whole curve, from its start."""

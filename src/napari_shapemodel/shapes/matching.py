@@ -45,6 +45,9 @@ def match_outlines(outlines: Floats) -> Match:
     n_shapes, _, n_points, _ = outlines.shape
     shapes = outlines[..., 0] + 1j * outlines[..., 1]
     shapes -= shapes.mean(axis=(1, 2), keepdims=True)
+    # Stressing detail lets the form of a bone's two ends count for more than which way its shaft bends.
+    detail = np.sqrt(np.clip(np.abs(np.fft.fftfreq(n_points, 1 / n_points)), 1, 8))
+    shapes = np.fft.ifft(np.fft.fft(shapes) * detail)
     shapes /= np.linalg.norm(shapes, axis=(1, 2), keepdims=True)
     sides = np.stack([shapes, -np.roll(shapes[..., ::-1], 1, axis=-1).conj()], axis=1)
     spectra = np.fft.fft(sides)
@@ -66,7 +69,9 @@ def match_outlines(outlines: Floats) -> Match:
         mean /= np.linalg.norm(mean)
         if flipped := bool(side.mean() > 0.5):
             mean = -np.roll(mean[:, ::-1], 1, axis=-1).conj()
-    return _numbered(mean, parts, shifts / n_points, side.astype(bool), flipped)
+    return _numbered(
+        np.fft.ifft(np.fft.fft(mean) / detail), parts, shifts / n_points, side.astype(bool), flipped
+    )
 
 
 def _numbered(mean: _Complex, parts: Ints, starts: Floats, mirrored: Bools, flipped: bool) -> Match:

@@ -84,11 +84,9 @@ def corresponding_points(
     coarse = np.array([[_spaced(part, _MATCHED_POINTS) for part in own] for own in track(parts, "Measuring")])
     match = match_outlines(coarse)
     knots = np.empty((*coarse.shape[:2], n_points * -(-_KNOTS // n_points), 2))
-    for shape, part in np.ndindex(knots.shape[:2]):
-        outline = parts[shape][match.parts[shape, part]]
-        knots[shape, part] = _spaced(
-            outline, knots.shape[2], match.starts[shape, part], match.mirrored[shape]
-        )
+    for shape, own in enumerate(parts):
+        for part, (which, start) in enumerate(zip(match.parts[shape], match.starts[shape], strict=True)):
+            knots[shape, part] = _spaced(own[which], knots.shape[2], start, match.mirrored[shape])
     factors = aspects * np.where(match.mirrored[:, None], [-1, 1], 1)
     knots[match.mirrored, ..., 0] *= -1
     scheme = _scheme(knots.shape[1], n_points)
@@ -183,7 +181,7 @@ def _main_parts(tracings: Sequence[Tracing], n_parts: int | None) -> list[list[F
 
 def _refuse(tracings: Sequence[Tracing], faulty: ArrayLike, message: str) -> None:
     if np.any(faulty):
-        indices = np.flatnonzero(faulty)
+        indices = np.flatnonzero(faulty).tolist()
         names = listed([tracings[index].id for index in indices])
         raise SpecimenError(f"{message.format(names)}, or leave the specimen out.", indices)
 

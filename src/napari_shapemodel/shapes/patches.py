@@ -71,8 +71,9 @@ class SurfaceTrack:
 
     def move(self, distances: Floats) -> None:
         """Slide by (n_shapes, k, 2) multiples of `directions`."""
-        places = self.places + distances
-        self.places = places * np.minimum(1, self.reach / np.maximum(lengths(places), 1e-300))[..., None]
+        self.places = self.places + distances
+        gone = np.maximum(lengths(self.points() - self.origins), 1e-300)
+        self.places *= np.minimum(1, self.reach / gone)[..., None]
 
     def project(self, targets: Floats, tangents: Floats) -> None:
         """Move towards (n_shapes, k, 3) targets. Repeated, this ends on the normals that they lie on."""

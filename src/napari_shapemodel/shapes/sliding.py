@@ -190,7 +190,8 @@ def _construct(points: Floats, curves: Sequence[CurveTrack], scheme: Scheme) -> 
         if own.any():
             built = CurveTrack(curve.contour, curve.curves, curve.places, curve.free | own)
             # A vector of zero leaves a point with no crossing, so the contour points are carried along.
-            built.project(origins[:, built.moving], (across * constructed[:, None])[:, built.moving])
+            for _ in range(2):  # the second search polishes the first
+                built.project(origins[:, built.moving], (across * constructed[:, None])[:, built.moving], 0.0)
             points[:, built.moving], curve.places = built.points(), built.places
 
 

@@ -9,6 +9,7 @@ from napari_shapemodel.shapes.curves import Spline, dot, lengths, unit
 from napari_shapemodel.shapes.scheme import Contour, Kind, Scheme
 
 _LEAST_GAP = 0.05
+_LEAST_COSINE = 0.8  # a normal that only grazes the curve would draw its point away from a tip
 _SEARCH_STEPS = 10
 _LAST_STEP = 0.02  # of the reach; the error after such a step is about its square
 
@@ -53,9 +54,7 @@ class CurveTrack:
         here = self.places[:, self.free] * self._stride
         velocity = self.curves.motion(here)[1]
         if (still := lengths(velocity) == 0).any():  # between two points that coincide
-            velocity[still] = (self.curves.at(here + self._stride) - self.curves.at(here - self._stride))[
-                still
-            ]
+            velocity[still] = self._chords(here)[still]
         return unit(velocity)[:, :, None]
 
     def move(self, distances: Floats) -> None:
@@ -68,14 +67,17 @@ class CurveTrack:
         self.places[:, self.free] += np.clip(steps, -2 * self._reach, 2 * self._reach)
         self.places = self._in_order(self.places)
 
-    def project(self, targets: Floats, tangents: Floats) -> None:
+    def project(self, targets: Floats, tangents: Floats, least_cosine: float = _LEAST_COSINE) -> None:
         """Move each point to where its curve crosses the normal line or plane through its target.
 
-        Both arguments are (n_shapes, len(moving), n_dims). A point that finds no crossing nearby, or one out
-        of order, is carried along by its neighbours.
+        `targets` and `tangents` are (n_shapes, len(moving), n_dims). A point is carried along by its
+        neighbours if it finds no crossing nearby, or one out of order, or one where the cosine between the
+        curve and its tangent is too low.
         """
         start = self.places[:, self.free] * self._stride
         found, hit = crossings(self.curves, start, targets, tangents, self._reach * self._stride)
+        heading = self._chords(found)
+        hit &= dot(heading, tangents) >= least_cosine * lengths(heading) * lengths(tangents)
         places, known = self.places.copy(), np.ones(self.places.shape, dtype=bool)
         places[:, self.free], known[:, self.free] = found / self._stride, hit
         places = self._carried(places, known)
@@ -90,6 +92,10 @@ class CurveTrack:
     @property
     def _reach(self) -> float:
         return max(0.5, len(self.contour.points) / 100)
+
+    def _chords(self, parameters: Floats) -> Floats:
+        """From one spacing before each parameter to one after, as the mean's tangents are taken."""
+        return self.curves.at(parameters + self._stride) - self.curves.at(parameters - self._stride)
 
     def _carried(self, places: Floats, known: Bools) -> Floats:
         """Space the points that are not `known` evenly between those that are."""
@@ -168,9 +174,8 @@ def crossings(
         last = np.clip(step, -limit, limit)
         found[searching] += last
         going = np.flatnonzero(np.abs(step) > _LAST_STEP * reach)
-        searching, level, limit, last, across = (
-            values.take(going, axis=0) for values in (searching, level, limit, last, across)
-        )
+        searching, across = searching[going], across.take(going, axis=0)
+        level, limit, last = level[going], limit[going], last[going]
         if not going.size:
             break
     hit[searching] = False

@@ -15,6 +15,7 @@ from napari_shapemodel.io.masks import on_image
 from napari_shapemodel.io.radiograph import SUFFIXES, list_radiographs
 from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH, from_layer
 from napari_shapemodel.plugin.session import Session
+from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.masks import trace_mask
 from napari_shapemodel.shapes.outlines import Tracing
 
@@ -62,6 +63,16 @@ def layer_tracer(
         return tracings
 
     return trace
+
+
+def hide_sources(session: Session, layers: Sequence[Layer], shapes: Landmarks) -> None:
+    """Hide the layers that `shapes` were made from, which would not follow from specimen to specimen."""
+    if len(layers) == 1 and layers[0].ndim == 2 and not any(shapes.images):
+        return  # they are the only picture of every specimen
+    for layer in (layer for layer in layers if layer in session.viewer.layers):
+        for source in (layer, _image_below(session, layer)):
+            if source is not None and source is not session.canvas.find(RADIOGRAPH):
+                source.visible = False
 
 
 def _planes(session: Session, layer: Layer) -> list[_Plane]:

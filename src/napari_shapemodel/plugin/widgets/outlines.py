@@ -1,12 +1,13 @@
 """Corresponding points from masks, Labels layers and polygons."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from magicgui.widgets import CheckBox, SpinBox
+from magicgui.widgets import CheckBox, ComboBox, SpinBox
+from napari.layers import Layer
 
 from napari_shapemodel.io.masks import pair_masks, trace_files
-from napari_shapemodel.plugin.layers.outlines import layer_tracer, outline_layers
+from napari_shapemodel.plugin.layers.outlines import hide_sources, layer_tracer, outline_layers
 from napari_shapemodel.plugin.widgets.controls import Dialogs
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.shapes import outlines
@@ -27,10 +28,9 @@ class OutlinesSection(Section):
         )
         self.add(self.n_points, label="Points")
         self.n_parts = self.control(
-            SpinBox(value=0, max=outlines.MOST_PARTS),
+            ComboBox(choices=[("as found", 0), *((str(n + 1), n + 1) for n in range(outlines.MOST_PARTS))]),
             "How many outlines a specimen has, such as 2 for lungs. The largest are kept.",
         )
-        self.n_parts.native.setSpecialValueText("as found")
         self.add(self.n_parts, label="Outlines")
         self._images: Path | None = None
         self.images = self.button(
@@ -90,19 +90,11 @@ class OutlinesSection(Section):
 
     def _from_layers(self) -> None:
         layers = outline_layers(self.session)
-
-        def put_away(shapes: Landmarks) -> None:
-            # They would lie over the wrong radiographs once the user steps through the specimens.
-            for layer in layers if any(shapes.images) else ():
-                layer.visible = False
-
-        self._make(layer_tracer(self.session, layers, self._images), layers[0].name, put_away)
+        trace = layer_tracer(self.session, layers, self._images)
+        self._make(trace, layers[0].name, layers)
 
     def _make(
-        self,
-        trace: Callable[[], list[outlines.Tracing]],
-        name: str,
-        then: Callable[[Landmarks], None] = lambda shapes: None,
+        self, trace: Callable[[], list[outlines.Tracing]], name: str, layers: Sequence[Layer] = ()
     ) -> None:
         n_points, n_parts = self.n_points.value, self.n_parts.value or None
         separately, skip_faulty = self.separately.value, self.skip_faulty.value
@@ -114,7 +106,7 @@ class OutlinesSection(Section):
 
         def take(result: tuple[Landmarks, list[str]]) -> None:
             shapes, faults = result
-            then(shapes)
+            hide_sources(self.session, layers, shapes)
             self.session.open(shapes, name)
             self.outcome.say(" ".join([outlines.summary(shapes), *faults]), warning=bool(faults))
 

@@ -29,9 +29,9 @@ SLIDING_LAYER = "Normals and clicks"
 _SLIDING = "Moving the pseudo-landmarks"
 _NORMALS = "Finding the normals"
 _COLOURS = {
-    Kind.LANDMARK: (palette.VERMILION, "red"),
+    Kind.LANDMARK: (palette.VERMILION, "orange"),
     Kind.SURFACE: (palette.GREEN, "green"),
-    Kind.CONSTRUCTED: (palette.PINK, "pink"),
+    Kind.CONSTRUCTED: (palette.BLUE, "blue"),
     Kind.DERIVED: (palette.GREY, "grey"),
 }
 
@@ -87,7 +87,7 @@ class KindsSection(Section):
         counts = Counter(() if shapes is None else shapes.scheme.kinds)
         keys = {kind: f" ({name})" for kind, (_, name) in _COLOURS.items()}
         self.counts.say(
-            ", ".join(f"{kind}{keys.get(kind, '')}: {counts[kind]}" for kind in Kind if counts[kind])
+            ", ".join(f"{counts[kind]} {kind}{keys.get(kind, '')}" for kind in Kind if counts[kind])
         )
 
     def draw(self) -> None:
@@ -161,7 +161,7 @@ class SlidingSection(Section):
         )
         self.show_clicks = self.control(
             CheckBox(value=True, text="Before"),
-            "Draw the original clicks and their curve in pink, each joined to where its point is now.",
+            "Draw the original clicks and their curve in pink, joined to the present points in yellow.",
             self._needs_moved,
         )
         self.restore = self.button(
@@ -189,11 +189,12 @@ class SlidingSection(Section):
             else:
                 shown = self._bars[index].any(axis=(1, 2))
                 bars = to_canvas.covariances(self._bars[index, shown])
-                drawing.append(marks.ellipses(points[shown], bars, palette.GREEN, sds=1))
+                drawing.append(marks.ellipses(points[shown], bars, palette.YELLOW, sds=1))
         if self.show_clicks.value and (clicks := self._originals.of(shapes, index)) is not None:
             clicks = to_canvas(clicks)
             drawing += [marks.path(line, palette.PINK, 1) for line in drawn(clicks, shapes.scheme, steps=4)]
-            drawing += [marks.lines(clicks, points, palette.PINK, 3), marks.dots(clicks, palette.PINK, 8)]
+            drawing += [marks.lines(clicks, points, palette.PINK, 3), marks.dots(clicks, palette.PINK, 7)]
+            drawing.append(marks.dots(points, palette.YELLOW, 5))
         self.session.canvas.draw(SLIDING_LAYER, *drawing)
 
     def _find_normals(self, shapes: Landmarks) -> None:
