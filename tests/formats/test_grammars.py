@@ -73,6 +73,10 @@ def test_accents(saved, encoding, name):
     assert sm.read(saved("a.tps", f"LM=3\n{ROWS}ID={name}\n".encode(encoding))).ids == (name,)
 
 
+def test_valid_utf8_is_never_taken_for_another_encoding(saved):
+    assert sm.read(saved("a.csv", "id,x1,y1,x2,y2\n涸抖舅溉涸抖,1,2,3,4")).ids == ("涸抖舅溉涸抖",)
+
+
 def test_only_the_exact_marker_is_missing(saved):
     path = saved("a.tps", "LM=5\n-1 -1\n-1 5\n-1.00000 -1.00000\nNA NA\n-2 -2\nSCALE=2\n")
     assert np.isnan(sm.read(path).corrected()[0, :, 0]).tolist() == [True, False, True, True, False]

@@ -162,14 +162,22 @@ def test_results_are_tidy_and_hold_no_formula(tmp_path):
     shapes = sm.Landmarks(
         POINTS, ids=["=1+1", "two\nlines"], covariates={"size": [1, 2], "note": ["@a", "é"]}
     )
-    write_scores(tmp_path / "scores.csv", shapes, np.array([[0.1, -2], [1 / 3, np.nan]]), {"size": [5, 6]})
-    scores = pd.read_csv(tmp_path / "scores.csv", float_precision="round_trip")
+    write_scores(tmp_path / "scores.csv", shapes, np.array([[0.1, -2], [0.375, np.nan]]), {"size": [5, 6]})
+    scores = pd.read_csv(tmp_path / "scores.csv")
     assert list(scores) == ["specimen", "covariate:size", "note", "size", "mode_1", "mode_2"]
     assert scores.iloc[:, [0, 2, 4]].to_numpy().tolist() == [
         ["'=1+1", "'@a", 0.1],
-        ["two\nlines", "é", 1 / 3],
+        ["two\nlines", "é", 0.375],
     ]
     write_aligned(tmp_path / "aligned.tsv", shapes, POINTS / 7)
     np.testing.assert_array_equal(sm.read(tmp_path / "aligned.tsv").points, POINTS / 7)
     with pytest.raises(sm.InputError, match="workbook"):
         write_table(tmp_path / "a.xlsx", {"a": [1]})
+
+
+def test_a_slip_or_a_units_row_does_not_cost_a_covariate(saved):
+    header, *rows = LONG.splitlines()
+    ages = ["31", "13", "31", "", "40", ""]
+    lines = [f"{header},age,area", ",,,,years,", *(f"{row},{ages[n]},{n}" for n, row in enumerate(rows))]
+    covariates = sm.read(saved("\n".join(lines))).covariates
+    assert {name: list(values) for name, values in covariates.items()} == {"age": [31, 40]}

@@ -13,7 +13,7 @@ from napari_shapemodel.io.radiograph import Radiograph, read_radiograph
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
 
-_MOST_NAMES = 12
+_MOST_NAMES = 20
 _MOST_PIXELS = 900
 
 
@@ -54,7 +54,7 @@ def preview_figure(shapes: Landmarks, index: int, points: Floats, radiograph: Ra
         axes.imshow(pixels, cmap="gray", vmin=black, vmax=white, extent=(-step / 2, right, bottom, -step / 2))
         axes.set(xlim=(low[0] - 0.5, high[0]), ylim=(high[1], low[1] - 0.5))
     draw_shape(axes, points, shapes.scheme, SKY)
-    axes.plot(*points[placed].T, ".", color=SKY, markersize=4)
+    axes.plot(*points[placed].T, "o", color=SKY, markersize=5, markeredgecolor="#101010", markeredgewidth=0.6)
     for point in placed[:: 1 + len(placed) // (_MOST_NAMES + 1)]:
         name = shapes.scheme.names[point][:20]
         axes.annotate(name, points[point], (3, 3), textcoords="offset points", color=VERMILION, size=9)

@@ -12,7 +12,7 @@ from napari_shapemodel.io.grid import Cells, Grid, unguarded
 from napari_shapemodel.io.options import option
 from napari_shapemodel.io.text import ABSENT, number, refusal
 
-_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,\s]*([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,．\s]*([eE][-+]?\d+)?")
 _GROUPED = {mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 
 

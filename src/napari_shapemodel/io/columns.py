@@ -116,9 +116,13 @@ def name_columns(header: Sequence[str], above: Sequence[str] = ()) -> Columns:
         columns.axes = [column for _, column in sorted(axes)]
     elif len(axes) > 3:
         _name_repeated_axes(columns, axes, above)
-    if not columns.axes and not columns.points:
-        forms = [_grouped(bare, pattern) for pattern in (_AXIS_LAST, _AXIS_FIRST)]
-        _take_points(columns, max(forms, key=lambda groups: sum(len(group) > 1 for group in groups.values())))
+    forms = [_grouped(bare, pattern) for pattern in (_AXIS_LAST, _AXIS_FIRST)]
+    groups = max(forms, key=lambda groups: sum(len(group) > 1 for group in groups.values()))
+    # Beside x1, y1, x2 and so on, plain x and y are covariates, such as where a specimen was found.
+    numbered = sum(len(group) > 1 and name[-1].isdigit() for name, group in groups.items()) > 2
+    if not columns.points and (numbered or not columns.axes):
+        columns.axes = []
+        _take_points(columns, groups)
     if columns.coordinates and (unit := _UNIT.search(names[columns.coordinates[0]])):
         columns.unit = UNIT_WORDS.get((unit[1] or unit[2]).lower(), "")
     return columns

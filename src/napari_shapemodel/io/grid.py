@@ -5,9 +5,9 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from io import BytesIO
+from io import BytesIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -27,10 +27,12 @@ MAX_WORKBOOK_CELLS = 30_000_000
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 Cells = NDArray[Any]
+_Batch = tuple[Ints, list[list[str]]]
+"""Rows, after the line on which each starts."""
 
 _TOTAL = r"(?i:(grand )?totals?|sum):?$"
-_NEEDS_GUARD = re.compile(rf"'*([=+@\t\r\n#]|-(?!\d+(\.\d+)?$)|{_TOTAL})")
-_DECIMAL_COMMAS = re.compile(r"\d,\d+ +-?\d+,\d+\s*$")
+_NEEDS_GUARD = re.compile(rf"'*([=+@\t\r\n#`]|-(?!\d+(\.\d+)?$)|{_TOTAL})")
+_DECIMAL_COMMAS = re.compile(r"(^|\s)-?\d+(,\d+)? +-?\d+(,\d+)?\s*$")
 
 
 @dataclass(frozen=True)
@@ -75,10 +77,9 @@ def unguarded(text: str) -> str:
 def text_grid(text: str, path: Path) -> Grid:
     csv.field_size_limit(max(csv.field_size_limit(), 2**24))
     try:
-        separator = _separator([line for line in islice(_lines(text), 4 * HEAD) if line.strip()])
-        reader = _reader(_lines(text), separator)
-        rows = ((reader.line_num, row) for row in reader)
-        return _grid(rows, text.count("\n"), 2 * len(text) + 10**6, path, separator)
+        separator = _separator([line for line in islice(_lines(text[:4_000_000]), 4 * HEAD) if line.strip()])
+        batches = _batches(_reader(_lines(text), separator), text.count("\n"))
+        return _grid(batches, 2 * len(text) + 10**6, path, separator)
     except csv.Error as error:
         raise refusal(path, None, f"this is not a table ({error}); save it again as CSV") from error
 
@@ -94,7 +95,9 @@ def workbook_grids(path: Path, sheet: str | None) -> list[Grid]:
         names = book.sheet_names if book else []
         chosen = [name for name in names if sheet is None or name.casefold() == sheet.casefold()]
         sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in chosen if book
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in chosen
+            if book
         }
     except (CalamineError, *ZIP_ERRORS) as error:
         raise refusal(path, None, "the workbook is damaged or locked; save it again, or as CSV") from error
@@ -104,8 +107,8 @@ def workbook_grids(path: Path, sheet: str | None) -> list[Grid]:
         )
     for name, values in sheets.items():
         if any(value != "" for row in values for value in row):
-            rows = enumerate(([_cell_text(value) for value in row] for row in values), 1)
-            grids.append(_grid(rows, len(values), MAX_WORKBOOK_CELLS, path, "", name))
+            rows = [[_cell_text(value) for value in row] for row in values]
+            grids.append(_grid([(np.arange(len(rows)) + 1, rows)], MAX_WORKBOOK_CELLS, path, "", name))
     if not grids:
         raise refusal(path, None, f"no such sheet holds a table; fill or choose one of {listed(names)}")
     return grids
@@ -132,7 +135,7 @@ def _cell_text(value: object) -> str:
 
 def _lines(text: str) -> Iterator[str]:
     """Lines with their ends, which a quoted cell keeps."""
-    return map(re.Match.group, re.finditer(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+", text))
+    return TextIOWrapper(BytesIO(text.encode()), "utf-8", newline="")
 
 
 def _reader(lines: Iterable[str], separator: str) -> Any:
@@ -146,38 +149,40 @@ def _separator(lines: list[str]) -> str:
     for separator in "\t;|,":
         widths = Counter(len(row) for row in _reader(lines, separator))
         agreeing[separator] = max((n for width, n in widths.items() if width > 1), default=0), widths.total()
-    best = max(agreeing, key=lambda separator: agreeing[separator][0] / max(agreeing[separator][1], 1))
+    best = max(agreeing, key=lambda separator: agreeing[separator][0])
     if best == "," and all(_DECIMAL_COMMAS.search(line[-80:]) for line in lines[-2:]):
         return " "
     return best if 3 * agreeing[best][0] >= agreeing[best][1] else " "
 
 
-def _grid(
-    rows: Iterator[tuple[int, Sequence[str]]],
-    total: int,
-    most: int,
-    path: Path,
-    separator: str,
-    sheet: str = "",
-) -> Grid:
-    # In batches, because a Python string takes several times the memory of a cell.
-    batches, lines, width, n_rows = [], [], 0, 0
-    while batch := list(islice(rows, 200)):
-        numbers, cells = zip(*batch, strict=True)
-        report("Reading", numbers[0], total)
-        widths = set(map(len, cells))
-        width, n_rows = max(width, *widths), n_rows + len(cells)
+def _batches(reader: Any, n_lines: int) -> Iterator[_Batch]:
+    """A few rows at a time, because a Python string takes several times the memory of a cell."""
+    done = 0
+    while rows := list(islice(reader, 200)):
+        report("Reading", done, n_lines)
+        lines = done + 1 + np.arange(len(rows))
+        if lines[-1] != reader.line_num:
+            lines[1:] += np.cumsum(["".join(row).count("\n") for row in rows[:-1]], dtype=int)
+        done = reader.line_num
+        yield lines, rows
+
+
+def _grid(batches: Iterable[_Batch], most: int, path: Path, separator: str, sheet: str = "") -> Grid:
+    blocks, lines, width, n_rows = [], [], 1, 0
+    for numbers, rows in batches:
+        widths = set(map(len, rows))
+        width, n_rows = max(width, *widths), n_rows + len(rows)
         if width * n_rows > most:
             raise refusal(path, numbers[0], "the rows differ too much in length for a table; save it again")
-        padded = cells if widths == {width} else [[*row, *[""] * (width - len(row))] for row in cells]
-        batches.append(np.strings.strip(np.array(padded, dtype="T")))
-        lines.append(np.array(numbers))
-    table = np.zeros((n_rows, max(width, 1)), dtype="T")
-    for start, cells_of_batch in zip(range(0, n_rows, 200), batches, strict=True):
-        table[start : start + 200, : cells_of_batch.shape[1]] = cells_of_batch
-    batches.clear()
+        padded = rows if widths == {width} else [row + [""] * (width - len(row)) for row in rows]
+        blocks.append((n_rows - len(rows), np.strings.strip(np.array(padded, dtype="T"))))
+        lines.append(numbers)
+    table = np.zeros((n_rows, width), dtype="T")
+    while blocks:
+        start, block = blocks.pop()
+        table[start : start + len(block), : block.shape[1]] = block
     filled, first = table != "", table[:, 0]
-    remark = np.strings.startswith(first, "---")
+    remark = np.strings.startswith(first, "---") | np.strings.startswith(first, "```")
     remark |= np.strings.startswith(first, "#") & (2 * filled.sum(axis=1) <= width)
     kept = filled.any(axis=1) & ~remark
     if not kept.any():

@@ -235,7 +235,7 @@ def summary(shapes: Landmarks) -> str:
     counts = {
         "Contours": len(shapes.scheme.contours),
         "Missing points": int(np.isnan(shapes.points[..., 0]).sum()),
-        "With a scale": int(shapes.calibrated.sum()),
+        "With a scale": int(shapes.calibrated.sum()) * (shapes.frame.unit != "fraction"),
     }
     facts += [f"{name}: {count:,}" for name, count in counts.items() if count]
     if named := set(filter(None, shapes.images)):

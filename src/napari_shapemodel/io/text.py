@@ -18,6 +18,8 @@ MAX_BYTES = 500_000_000
 ABSENT = ("", "na", "nan", "n/a", "#n/a", "null", "none", ".", "-", "?")
 """How people and programs write "no number", in lower case."""
 
+_AS_PYTHON = str.maketrans(",．−", "..-")
+
 
 class NotCoordinates(InputError):
     """A file that lists sliders, links or curves was given in place of the landmarks."""
@@ -50,8 +52,17 @@ def read_text(path: Path) -> str:
     """The text of a file, with its line ends as they are."""
     from charset_normalizer import from_bytes
 
+    # With next to nothing sampled, the library takes the first encoding that fits and does not guess by looks.
     encodings = ["utf_8", "utf_16", "cp1252"]
-    text = str(from_bytes(read_bytes(path), cp_isolation=encodings, threshold=1.0).best() or "\0")
+    matches = from_bytes(
+        read_bytes(path),
+        steps=1,
+        chunk_size=1,
+        threshold=9,
+        cp_isolation=encodings,
+        preemptive_behaviour=False,
+    )
+    text = str(matches.best() or "\0")
     if "\0" in text:
         raise refusal(path, None, "this is not a text file; choose a landmark file, saved as UTF-8")
     if not text or text.isspace():
@@ -95,7 +106,7 @@ def number(token: str, path: Path, line: int | None) -> float:
     if token.lower() in ABSENT:
         return np.nan
     with suppress(ValueError):
-        value = float(token.replace(",", ".").replace("−", "-"))
+        value = float(token.translate(_AS_PYTHON))
         if abs(value) != np.inf:
             return value
     raise refusal(path, line, f"{token[:20]!r} is not a finite number; correct it, or write NA if missing")

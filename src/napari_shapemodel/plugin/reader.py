@@ -11,8 +11,9 @@ from qtpy.QtCore import QTimer
 from napari_shapemodel.api import read
 from napari_shapemodel.plugin.launch import show_dock_soon
 from napari_shapemodel.plugin.layers.specimen import layer_data
-from napari_shapemodel.plugin.session import OPENING, session_of
+from napari_shapemodel.plugin.session import OPENING, Session, session_of
 
+_PAUSE_MS = 50
 _dropped: list[Path] = []
 
 
@@ -27,18 +28,24 @@ def read_layers(path: str | list[str]) -> list[Any]:
     shapes = read(paths if paths[1:] else paths[0])
     show_dock_soon()
     if len(shapes) == 1 and (viewer := napari.current_viewer()) is not None:
-        _dropped.append(paths[0])
-        QTimer.singleShot(0, partial(_join_dropped, viewer, len(_dropped)))
+        _gather(session_of(viewer), paths[0])
     return layer_data(shapes, paths[0].parent.name if paths[1:] else paths[0].name)
 
 
-def _join_dropped(viewer: Any, count: int) -> None:
-    """napari reads files that are dropped together one by one. Those of one specimen each make one set."""
-    if count != len(_dropped):
-        return
-    paths = list(dict.fromkeys(_dropped))
-    _dropped.clear()
-    if paths[1:] and len({(path.parent, path.suffix.lower()) for path in paths}) == 1:
-        session, name = session_of(viewer), paths[0].parent.name
-        session.view.take_offered_layers()
+def _gather(session: Session, path: Path) -> None:
+    """Make one set of a folder's one-specimen files. napari reads them singly, even if dropped together."""
+    session.view.take_offered_layers()
+    last = _dropped[-1] if _dropped else path
+    still_open = session.source in (last.name, last.parent.name)
+    if not still_open or path in _dropped or (last.parent, last.suffix) != (path.parent, path.suffix):
+        _dropped.clear()
+    _dropped.append(path)
+    if _dropped[1:]:
+        QTimer.singleShot(_PAUSE_MS, partial(_open_gathered, session, list(_dropped)))
+
+
+def _open_gathered(session: Session, paths: list[Path]) -> None:
+    session.view.take_offered_layers()
+    if paths == _dropped and session.source == paths[-1].name:
+        name = paths[0].parent.name
         session.run(OPENING, lambda: read(paths), lambda shapes: session.open(shapes, name), stale_on=[])

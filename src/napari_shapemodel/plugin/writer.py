@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from napari_shapemodel.api import write
+from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.io.pairing import file_id
 from napari_shapemodel.io.records import scheme_with_curves
 from napari_shapemodel.plugin.layers.canvas import from_layer
@@ -28,3 +29,10 @@ def write_points(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
         )
     written = write(shapes, path, format="mrk.json" if path.lower().endswith(".json") else None)
     return list(map(str, written))
+
+
+def write_layers(path: str, layers: list[tuple[Any, dict[str, Any], str]]) -> list[str]:
+    """The manifest also admits a Tracks layer, only because napari then ranks this writer after its own."""
+    if layers[1:]:
+        raise InputError("A landmark file holds one Points layer; select only that layer.")
+    return write_points(path, *layers[0][:2])

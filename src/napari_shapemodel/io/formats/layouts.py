@@ -91,7 +91,9 @@ def _without_units_row(columns: Columns, body: Grid) -> Grid:
     if len(units) == 1 and (unit := UNIT_WORDS.get(units.pop())):
         columns.unit = unit
         return body.below(0)
-    return body
+    first = body.cells[0].tolist()
+    of_covariates = "specimen" in columns.roles and not first[columns.roles["specimen"]]
+    return body.below(0) if of_covariates and not any(map(is_number, first)) else body
 
 
 def _place_coordinates(columns: Columns, body: Grid, options: ReadOptions) -> None:
@@ -169,7 +171,8 @@ def _looks_like_blocks(values: Floats, n_dims: int) -> bool:
     readings = values.reshape(len(values), n_dims, -1), values.reshape(len(values), -1, n_dims).swapaxes(1, 2)
     offset, usual_offset = (abs(axes.mean(axis=2)).max() for axes in readings)
     spread, usual_spread = ((axes - axes.mean(axis=0)).var(axis=2).sum() for axes in readings)
-    return bool(spread < 0.6 * usual_spread or offset < 0.01 * usual_offset)
+    margin = 0.6 if values.size > 150 else 0.1  # few numbers can look so by chance
+    return bool(spread < margin * usual_spread or offset < 0.01 * usual_offset)
 
 
 def _counts(column: Cells) -> bool:

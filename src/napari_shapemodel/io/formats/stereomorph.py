@@ -36,8 +36,8 @@ def read(text: str, path: Path, options: ReadOptions) -> list[Record]:
         blocks.append(point_rows(rows, count(declared[1], path, line) if declared else None, path, line))
         if place >= n_landmark_blocks:
             curves.append(Curve(len(blocks[-1]), name=matrix["name"]))
-    if len({block.shape[1] for block in blocks}) > 1:
-        raise refusal(path, None, "the file mixes 2D and 3D points; save it again")
+    if len({block.shape[1] for block in blocks}) > 1 or (labels and len(labels) != len(blocks[0])):
+        raise refusal(path, None, "some points lack a coordinate; save the file again in StereoMorph")
     points = np.concatenate(blocks) if blocks else np.empty((0, 2))
     mark_missing(points, options.missing)
     scheme = scheme_with_curves(tuple(labels) or len(points) - sum(c.length for c in curves), tuple(curves))

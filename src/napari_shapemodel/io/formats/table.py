@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -116,7 +117,10 @@ def _per_shape(columns: Columns, body: Grid, groups: tuple[Ints, ...]) -> tuple[
         values, codes = factorised(body.cells[:, column])
         blank = codes[order] == (values.index("") if "" in values else -1)
         highest = np.maximum.reduceat(np.where(blank, -1, codes[order]), starts)
-        if (blank | (codes[order] == np.repeat(highest, sizes))).all():
+        agreed = np.logical_and.reduceat(blank | (codes[order] == np.repeat(highest, sizes)), starts)
+        if 2 * agreed.sum() >= len(agreed):
+            for shape in np.flatnonzero(~agreed):  # a slip in one row
+                highest[shape] = mode(code for code in codes[groups[shape]] if values[code])
             shapes.cells[:, column] = np.array([*values, ""], dtype="T")[highest]
             constant.append(column)
     return shapes, [column for column in columns.others if column in constant]

@@ -6,7 +6,7 @@ from typing import Any
 
 from magicgui.widgets import CheckBox, ComboBox, LineEdit, SpinBox
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QDialog, QHBoxLayout, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QDialog, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
 from napari_shapemodel.api import read
 from napari_shapemodel.base.errors import InputError
@@ -27,10 +27,10 @@ _AUTOMATIC = ("Automatic", None)
 _CHOICES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "y_up": ("y grows", "Change this if the points are upside down.", {"Down": False, "Up": True}),
     "unit": ("Unit", "Points in mm need an image with a pixel spacing.", {"Pixels": "px", "mm": "mm"}),
-    "origin": ("First pixel", "iBUG and MATLAB count pixels from 1.", {"0": 0, "1": 1}),
-    "dims": ("Points are", "For a file that does not say, or 3D points in one plane.", {"2D": 2, "3D": 3}),
+    "origin": ("Origin", "The first pixel's number: 1 in iBUG and MATLAB.", {"0": 0, "1": 1}),
+    "dims": ("Dims", "For a file that does not say, or 3D points in one plane.", {"2D": 2, "3D": 3}),
     "ragged": (
-        "Odd counts",
+        "Ragged",
         "What to do with specimens that have other points than the rest.",
         {"Refuse": None, "Leave them out": "skip", "Count absent points as missing": "pad"},
     ),
@@ -39,7 +39,7 @@ _CHOICES: dict[str, tuple[str, str, dict[str, Any]]] = {
         "The order of the coordinates in a table that does not name them.",
         {"A row a point": "long", "x1 y1 x2 y2 …": "interleaved", "x1 x2 … y1 y2 …": "blocks"},
     ),
-    "decimal": ("Decimals", "The decimal mark, if 1,234 could be read both ways.", {"1.5": ".", "1,5": ","}),
+    "decimal": ("Decimal", "The decimal mark, if 1,234 could be read both ways.", {"1.5": ".", "1,5": ","}),
 }
 _ROLES = {"specimen": "Specimen", "landmark": "Point", "observer": "Observer", "x": "x", "y": "y", "z": "z"}
 
@@ -174,7 +174,6 @@ class ImportDialog(QDialog):
         self.plot = Plot(choices, "Import preview", "The points as they have been read.", height=300)
         self.message, self.caution = Note(), Note()
         self.specimen = choices.control(SpinBox(min=1, max=1), "The specimen to preview.", self._needs_shapes)
-        self.specimen.native.setPrefix("Specimen ")
         self.specimen.changed.connect(self._preview)
         self.import_button = choices.button(
             "Import", "Take the points as shown.", self._finish, self._needs_shapes
@@ -200,6 +199,8 @@ class ImportDialog(QDialog):
         top, bottom, whole = QHBoxLayout(), QHBoxLayout(), QVBoxLayout(self)
         top.addWidget(stage, stretch=1)
         top.addWidget(self.choices, alignment=Qt.AlignmentFlag.AlignTop)
+        self.specimen.native.setMinimumWidth(110)
+        bottom.addWidget(QLabel("Specimen"))
         bottom.addWidget(self.specimen.native)
         bottom.addStretch()
         for button in self._buttons:

@@ -1,0 +1,152 @@
+"""Reading and writing landmark files."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from timing import best_seconds, duration, outlines, row, table
+
+import napari_shapemodel as sm
+
+
+def rows(points, pattern="%.5f %.5f\n"):
+    return pattern * len(points) % tuple(points.ravel().tolist())
+
+
+def tps(points, pattern="%.5f %.5f\n"):
+    return "".join(
+        f"LM={len(shape)}\n{rows(shape, pattern)}ID=s{n}\nSCALE=0.1\n" for n, shape in enumerate(points)
+    )
+
+
+def long_csv(points):
+    pattern = "".join(f"s#,{point + 1},%.5f,%.5f\n" for point in range(points.shape[1]))
+    body = (pattern.replace("#", str(n)) % tuple(shape.ravel().tolist()) for n, shape in enumerate(points))
+    return "specimen,landmark,x,y\n" + "".join(body)
+
+
+def wide_csv(points):
+    header = "id" + "".join(f",x{point},y{point}" for point in range(1, points.shape[1] + 1))
+    return header + "".join(f"\ns{n}{rows(shape, ',%.5f,%.5f')}" for n, shape in enumerate(points))
+
+
+def nts(points):
+    return f"1 {len(points)} {points[0].size} 0 DIM=2\n" + "".join(map(rows, points))
+
+
+def morphologika(points):
+    head = f"[individuals]\n{len(points)}\n[landmarks]\n{points.shape[1]}\n[dimensions]\n2\n[rawpoints]\n"
+    return head + "".join(f"'s{n}\n{rows(shape)}" for n, shape in enumerate(points))
+
+
+def coco(points):
+    flagged = np.insert(points.round(2), 2, 2, axis=2).reshape(len(points), -1).tolist()
+    return json.dumps({"annotations": [{"image_id": n, "keypoints": run} for n, run in enumerate(flagged)]})
+
+
+FORMATS = {
+    "TPS": ("a.tps", tps),
+    "Long CSV": ("long.csv", long_csv),
+    "Wide CSV": ("wide.csv", wide_csv),
+    "NTS": ("a.nts", nts),
+    "Morphologika": ("a.txt", morphologika),
+    "COCO": ("a.json", coco),
+}
+
+
+def saved(path, text):
+    path.write_text(text)
+    return path
+
+
+def against_ktch(folder, points):
+    table("Reading TPS", "File", "Ours", "ktch", "Ratio", "Target")
+    try:
+        from ktch.io import read_tps
+    except ImportError:
+        return row("ktch is not installed", "", "", "", "")
+    cases = {
+        "5,000 x 100, five decimals as from tpsDig": tps(points),
+        "5,000 x 100, every digit": tps(points, "%r %r\n"),
+        "300 x 37": tps(points[:300, :37]),
+    }
+    for name, text in cases.items():
+        path = saved(folder / "a.tps", text)
+        ours = best_seconds(lambda path=path: sm.read(path), 3)
+        theirs = best_seconds(lambda path=path: read_tps(path, as_frame=False), 3)
+        row(name, duration(ours), duration(theirs), f"{theirs / ours:.1f}x", "2x")
+
+
+def growth(folder, points):
+    table("Reading ten times as much", "Format", "5,000 x 100", "50,000 x 100", "Growth", "Target")
+    for name, (file_name, make) in FORMATS.items():
+        small = best_seconds(lambda path=saved(folder / file_name, make(points)): sm.read(path), 2)  # noqa: B008
+        path = saved(folder / file_name, make(np.tile(points, (10, 1, 1))))
+        large = best_seconds(lambda path=path: sm.read(path), 1)
+        row(name, duration(small), duration(large), f"{large / small:.1f}x", "about 10x")
+        path.unlink()
+
+
+def interfaces(folder, points):
+    table("Converting 5,000 x 100", "Job", "Time", "Target")
+    source = saved(folder / "a.tps", tps(points))
+    shapes = sm.read(source)
+    for name in ("out.tps", "out.csv"):
+        row(
+            f"`write` {name}",
+            duration(best_seconds(lambda name=name: sm.write(shapes, folder / name), 1)),
+            "",
+        )
+    (folder / "hips").mkdir()
+    for number, shape in enumerate(points):
+        saved(folder / "hips" / f"{number}.pts", f"version: 1\nn_points: 100\n{{\n{rows(shape)}}}\n")
+    row("`read` a folder of .pts", duration(best_seconds(lambda: sm.read(folder / "hips"), 1)), "")
+    command = [
+        sys.executable,
+        "-c",
+        "from napari_shapemodel.cli import main; main()",
+        "convert",
+        source,
+        folder / "b.csv",
+    ]
+    row(
+        "`shapemodel convert`, TPS to CSV",
+        duration(best_seconds(lambda: subprocess.run(command, check=True, capture_output=True), 1)),
+        "",
+    )
+    row("Import dialog, longest wait of the window", duration(longest_wait(source)), "100 ms")
+
+
+def longest_wait(path):
+    from napari.components import ViewerModel
+    from qtpy.QtWidgets import QApplication, QWidget
+
+    from napari_shapemodel.plugin.session import session_of
+    from napari_shapemodel.plugin.widgets.importing import import_landmarks
+
+    app = QApplication.instance() or QApplication(["benchmark", "-platform", "offscreen"])
+    viewer, parent, longest = ViewerModel(), QWidget(), 0.0
+    dialog = import_landmarks(session_of(viewer), parent, path, print)
+    while dialog.shapes is None:
+        start = time.perf_counter()
+        time.sleep(0.001)
+        app.processEvents()
+        longest = max(longest, time.perf_counter() - start)
+    dialog.reject()
+    session_of(viewer).jobs.wait()
+    return longest
+
+
+def main():
+    points = outlines(5000, 100)
+    with tempfile.TemporaryDirectory() as folder:
+        for part in (against_ktch, growth, interfaces):
+            part(Path(folder), points)
+
+
+if __name__ == "__main__":
+    main()
