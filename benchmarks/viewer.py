@@ -1,13 +1,13 @@
 """The panel in a real napari window, and the `fit` command. Needs a display or Xvfb."""
 
 import os
-import subprocess
-import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from fitting import command
 from PIL import Image
 from timing import best_seconds, duration, outlines, row, table
 
@@ -93,9 +93,8 @@ def actions(panel, folder):
         "Next specimen, with a model": panel.stepper.next.native.click,
         "Random instance": explore.random.native.click,
         "Colour the scores": lambda: setattr(panel.section(ScoresSection).colour, "value", "age"),
-        **{
-            f"Show the {name} tab": lambda name=name: panel.show_tab(name) for name in [*panel.pages, "Model"]
-        },
+        **{f"Show the {name} tab": lambda name=name: panel.show_tab(name) for name in reversed(panel.pages)},
+        "Back to the Model tab": lambda: panel.show_tab("Model"),
         "Leave a specimen out": lambda: session.leave_out([7], "benchmark"),
         "Undo": session.undo,
     }
@@ -105,24 +104,18 @@ def actions(panel, folder):
         row(name, duration(stall), "100 ms", duration(total))
 
 
-def command(folder):
+def fit_command(folder):
     table("`shapemodel fit`, from start to exit", "Shapes x points", "With the figure", "Without")
     for n_shapes, n_points in ((24, 50), (1000, 100)):
         sm.write(sm.Landmarks(outlines(n_shapes, n_points).round(2)), folder / "outlines.tps")
-        line = [sys.executable, "-c", "from napari_shapemodel.cli import main; main()", "fit"]
-        line += [folder / "outlines.tps", "--outline", "closed", "--out", folder, "--figure"]
-        times = [
-            best_seconds(
-                lambda given=[*line, kind]: subprocess.run(given, check=True, capture_output=True), 2
-            )
-            for kind in ("png", "none")
-        ]
+        line = ["fit", folder / "outlines.tps", "--outline", "closed", "--out", folder, "--figure"]
+        times = [best_seconds(partial(command, *line, kind), 2) for kind in ("png", "none")]
         row(f"{n_shapes:,} x {n_points}", *map(duration, times))
 
 
 def main():
     with tempfile.TemporaryDirectory() as name:
-        command(Path(name))
+        fit_command(Path(name))
         if obstacle := window_obstacle():
             print(f"\n{obstacle}, so the panel was not timed.")
             return

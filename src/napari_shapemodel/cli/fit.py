@@ -8,26 +8,32 @@ from typer import Option
 
 from napari_shapemodel.cli.console import progress_bar
 from napari_shapemodel.cli.options import Fitting, Inputs, with_inputs
+from napari_shapemodel.cli.results import FigureFormat, Folder, Format, Results
 
 
 @with_inputs
 def command(
     inputs: Inputs,
     fitting: Fitting,
-    out: Annotated[Path, Option(help="The folder to write to.")] = Path("results"),
+    out: Folder = Path("results"),
     sd: Annotated[float, Option(min=0.1, max=10, help="Draw the modes at this many SD.")] = 3.0,
-    figure: Annotated[str, Option(help="The figure's format: png, svg or pdf; or none.")] = "png",
+    figure: FigureFormat = Format.PNG,
     aligned: Annotated[bool, Option("--aligned", help="Also write the aligned coordinates.")] = False,
     animate: Annotated[list[int] | None, Option(min=1, help="Also write this mode as a GIF.")] = None,
 ) -> None:
     """Fit a model; write it, its scores and a figure of its modes."""
-    from napari_shapemodel.base.errors import InputError, require_choice
+    from napari_shapemodel.base.errors import InputError
     from napari_shapemodel.figures.captions import describe_model, describe_shapes
     from napari_shapemodel.models.exports import export_aligned, export_chi_squared, export_scores
     from napari_shapemodel.models.fitting import fit
     from napari_shapemodel.models.quality import check_quality
 
-    require_choice("figure format", figure, ("png", "svg", "pdf", "none"))
+    results = Results(out, figure)
+
+    def path(name: str) -> Path:
+        results.written.append(name)
+        return out / name
+
     with progress_bar():
         shapes, _, models = inputs.attempt(
             lambda given: [fit(given, **fitting.options(m)) for m in fitting.methods]
@@ -35,12 +41,6 @@ def command(
         if max(animate or [0]) > (fewest := min(model.n_modes for model in models)):
             raise InputError(f"The model has {fewest} modes; give --animate one of them.")
         typer.echo(describe_shapes(shapes))
-        written = []
-
-        def path(name: str) -> Path:
-            written.append(name)
-            return out / name
-
         for model in models:
             typer.echo(describe_model(model))
             tag = f"_{model.method}" if len(models) > 1 else ""
@@ -54,12 +54,11 @@ def command(
                 save_animation(path(f"mode_{mode}{tag}.gif"), model, shapes, mode=mode - 1, sds=sd)
         if aligned:
             export_aligned(path("aligned.csv"), shapes, fitting.options(fitting.methods[0]))
-        if figure != "none":
+        if figure is not Format.NONE:
             from napari_shapemodel.figures.modes import modes_figure
-            from napari_shapemodel.figures.style import save_figure
 
-            save_figure(modes_figure(models, sd), path(f"modes.{figure}"), dpi=150)
+            results.figure("modes", modes_figure(models, sd))
         mistakes = check_quality(shapes, fast=True).summary
-    typer.echo(f"Wrote {', '.join(written)} to {out}.")
+    results.announce()
     if mistakes:
         typer.echo(f"Warning: {mistakes}", err=True)

@@ -37,13 +37,7 @@ def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
     own = inspect.signature(command).parameters
     groups = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
-    flat = [each for name, each in own.items() if name not in groups]
-    flat += [each for group in reversed(members.values()) for each in group.values()]
-    order = [name for outer in own for name in members.get(outer, [outer])]
-    arguments = sorted(
-        (each for each in flat if each.default is each.empty), key=lambda p: order.index(p.name)
-    )
-    flat = arguments + [each for each in flat if each.default is not each.empty]
+    flat = [part for name, each in own.items() for part in members.get(name, {name: each}).values()]
 
     @wraps(command)
     def expanded(**given: Any) -> None:

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import Protocol
 
 import numpy as np
 
+from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import listed
 from napari_shapemodel.models.deformation import Deformation
 from napari_shapemodel.models.fitting import METHODS
@@ -16,6 +18,17 @@ _NOISE_SOURCES = {
     "repeats": "repeated annotations",
     "residuals": "residuals, which also hold anatomy that the modes miss",
 }
+
+
+class HasModes(Protocol):
+    """A shape model or an appearance model."""
+
+    @property
+    def variance_share(self) -> Floats: ...
+    @property
+    def autocorrelation(self) -> Floats | None: ...
+    @property
+    def n_factors(self) -> int: ...
 
 
 def counted(number: int, noun: str) -> str:
@@ -76,7 +89,7 @@ def describe_model(model: ShapeModel) -> str:
     return " ".join(sentences)
 
 
-def describe_mode(model: ShapeModel, mode: int) -> str:
+def describe_mode(model: HasModes, mode: int) -> str:
     """A mode's share of the variance and, for a factor, its autocorrelation: "42%, r 0.96"."""
     share = model.variance_share[mode]
     text = f"{share:.0%}" if share >= 0.0995 else f"{share:.1%}"

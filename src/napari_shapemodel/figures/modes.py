@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from math import ceil
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
@@ -17,7 +17,6 @@ from napari_shapemodel.figures.style import draw_shape, new_figure, shape_axes
 from napari_shapemodel.models.fitting import METHODS
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.shapes.alignment import Alignment
-from napari_shapemodel.shapes.notation import isolated
 from napari_shapemodel.shapes.scheme import Scheme
 
 MOST_MODES = 100
@@ -57,8 +56,12 @@ def modes_figure(
     most = max(map(len, fans))
     columns = int(np.clip(round(np.sqrt(1.5 * most * cell[1] / cell[0] / len(models))), 1, most))
     size = cell * [columns, ceil(most / columns)]
-    figure = new_figure(max((size[0] + 0.3) * len(models), 4.0), size[1] + 0.9)
-    for axes, model, fan in zip(figure.subplots(1, len(models), squeeze=False)[0], models, fans, strict=True):
+    block = np.array([max(size[0] + 0.2, 4 / len(models)), size[1] + 0.8])
+    figure = new_figure(block[0] * len(models), block[1])
+    figure.set_layout_engine("none")
+    for number, (model, fan) in enumerate(zip(models, fans, strict=True)):
+        width, height = size / figure.get_size_inches()
+        axes = figure.add_axes(((number + 0.5) / len(models) - width / 2, 0.42 / block[1], width, height))
         shape_axes(axes, model.frame)
         rows, places = np.divmod(np.arange(len(fan)), columns)
         down = 1 if axes.yaxis_inverted() else -1
@@ -85,13 +88,21 @@ def views(points: Floats, mean: Floats) -> Floats:
     return np.stack([turned[..., [1, 0]], turned[..., [2, 0]] + [gap, 0]], axis=-3)
 
 
-def draw_fan(axes: Axes, fan: Floats, scheme: Scheme, colours: Sequence[str] = FAN_COLOURS) -> None:
+def draw_fan(
+    axes: Axes,
+    fan: Floats,
+    scheme: Scheme,
+    colours: Sequence[str] = FAN_COLOURS,
+    width: float = 1.2,
+    **style: Any,
+) -> None:
     """Draw (3, ..., n_points, 2) shapes: minus, mean and plus. A lone point's three places are joined."""
-    tracks = np.moveaxis(fan[..., isolated(scheme), :], 0, -2).reshape(-1, 3, 2)
-    axes.add_collection(LineCollection(list(tracks), colors=colours[1], linewidths=0.6))
-    thin = min(1.0, 12 / np.sqrt(max(len(tracks) / fan[0, ..., 0, 0].size, 1)) / 1.5)
+    alone = fan[..., scheme.isolated, :].reshape(3, -1, 2)
+    tracks = np.concatenate([alone, np.full_like(alone[:1], np.nan)]).swapaxes(0, 1).reshape(-1, 2)
+    axes.plot(*tracks.T, color=colours[1], linewidth=width / 2, **style)
+    crowding = max(1.0, np.sqrt(scheme.isolated.sum()) / 8)
     for which in (1, 0, 2):
-        draw_shape(axes, fan[which], scheme, colours[which], width=1.2 * thin)
+        draw_shape(axes, fan[which], scheme, colours[which], width / crowding, **style)
 
 
 def add_fan_legend(figure: Figure, sds: float, colours: Sequence[str] = FAN_COLOURS) -> None:

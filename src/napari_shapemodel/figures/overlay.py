@@ -6,12 +6,13 @@ from os import PathLike
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 from PIL import Image
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.progress import track
 from napari_shapemodel.figures.captions import describe_mode
-from napari_shapemodel.figures.modes import add_fan_legend, draw_fan, views
+from napari_shapemodel.figures.modes import FAN_COLOURS, add_fan_legend, draw_fan, views
 from napari_shapemodel.figures.palette import GREY, ORANGE, SKY, VERMILION, YELLOW
 from napari_shapemodel.figures.style import draw_shape, new_figure, rasterise, shape_axes
 from napari_shapemodel.io.atomic import replacing
@@ -21,7 +22,7 @@ from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
 
-_COLOURS = (SKY, GREY, ORANGE)
+_COLOURS = (SKY, "#dddddd", ORANGE)
 _FRAMES = 30
 _FRAME_MS = 70
 _MOST_PIXELS = 800
@@ -33,13 +34,14 @@ def overlay_figure(
     """One panel a mode: the mean, minus and plus `sds` SD, on the radiograph of the specimen at `index`."""
     scene = _Scene(model, shapes, index)
     fans = np.array([scene.along(mode, [-sds, 0, sds]) for mode in modes])
+    colours = FAN_COLOURS if scene.radiograph is None else _COLOURS
     width, height = scene.inches(fans)
     figure = new_figure(max(width * len(modes), 4.0), height + 0.8)
     for axes, mode, fan in zip(figure.subplots(1, len(modes), squeeze=False)[0], modes, fans, strict=True):
-        draw_fan(axes, fan, model.scheme, _COLOURS)
+        draw_fan(axes, fan, model.scheme, colours, 1.5, path_effects=scene.rim)
         scene.draw_ground(axes, fans)
         axes.set_title(f"Mode {mode + 1} ({describe_mode(model, mode)})", fontsize=10)
-    add_fan_legend(figure, sds, _COLOURS)
+    add_fan_legend(figure, sds, colours)
     return figure
 
 
@@ -60,13 +62,20 @@ def save_animation(
     axes = figure.subplots()
     scene.draw_ground(axes, instances)
     draw_shape(axes, instances[0], model.scheme, GREY, width=0.8)
-    fixed, frames = {*axes.collections, *axes.lines}, []
+    fixed, frames = set(axes.lines), []
     for position, instance in track(list(zip(positions, instances, strict=True)), "Drawing the frames"):
-        draw_shape(axes, instance, model.scheme, VERMILION if scene.radiograph is None else YELLOW, width=1.8)
+        draw_shape(
+            axes,
+            instance,
+            model.scheme,
+            VERMILION if scene.radiograph is None else YELLOW,
+            width=1.8,
+            path_effects=scene.rim,
+        )
         axes.set_title(f"Mode {mode + 1}: {position:+z.1f} SD", fontsize=10, loc="left")
         frames.append(Image.fromarray(rasterise(figure)).convert("RGB"))
         figure.set_layout_engine("none")
-        for artist in {*axes.collections, *axes.lines} - fixed:
+        for artist in set(axes.lines) - fixed:
             artist.remove()
     # One palette for all frames, or the radiograph would flicker.
     palette = frames[_FRAMES // 4].quantize(method=Image.Quantize.MAXCOVERAGE)
@@ -82,6 +91,7 @@ class _Scene:
         self._deformation = Deformation(model, shapes, index)
         path = shapes.images[index] if shapes.n_dims == 2 else None
         self.radiograph = radiograph = None if path is None else read_radiograph(path)
+        self.rim = [] if radiograph is None else [withStroke(linewidth=2.6, foreground="#000000", alpha=0.55)]
         self._aspect = 1.0
         if radiograph is None:
             self._to_scene = self._deformation.pose.inverse()

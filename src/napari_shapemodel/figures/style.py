@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.collections import Collection, LineCollection
+from matplotlib.collections import Collection
 from matplotlib.colors import same_color
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -20,7 +20,6 @@ from napari_shapemodel.base.errors import require_choice
 from napari_shapemodel.figures.palette import INK, PALETTE
 from napari_shapemodel.io.atomic import replacing
 from napari_shapemodel.shapes.frame import Frame
-from napari_shapemodel.shapes.notation import isolated
 from napari_shapemodel.shapes.scheme import Scheme
 
 FORMATS = ("png", "svg", "pdf")
@@ -80,15 +79,15 @@ def draw_shape(
 
     3D points are seen along z.
     """
-    flat, pairs = points[..., :2], scheme.neighbours
-    if len(pairs):
-        segments: Any = flat[..., pairs, :].reshape(-1, 2, 2)
-        axes.add_collection(LineCollection(segments, colors=colour, lw=width, capstyle="round", **style))
+    flat = points[..., :2].reshape(-1, scheme.n_points, 2)
+    runs = [contour.points + contour.points[: contour.closed] for contour in scheme.contours]
+    # One line, broken by a row of NaN after each run of points, draws far faster than one line a run.
+    if order := [index for run in (*runs, *scheme.edges) for index in (*run, -1)]:
+        line = np.pad(flat, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)[:, order].reshape(-1, 2)
+        axes.plot(*line.T, color=colour, linewidth=width, solid_capstyle="round", **style)
         style.pop("label", None)
-    alone = flat[..., isolated(scheme), :].reshape(-1, 2)
-    if len(alone):
+    if len(alone := flat[:, scheme.isolated].reshape(-1, 2)):
         axes.plot(*alone.T, "o", color=colour, markersize=2.8 * width, markeredgewidth=0, **style)
-    axes.autoscale_view()
 
 
 def apply_theme(figure: Figure, ink: str, paper: str) -> None:

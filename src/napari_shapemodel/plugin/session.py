@@ -60,7 +60,7 @@ class Session:
     Attributes
     ----------
     shapes, source, left_out, notes
-        The data, their name, why each specimen that is not among them was left out, and a study's cautions.
+        The data, their name, why each specimen that is not among them was left out, and what to know of them.
     index, to_canvas
         The current specimen, and the map from its numbers to the canvas (None until it is on show).
     model, model_is_loaded
@@ -154,13 +154,14 @@ class Session:
             self.say("")
         self.jobs.start(Job(label, on_done, on_error or self.refuse, stale_on, quiet), work)
 
-    def open(self, shapes: Landmarks, source: str) -> None:
+    def open(self, shapes: Landmarks, source: str, notes: Sequence[str] = ()) -> None:
         """Replace the data, and close the study if one is open."""
         if self.has_unsaved_work:
             raise InputError("Some of the study is not on disk yet; save it in the Annotate tab first.")
         self._start_over(None, source)
-        self.set_annotating(False)
+        self.notes = notes
         self._set_shapes(shapes, {})
+        self.set_annotating(False)
 
     def open_study(self, study: Study, source: str) -> None:
         """Take the data from a study's finished images."""
@@ -288,6 +289,8 @@ class Session:
         self._link = None if study is None else StudyLink(study)
         self.source, self.index, self.notes, self._excluded = source, 0, (), {}
         self.fit_options.pop("allow_mirrored", None)
+        if self.model is not None and not self.model_is_loaded:
+            self._drop_model()
         self._forget_edits()
         self._radiographs.clear()
         self.view.reframe()
@@ -300,10 +303,13 @@ class Session:
             self.index = min(self.index, len(shapes) - 1)
         if self.model is not None and not self.model_is_loaded and not _same_geometry(before, shapes):
             self.say("The data have changed; fit the model again.")
-            self.model = self.instance = None
-            self.model_changed.emit()
+            self._drop_model()
         self.shapes_changed.emit()
         self.go_to(self.index)
+
+    def _drop_model(self) -> None:
+        self.model = self.instance = None
+        self.model_changed.emit()
 
     def _read_study(self) -> None:
         assert self._link is not None

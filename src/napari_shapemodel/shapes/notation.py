@@ -3,9 +3,6 @@
 import re
 from collections.abc import Sequence
 
-import numpy as np
-
-from napari_shapemodel.base.arrays import Bools
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.shapes.scheme import Contour, Scheme
 
@@ -78,8 +75,3 @@ def describe_contours(scheme: Scheme) -> str:
         f"{describe_points(contour.points)} {'closed' if contour.closed else 'open'}"
         for contour in scheme.contours
     )
-
-
-def isolated(scheme: Scheme) -> Bools:
-    """(n_points,) Which points have no neighbour."""
-    return np.asarray(np.bincount(scheme.neighbours.ravel(), minlength=scheme.n_points) == 0)

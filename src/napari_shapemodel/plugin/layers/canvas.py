@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Layer, Points, Surface
-from napari.utils.colormaps import Colormap
 from numpy.typing import ArrayLike
+from PIL import ImageColor
 from qtpy.QtCore import QTimer
 
 from napari_shapemodel.base.arrays import Floats
@@ -135,19 +135,23 @@ class Canvas:
         if not any(np.isfinite(mark.strokes).all(axis=(1, 2)).any() for mark in marks):
             self.hide(name)
             return
-        colours = [*dict.fromkeys(mark.colour for mark in marks), "black"]  # a colour map needs two
         vertices, triangles, owners = mesh(marks, self.screen_pixel)
-        shades = (np.array([colours.index(mark.colour) for mark in marks]) + 0.5) / len(colours)
-        data = (to_layer(vertices), triangles, shades[owners.astype(int)])
-        blending = "translucent_no_depth" if self._n_dims == 2 else "translucent"
+        data = (to_layer(vertices), triangles)
+        colours = np.array([ImageColor.getcolor(mark.colour, "RGBA") for mark in marks])[owners] / 255
+        style = {
+            "shading": "none",
+            "blending": "translucent_no_depth" if self._n_dims == 2 else "translucent",
+        }
         layer = self.layer(
-            name, lambda: Surface(data, contrast_limits=(0, 1), shading="none", blending=blending)
+            name, lambda: Surface(data, vertex_colors=colours, contrast_limits=(0, 1), **style)
         )
-        if layer.colormap.name != (title := " ".join(colours)):
-            steps = np.linspace(0, 1, len(colours) + 1)
-            layer.colormap = Colormap(colours, name=title, controls=steps, interpolation="zero")
-        if layer.data[0] is not data[0]:
-            layer.data = data
+        if not np.array_equal(layer.vertex_colors, colours):
+            with layer.events.blocker_all():  # there must be one colour a vertex whenever napari looks
+                layer.vertex_colors = None
+                layer.data = data
+            layer.vertex_colors = colours
+        elif layer.vertices is not data[0]:
+            layer.vertices = data[0]
         self._drawings[name] = marks
 
     def points(self, name: str, points: Floats, features: dict[str, Any] | None = None, **style: Any) -> Any:
@@ -193,8 +197,10 @@ class Canvas:
 
     def _use_dims(self, n_dims: int) -> None:
         if n_dims != self._n_dims:
-            for layer in self._present():
-                self.viewer.layers.remove(layer)
+            with self.viewer.layers.batched_update():
+                for layer in self._present():
+                    self.viewer.layers.remove(layer)
+            self.viewer.dims.ndisplay = 2
             self._n_dims, self._calibration = n_dims, placement(None, n_dims)
             self._placement = dict(self._calibration)
 

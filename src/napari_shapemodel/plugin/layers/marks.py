@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_shapemodel.base.arrays import Floats, Ints
-from napari_shapemodel.shapes.notation import isolated
 from napari_shapemodel.shapes.scheme import Scheme
 
 # A stroke is an octagon pulled apart between its two ends, which rounds its joins and makes a dot of it too.
 _ANGLES = np.radians(np.arange(-67.5, 270, 45))
 _END = np.repeat([1, 0], 4)
+_CROWD = 100
 _FAN = np.array([[0, corner, corner + 1] for corner in range(1, 7)])
 
 
@@ -46,10 +46,10 @@ def dots(points: Floats, colour: str, width: float = 6.0) -> Mark:
 def outline(points: Floats, scheme: Scheme, colour: str, width: float = 2.0) -> list[Mark]:
     """The scheme's contours through (..., n_points, n_dims) `points`, and a dot for each point on none."""
     pairs = scheme.neighbours
-    alone = isolated(scheme)
+    size = 3.5 if scheme.isolated.sum() < _CROWD else 2
     return [
         lines(points[..., pairs[:, 0], :], points[..., pairs[:, 1], :], colour, width),
-        dots(points[..., alone, :], colour, 3.5 * width),
+        dots(points[..., scheme.isolated, :], colour, size * width),
     ]
 
 
@@ -73,7 +73,7 @@ def ellipses(centres: Floats, covariances: Floats, colour: str, sds: float = 2.0
     return path(centres[:, None, None, :] + circle @ radii[:, planes], colour, width, closed=True)
 
 
-def mesh(marks: Sequence[Mark], pixel: Floats) -> tuple[Floats, Ints, Floats]:
+def mesh(marks: Sequence[Mark], pixel: Floats) -> tuple[Floats, Ints, Ints]:
     """Vertices, triangles and each vertex's mark, where a screen pixel is `pixel` long on each axis."""
     strokes = np.concatenate([mark.strokes for mark in marks]) / pixel
     owners = np.repeat(np.arange(len(marks)), [len(mark.strokes) for mark in marks])
@@ -85,7 +85,7 @@ def mesh(marks: Sequence[Mark], pixel: Floats) -> tuple[Floats, Ints, Floats]:
     planes = [[0, 1]] if len(pixel) == 2 else [[0, 1], [0, 2], [1, 2]]
     vertices = (strokes[:, None, _END] + corners @ axes[:, planes]).reshape(-1, len(pixel))
     triangles = (np.arange(0, len(vertices), len(_END))[:, None, None] + _FAN).reshape(-1, 3)
-    return vertices * pixel, triangles, np.repeat(owners, len(planes) * len(_END)).astype(float)
+    return vertices * pixel, triangles, np.repeat(owners, len(planes) * len(_END))
 
 
 def _axes(vectors: Floats) -> list[Floats]:

@@ -9,7 +9,6 @@ from napari_shapemodel.figures.palette import ORANGE, PINK, SKY, VERMILION, YELL
 from napari_shapemodel.models.deformation import Deformation
 from napari_shapemodel.plugin.layers import marks
 from napari_shapemodel.shapes.frame import Affine
-from napari_shapemodel.shapes.notation import isolated
 
 OVERLAY = "Shape model"
 _MOST_ARROWS = 200
@@ -39,7 +38,7 @@ class Overlay:
         self._start = fan[1]
         self._fixed: list[marks.Mark] = []
         if style.fan:
-            self._fixed.append(marks.path(fan[:, isolated(self._scheme)].swapaxes(0, 1), "#ffffffa0", 1))
+            self._fixed.append(marks.path(fan[:, self._scheme.isolated].swapaxes(0, 1), "#ffffffa0", 1))
             for points, colour in zip(fan, (SKY, "#ffffff", ORANGE), strict=True):
                 self._fixed += marks.outline(points, self._scheme, colour, 1.8)
         if style.errors and (noise := deformation.model.noise) is not None:
@@ -57,7 +56,9 @@ class Overlay:
         outline = marks.outline(points, self._scheme, YELLOW, 2.2)
         if self.style.arrows:
             step = int(np.ceil(len(points) / _MOST_ARROWS))
-            drawn.append(marks.arrows(self._start[::step], points[::step], VERMILION))
+            drawn.append(marks.arrows(self._start[::step], points[::step], VERMILION, 2))
+        if points.shape[1] == 3:
+            return drawn + outline
         # A dark rim keeps the line visible on bright bone.
         rim = [replace(mark, colour="#00000080", width=mark.width + 2) for mark in outline]
         return drawn + rim + outline

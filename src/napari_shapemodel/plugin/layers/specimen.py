@@ -14,6 +14,7 @@ from napari_shapemodel.plugin.layers import marks
 from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH, from_layer, image_style, placement, to_layer
 from napari_shapemodel.shapes.frame import Affine
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.scheme import Scheme
 
 if TYPE_CHECKING:
     from napari_shapemodel.plugin.session import Session
@@ -40,7 +41,7 @@ def layer_data(shapes: Landmarks, source: str) -> list[tuple[Any, dict[str, Any]
     points, names = _placed(shapes, 0, to_canvas)
     metadata = {SHAPES_KEY: shapes, _OFFER_KEY: source}
     settings = {"name": POINTS, "features": {"name": names}, "metadata": metadata, "ndim": shapes.n_dims}
-    layers = [(to_layer(points), settings | _point_style(points) | where, "points")]
+    layers = [(to_layer(points), settings | _point_style(points, shapes.scheme) | where, "points")]
     if radiograph is not None:
         settings = {"name": RADIOGRAPH, "metadata": {_OFFER_KEY: source}}
         layers.insert(0, (radiograph.pixels, settings | image_style(radiograph) | where, "image"))
@@ -122,11 +123,11 @@ class SpecimenView:
             drawn.append(marks.dots(whole[[self._ringed]], VERMILION + "b0", 26))
         session.canvas.draw(_OUTLINE, *drawn)
         points, names = _placed(shapes, index, to_canvas)
-        style = _point_style(points)
+        style = _point_style(points, shapes.scheme)
         self._drawing = True
         layer = session.canvas.points(POINTS, points, {"name": names}, **style)
         if len(points) and not 0.7 < layer.size[0] / style["size"] < 1.4:
-            layer.size = style["size"]
+            layer.size, layer.text.translation = style["size"], style["text"]["translation"]
         layer.text.visible = style["text"]["visible"] if self.show_names is None else self.show_names
         layer.metadata[SHAPES_KEY] = shapes
         self._drawing = False
@@ -176,13 +177,15 @@ def _placed(shapes: Landmarks, index: int, to_canvas: Affine) -> tuple[Floats, l
     return to_canvas(shapes.points[index, placed]), [shapes.scheme.names[point] for point in placed]
 
 
-def _point_style(points: Floats) -> dict[str, Any]:
+def _point_style(points: Floats, scheme: Scheme) -> dict[str, Any]:
     extent = float(np.ptp(points, axis=0).max()) if len(points) else 0.0
-    text = {"string": "{name}", "color": _COLOUR, "size": 9, "anchor": "upper_left"}
+    size = extent / 70 or 1.0
+    aside = to_layer([0.7 * size, -0.5 * size, 0][: points.shape[1]])
+    text = {"string": "{name}", "color": _COLOUR, "size": 9, "anchor": "upper_left", "translation": aside}
     return {
-        "size": extent / 70 or 1.0,
+        "size": size,
         "face_color": _COLOUR,
         "border_width": 0,
         "blending": "translucent_no_depth",
-        "text": text | {"visible": len(points) <= _MOST_NAMES},
+        "text": text | {"visible": scheme.n_points <= _MOST_NAMES and bool(scheme.isolated.any())},
     }

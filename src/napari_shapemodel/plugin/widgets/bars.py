@@ -42,7 +42,8 @@ class Stepper(Section):
             self.caption.say("")
             return
         side = " (mirrored for analysis)" if shapes.mirrored[index] else ""
-        self.caption.say(f"Specimen {index + 1:,} of {len(shapes):,}: {shapes.ids[index]}{side}")
+        gaps = "" if shapes.select([index]).complete[0] else " (incomplete)"
+        self.caption.say(f"Specimen {index + 1:,} of {len(shapes):,}: {shapes.ids[index]}{side}{gaps}")
 
     def _step(self, by: int) -> None:
         if (shapes := self.session.shapes) is not None:

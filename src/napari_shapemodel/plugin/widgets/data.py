@@ -1,19 +1,19 @@
 """Choosing the data, and saying which points form which contours."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from magicgui.widgets import CheckBox, ComboBox, LineEdit
 from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QMenu
 
-from napari_shapemodel.api import read, write
+from napari_shapemodel.api import write
 from napari_shapemodel.figures.captions import describe_left_out, describe_shapes
 from napari_shapemodel.io import samples
 from napari_shapemodel.io.tables import attach_covariates
 from napari_shapemodel.plugin.layers.specimen import POINTS
 from napari_shapemodel.plugin.session import OPENING
 from napari_shapemodel.plugin.widgets.controls import Dialogs
+from napari_shapemodel.plugin.widgets.importing import FILE_FILTER, open_path
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.notation import describe_contours, parse_contours
@@ -74,22 +74,15 @@ class DataSection(Section):
 
     def open_path(self, path: Path) -> None:
         """Open a landmark file, a folder of them or a study."""
-        self._open(lambda: read(path), path.name)
+        open_path(self.session, path, self)
 
     def open_sample(self, name: str) -> None:
         load = {HANDS: samples.hands, VENTRICLE: samples.ventricle, CHESTS: samples.chests}[name]
-        self._open(load, name, samples.CHESTS_CREDIT if name == CHESTS else "")
-
-    def _open(self, load: Callable[[], Landmarks], source: str, remark: str = "") -> None:
-        def take(shapes: Landmarks) -> None:
-            self.session.open(shapes, source)
-            if remark:
-                self.session.say(remark)
-
-        self.session.run(OPENING, load, take)
+        notes = [samples.CHESTS_CREDIT] if name == CHESTS else []
+        self.session.run(OPENING, load, lambda shapes: self.session.open(shapes, name, notes), stale_on=[])
 
     def _ask_file(self) -> None:
-        if (path := Dialogs.open_file(self, "Open landmarks")) is not None:
+        if (path := Dialogs.open_file(self, "Open landmarks", FILE_FILTER)) is not None:
             self.open_path(path)
 
     def _ask_folder(self) -> None:

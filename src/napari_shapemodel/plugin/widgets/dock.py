@@ -5,9 +5,11 @@ from functools import partial
 from typing import Any, TypeVar
 
 from napari.components import ViewerModel
+from napari.layers import Points
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtWidgets import (
     QMessageBox,
+    QOpenGLWidget,
     QPushButton,
     QScrollArea,
     QSizePolicy,
@@ -37,6 +39,7 @@ class ShapeModelDock(QWidget):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__()
         session = session_of(napari_viewer)
+        self._surface: Any = None
         if session.dock is None:
             self.panel = Panel(session)
         else:
@@ -49,7 +52,23 @@ class ShapeModelDock(QWidget):
         session.dock = self
 
     def showEvent(self, event: Any) -> None:
-        self.window().installEventFilter(self)
+        window: Any = self
+        while window.parentWidget() is not None:  # the dock may be floating
+            window = window.parentWidget()
+        window.installEventFilter(self)
+        surfaces = window.findChildren(QOpenGLWidget)
+        if surfaces and self._surface is None:
+            self._surface = max(surfaces, key=lambda surface: surface.width() * surface.height())
+            self._surface.destroyed.connect(self._on_closed)
+            self.panel.session.viewer.layers.events.removing.connect(self._before_removal)
+
+    def _before_removal(self) -> None:
+        """Removal flushes napari's OpenGL queue, which leads to a crash if another context is current."""
+        if self._surface is not None:
+            self._surface.makeCurrent()
+
+    def _on_closed(self) -> None:
+        self._surface = None
 
     def eventFilter(self, watched: Any, event: Any) -> bool:
         """Ask before napari closes on work that could not be saved."""
@@ -110,6 +129,7 @@ class Panel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
+        Points()  # a first layer loads pandas and the units; better now than when the user opens data
         self.tabs, self._stack = QTabBar(), QStackedWidget()
         self.tabs.setDrawBase(False)
         self.pages: dict[str, Page] = {}

@@ -5,6 +5,7 @@ from pathlib import Path
 from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox, SpinBox
 from qtpy.QtWidgets import QSpinBox
 
+from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.figures.captions import describe_model
 from napari_shapemodel.models.fitting import METHODS, fit
 from napari_shapemodel.models.model import CUSTOMARY_SHARE, ShapeModel
@@ -99,6 +100,12 @@ class FitSection(Section):
             self.mistakes.say(summary and f"{summary} The Check tab shows them.", warning=True)
 
         self.remedies.forget()
+        if options["method"] == "qmaf" and not len(shapes.scheme.neighbours):
+            question = (
+                "Q-MAF needs to know which points follow one another; choose their Contours under Data."
+            )
+            self.remedies.offer(InputError(question), self.start)
+            return
         self.session.run(
             FITTING,
             lambda: fit(shapes, **options),
