@@ -1,8 +1,27 @@
-"""Planting known mistakes in a set, to measure quality control."""
+"""Real sets, and known mistakes to plant in them."""
 
 import numpy as np
+from timing import outside_data
 
+import napari_shapemodel as sm
 from napari_shapemodel.models.mistakes import Mistake
+
+UNLISTED_DUPLICATES = ("201", "280", "282", "299")
+"""The same radiographs as 103, 056, 080 and 126, at another brightness."""
+
+
+def cephalograms(name="landmarks.csv", unlisted=UNLISTED_DUPLICATES):
+    """The cephalograms' landmarks, calibrated, without the images that repeat another."""
+    folder = outside_data() / "data" / "cephalograms"
+    shapes = sm.read(folder / name)
+    listed = np.loadtxt(folder / "duplicates.csv", dtype=str, delimiter=",", skiprows=1)[:, 0]
+    shapes = shapes.without(np.isin(shapes.ids, [*listed, *unlisted]))
+    return shapes.replace(scales=np.full(len(shapes), 0.2))
+
+
+def vertebrae():
+    shapes = sm.read(outside_data() / "reference" / "shapes_mice_outlines" / "input.csv")
+    return shapes.replace(scheme=sm.Scheme.outline(shapes.n_points))
 
 
 def plant(shapes, share, rng):

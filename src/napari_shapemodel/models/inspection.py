@@ -103,7 +103,7 @@ class Inspection:
                 yield Finding(row, Mistake.CALIBRATION, text)
 
     def duplicates(self, near_too: bool) -> Iterator[Finding]:
-        whole = np.flatnonzero(self.shapes.complete[self.rows] if near_too else self.rows >= 0)
+        whole = np.flatnonzero(self.shapes.complete[self.rows])
         twins = {later: (first, True) for later, first in copies(self.fingerprints[whole]).items()}
         distinct = np.delete(np.arange(len(whole)), list(twins))
         if near_too and FEWEST <= len(distinct) <= MOST_FOR_NEAR_TWINS:

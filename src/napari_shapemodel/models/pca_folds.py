@@ -11,11 +11,12 @@ import numpy as np
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.progress import quietly, track
 from napari_shapemodel.models.model import ShapeModel
+from napari_shapemodel.models.pca import NOISE_FLOOR
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.procrustes import centre, procrustes_mean
 from napari_shapemodel.shapes.tangent import TangentSpace
 
-_NOISE_FLOOR = 1e-13
+_LARGEST = 1000  # scipy's LAPACK calls hold the interpreter's lock, and larger ones would stall the panel
 
 
 def applies(model: ShapeModel, shapes: Landmarks) -> bool:
@@ -23,7 +24,8 @@ def applies(model: ShapeModel, shapes: Landmarks) -> bool:
     plain = not (shapes.scheme.has_pseudo_landmarks or shapes.scheme.derivations)
     square = not (np.ptp(shapes.scales, axis=1) > 0).any()
     default = model.space.projection == "partial" and model.settings["variance"] is None
-    return model.method == "pca" and plain and square and default
+    small = min(len(shapes), model.offset.size) <= _LARGEST
+    return model.method == "pca" and plain and square and default and small
 
 
 def fold_errors(shapes: Landmarks, folds: Ints) -> Iterator[Floats]:
@@ -56,11 +58,13 @@ def _along_modes(data: Floats, vectors: Floats, dimension: int) -> tuple[Floats,
     by_feature = len(data) > data.shape[1]
     cross, carried = (data.T @ data, vectors.T.copy()) if by_feature else (data @ data.T, data @ vectors.T)
     reflectors, diagonal, beside, factors, _ = lapack.dsytrd(cross.T, lower=1, lwork=16 * len(cross))
-    carried[1:] = lapack.dormqr("L", "T", reflectors[1:, :-1], factors, carried[1:], len(vectors))[0]
+    carried[1:] = lapack.dormqr("L", "T", reflectors[1:, :-1], factors, carried[1:], 32 * len(vectors))[0]
     values, axes = eigh_tridiagonal(diagonal, beside, check_finite=False)
     values, components = values[::-1], (carried.T @ axes)[:, ::-1]
-    rank = min(len(data) - 1, dimension, np.count_nonzero(values > _NOISE_FLOOR * values[0]))
+    rank = min(len(data) - 1, dimension, np.count_nonzero(values > NOISE_FLOOR * values[0]))
     if by_feature:
         return components[:, :rank], (components[:, rank:] ** 2).sum(axis=1)
     components = components[:, :rank] / np.sqrt(values[:rank])
-    return components, (np.vecdot(vectors, vectors) - np.vecdot(components, components)).clip(0)
+    squares = np.vecdot(vectors, vectors)
+    left = squares - np.vecdot(components, components)
+    return components, np.where(left > NOISE_FLOOR * squares, left, 0.0)

@@ -9,6 +9,7 @@ SAME = 1e-6
 """Shapes of unit size that are closer than this are copies."""
 CHANCE = 1e-3
 """How rarely a neighbour that counts as a twin comes so close by chance."""
+_BATCH = 256
 
 
 def copies(fingerprints: Floats) -> dict[int, int]:
@@ -17,14 +18,12 @@ def copies(fingerprints: Floats) -> dict[int, int]:
     `fingerprints` is (n_shapes, k): a few random projections of the aligned shapes.
     """
     order = np.argsort(fingerprints[:, 0], kind="stable")
-    ranked, found = fingerprints[order], {}
-    first = order.copy()
+    ranked, first = fingerprints[order], order.copy()
     # In a large set, other shapes can fall between two copies on the first projection.
     for gap in (1, 2, 3):
         for at in np.flatnonzero(np.abs(ranked[gap:] - ranked[:-gap]).max(axis=1) < SAME):
             first[[at, at + gap]] = min(first[at], first[at + gap])
-            found[at] = found[at + gap] = True
-    return {int(order[at]): int(first[at]) for at in found if first[at] != order[at]}
+    return {int(order[at]): int(first[at]) for at in np.flatnonzero(first != order)}
 
 
 def near_twins(rows: Floats, subjects: Ints, share: float) -> dict[int, int]:
@@ -35,14 +34,19 @@ def near_twins(rows: Floats, subjects: Ints, share: float) -> dict[int, int]:
     A pair must also be closer than `share` of the usual distance to the nearest neighbour.
     """
     rows = rows - np.median(rows, axis=0)
+    rows = (rows / np.abs(rows).max()).astype(np.float32)
     squares = (rows**2).sum(axis=1)
     nearest, distances = np.empty(len(rows), dtype=int), np.empty((len(rows), 2))
-    for start in track(range(0, len(rows), 500), "Looking for duplicates"):
-        part = slice(start, start + 500)
-        between = squares[part, None] + squares - 2 * rows[part] @ rows.T
+    for start in track(range(0, len(rows), _BATCH), "Looking for duplicates"):
+        part = slice(start, start + _BATCH)
+        between = (-2 * rows[part]) @ rows.T
+        between += squares
         between[subjects[part, None] == subjects] = np.inf
         nearest[part] = between.argmin(axis=1)
-        distances[part] = np.sqrt(np.partition(between, 1, axis=1)[:, :2].clip(1e-30, 1e300))
+        closest = np.arange(len(between)), nearest[part]
+        distances[part, 0], between[closest] = between[closest], np.inf
+        distances[part, 1] = between.min(axis=1)
+    distances = np.sqrt((distances + squares[:, None]).clip(1e-6 * np.median(squares) + 1e-30, 1e30))
     ratios = np.log(distances[:, 1] / distances[:, 0])
     typical = np.median(ratios)
     twin = ratios * np.log(2) > -np.log(CHANCE) * typical

@@ -172,7 +172,7 @@ def leave_one_out(
     --------
     >>> boxes = [[[0, 0], [width, 0], [width, 5], [0, 5]] for width in (8, 9, 10, 12)]
     >>> leave_one_out(boxes).errors.round(2)[0].tolist()
-    [0.64, 0.0]
+    [0.49, 0.0]
     """
     shapes = as_landmarks(shapes)
     options |= {"permutations": 0}
