@@ -16,6 +16,7 @@ from .models.observers import observer_study as observer_study
 from .models.quality import check_quality as check_quality
 from .models.storage import load_model as load_model
 from .models.validation import leave_one_out as leave_one_out
+from .search.batch import find_all as find_all
 from .search.finder import load_finder as load_finder
 from .search.finder import train_finder as train_finder
 from .shapes.alignment import align as align
