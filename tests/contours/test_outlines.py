@@ -113,6 +113,16 @@ def test_teeth_that_shift_as_wholes_are_matched_and_keep_their_tips(shared):
             assert nearest(true, np.vstack([tooth, tooth[:1]]))[0].max() < 20  # a tooth is about 300 long
 
 
+def test_matching_by_bending_makes_landmarks_that_follow_a_stretch():
+    stretches = np.array([[[1, tall]] for tall in np.linspace(0.7, 1.3, 6)])
+    outlines = (two_bones()[0, 0] * stretches)[:, None]
+    normal, bending = (points_of(outlines, criterion=criterion) for criterion in ("normal", "bending"))
+    assert (bending.points / stretches).var(axis=0).sum() < 0.1 * (normal.points / stretches).var(
+        axis=0
+    ).sum()
+    assert not bending.scheme.has_pseudo_landmarks
+
+
 def test_a_single_outline_is_spaced_evenly():
     gaps = np.linalg.norm(np.diff(points_of([two_bones()[0, :1]]).points[0], axis=0), axis=1)
     assert np.ptp(gaps) < 0.1 * gaps.mean()

@@ -17,6 +17,7 @@ def command(
     pairs: Annotated[Path | None, Option(help="A table with the columns image and mask.")] = None,
     points: Annotated[int | None, Option(help="How many points to put on each outline. Default: 64.")] = None,
     parts: Annotated[int | None, Option(help="How many outlines a specimen has. Default: as found.")] = None,
+    criterion: Annotated[str, Option(help="normal, or bending for sharp tips that move far.")] = "normal",
     separately: Annotated[bool, Option("--separately", help="Make each outline a specimen.")] = False,
     skip_faulty: Annotated[bool, Option("--skip-faulty", help="Leave out empty and broken masks.")] = False,
 ) -> None:
@@ -33,7 +34,7 @@ def command(
         tracings, faults = outlines.without_faulty(tracings, parts) if skip_faulty else (tracings, [])
         n_points = outlines.DEFAULT_POINTS if points is None else points
         try:
-            shapes = outlines.corresponding_points(tracings, n_points, parts)
+            shapes = outlines.corresponding_points(tracings, n_points, parts, criterion)
         except SpecimenError as error:
             raise InputError(f"{str(error).removesuffix('.')} (--skip-faulty).") from error
         write(shapes, out)

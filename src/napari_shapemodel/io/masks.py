@@ -36,6 +36,7 @@ def read_masks(
     *,
     n_points: int = DEFAULT_POINTS,
     n_parts: int | None = None,
+    criterion: str = "normal",
 ) -> Landmarks:
     """Make corresponding points from a folder of masks, one mask a specimen.
 
@@ -48,15 +49,16 @@ def read_masks(
     pairs
         A table with the columns ``image`` and ``mask``. By default, ``pairs.csv`` if there is one; without
         a table, ``12_mask.png`` or ``12.png`` pairs with ``12.dcm``.
-    n_points, n_parts
-        The points on each outline, and the outlines in a specimen, as for `corresponding_points`.
+    n_points, n_parts, criterion
+        The points on each outline, the outlines in a specimen, and how the points are made to correspond:
+        see `corresponding_points`.
 
     Returns
     -------
     Landmarks
-        Contour pseudo-landmarks, in the pixels of their radiographs.
+        In the pixels of their radiographs.
     """
-    return corresponding_points(trace_files(pair_masks(masks, images, pairs)), n_points, n_parts)
+    return corresponding_points(trace_files(pair_masks(masks, images, pairs)), n_points, n_parts, criterion)
 
 
 def pair_masks(masks: Location, images: Location | None = None, pairs: Location | None = None) -> list[Pair]:

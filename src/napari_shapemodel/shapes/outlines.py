@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_shapemodel.base.arrays import Floats
-from napari_shapemodel.base.errors import InputError, SpecimenError, listed
+from napari_shapemodel.base.errors import InputError, SpecimenError, listed, require_choice
 from napari_shapemodel.base.progress import track
 from napari_shapemodel.shapes.curves import Spline, lengths
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.matching import match_outlines
 from napari_shapemodel.shapes.scheme import Contour, Scheme
-from napari_shapemodel.shapes.sliding import settle
+from napari_shapemodel.shapes.sliding import CRITERIA, settle
 from napari_shapemodel.shapes.tracks import CurveTrack
 
 DEFAULT_POINTS = 64
@@ -45,7 +45,10 @@ class Tracing:
 
 
 def corresponding_points(
-    tracings: Sequence[Tracing], n_points: int = DEFAULT_POINTS, n_parts: int | None = None
+    tracings: Sequence[Tracing],
+    n_points: int = DEFAULT_POINTS,
+    n_parts: int | None = None,
+    criterion: str = "normal",
 ) -> Landmarks:
     """Place points on outlines so that each number means the same place in every specimen.
 
@@ -56,11 +59,15 @@ def corresponding_points(
         On each outline.
     n_parts
         How many outlines a specimen has. By default, as many as is usual, not counting specks.
+    criterion
+        "normal" projects the points onto the mean's normals, and makes them contour pseudo-landmarks.
+        "bending" slides them to the least bending energy. Their places along the outlines then follow the
+        anatomy, so they are made landmarks; this suits sharp tips that move by more than their own width.
 
     Returns
     -------
     Landmarks
-        Contour pseudo-landmarks in pixels. In the mean shape, the outlines are numbered from left to right,
+        In pixels. In the mean shape, the outlines are numbered from left to right,
         and each runs clockwise from its top. Specimens that are clearly of the other side are `mirrored`.
 
     Examples
@@ -70,6 +77,7 @@ def corresponding_points(
     >>> bool(np.allclose(shapes.points[1], shapes.points[0] + 5, atol=0.05))
     True
     """
+    require_choice("sliding criterion", criterion, CRITERIA)
     if not FEWEST_POINTS <= n_points <= MOST_POINTS:
         raise InputError(
             f"{n_points} points an outline will not do; ask for {FEWEST_POINTS} to {MOST_POINTS:,}."
@@ -94,10 +102,10 @@ def corresponding_points(
         CurveTrack.on(Spline.through(knots[:, part], closed=True), contour, scheme)
         for part, contour in enumerate(scheme.contours)
     ]
-    points = settle(np.hstack([curve.points() for curve in tracks]), tracks, scheme, "normal")
+    points = settle(np.hstack([curve.points() for curve in tracks]), tracks, scheme, criterion)
     return Landmarks(
         points / factors[:, None],
-        scheme,
+        scheme if criterion == "normal" else replace(scheme, kinds=()),
         ids=[tracing.id for tracing in tracings],
         frame=Frame(unit="px"),
         scales=scales,

@@ -32,6 +32,12 @@ class OutlinesSection(Section):
             "How many outlines a specimen has, such as 2 for lungs. The largest are kept.",
         )
         self.add(self.n_parts, label="Outlines")
+        self.criterion = self.control(
+            ComboBox(choices=[("projection onto normals", "normal"), ("bending energy", "bending")]),
+            "Projection makes contour points, measured only across the outline. Bending energy makes "
+            "landmarks that follow the anatomy; choose it if the modes fold at sharp tips.",
+        )
+        self.add(self.criterion, label="Match by")
         self._images: Path | None = None
         self.images = self.button(
             "found automatically",
@@ -96,13 +102,13 @@ class OutlinesSection(Section):
     def _make(
         self, trace: Callable[[], list[outlines.Tracing]], name: str, layers: Sequence[Layer] = ()
     ) -> None:
-        n_points, n_parts = self.n_points.value, self.n_parts.value or None
+        n_points, n_parts, criterion = self.n_points.value, self.n_parts.value or None, self.criterion.value
         separately, skip_faulty = self.separately.value, self.skip_faulty.value
 
         def work() -> tuple[Landmarks, list[str]]:
             tracings = outlines.split_outlines(trace()) if separately else trace()
             tracings, faults = outlines.without_faulty(tracings, n_parts) if skip_faulty else (tracings, [])
-            return outlines.corresponding_points(tracings, n_points, n_parts), faults
+            return outlines.corresponding_points(tracings, n_points, n_parts, criterion), faults
 
         def take(result: tuple[Landmarks, list[str]]) -> None:
             shapes, faults = result

@@ -85,7 +85,7 @@ class KindsSection(Section):
         self._rule.setVisible(self.kind.value in (Kind.CONSTRUCTED, Kind.DERIVED))
         shapes = self.session.shapes
         counts = Counter(() if shapes is None else shapes.scheme.kinds)
-        keys = {kind: f" ({name})" for kind, (_, name) in _COLOURS.items()}
+        keys = {kind: f" ({name})" for kind, (_, name) in _COLOURS.items() if len(counts) > 1}
         self.counts.say(
             ", ".join(f"{counts[kind]} {kind}{keys.get(kind, '')}" for kind in Kind if counts[kind])
         )
@@ -93,9 +93,11 @@ class KindsSection(Section):
     def draw(self) -> None:
         shapes, to_canvas = self.session.shapes, self.session.to_canvas
         assert shapes is not None and to_canvas is not None
+        if len(set(shapes.scheme.kinds)) == 1:
+            return
         points = to_canvas(shapes.points[self.session.index])
         dots = (
-            marks.dots(points[shapes.scheme.is_kind(kind)], colour, 14)
+            marks.dots(points[shapes.scheme.is_kind(kind)], colour, 11)
             for kind, (colour, _) in _COLOURS.items()
         )
         self.session.canvas.draw(KINDS_LAYER, *dots)
