@@ -60,6 +60,9 @@ def test_validation_runs_the_ticked_methods_and_is_dropped_with_its_data(section
     monkeypatch.setattr(Dialogs, "save_file", lambda *_: tmp_path / "validation.csv")
     push(section, section.export)
     assert len(pd.read_csv(tmp_path / "validation.csv")) == 14
+    monkeypatch.setattr(Dialogs, "save_file", lambda *_: tmp_path / "modes.svg")
+    push(section, section.modes)
+    assert (tmp_path / "modes.svg").read_text().count("Mode 7") == 2
     section.validate.native.click()
     session.open(bones(9), "others")
     session.jobs.wait()

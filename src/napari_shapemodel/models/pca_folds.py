@@ -67,4 +67,4 @@ def _along_modes(data: Floats, vectors: Floats, dimension: int) -> tuple[Floats,
     components = components[:, :rank] / np.sqrt(values[:rank])
     squares = np.vecdot(vectors, vectors)
     left = squares - np.vecdot(components, components)
-    return components, np.where(left > NOISE_FLOOR * squares, left, 0.0)
+    return components, np.where((left > NOISE_FLOOR * squares) & (rank < dimension), left, 0.0)

@@ -9,7 +9,7 @@ from napari_shapemodel.io.results import write_table
 from napari_shapemodel.models.fitting import METHODS
 from napari_shapemodel.models.validation import MOST_SUBJECTS, Validation, joined_table, leave_one_out
 from napari_shapemodel.plugin.widgets.controls import offer_covariates
-from napari_shapemodel.plugin.widgets.plot import Plot
+from napari_shapemodel.plugin.widgets.plot import Plot, export_figure
 from napari_shapemodel.plugin.widgets.remedies import Remedies
 from napari_shapemodel.plugin.widgets.section import Section
 
@@ -20,7 +20,7 @@ SUBJECT_TIP = (
     "The column that says whose each specimen is. Automatic takes one named subject, patient, individual or "
     "participant. Repeated annotations of an image always count as one."
 )
-BOXES, CURVES, MODES = "Errors", "Compactness and specificity", "All modes at ±5 SD"
+BOXES, CURVES = "Errors", "Compactness and specificity"
 _ALL_MODES = {"n_modes": None, "variance": None}
 
 
@@ -47,10 +47,12 @@ class ValidationSection(Section):
         self.validate = self.button("Validate", tip, self.start, self.needs_shapes, self._needs_method)
         tip = "Save the errors, compactness and specificity of each model size as a table."
         self.export = self.button("Save…", tip, self._save, self._needs_result)
-        self.add(self.validate, self.export)
+        tip = "Save a figure of all modes of these methods, side by side at ±5 SD."
+        self.modes = self.button("All modes…", tip, self._save_modes, self._needs_result)
+        self.add(self.validate, self.export, self.modes)
         self.remedies = self.append(Remedies(self.session))
         self.summary = self.note()
-        self.view = self.append(self.control(ComboBox(choices=[BOXES, CURVES, MODES]), "The figure to show."))
+        self.view = self.append(self.control(ComboBox(choices=[BOXES, CURVES]), "The figure to show."))
         self.plot = self.append(Plot(self, "Validation", "How the methods fare against model size."))
         self.view.changed.connect(self._plot)
         for box in self.methods.values():
@@ -100,11 +102,8 @@ class ValidationSection(Section):
         results, view = self.results, self.view.value
 
         def figure() -> "Figure":
-            from napari_shapemodel.figures.modes import modes_figure
             from napari_shapemodel.figures.validation import error_boxes, quality_curves
 
-            if view == MODES:
-                return modes_figure([result.model for result in results], sds=5)
             return error_boxes(results) if view == BOXES else quality_curves(results, stacked=True)
 
         if not results:
@@ -112,9 +111,16 @@ class ValidationSection(Section):
             return
         self.plot.setMinimumHeight(400 if view == CURVES else 220)
         self.plot.show_figure(figure)
-        if view == MODES:
-            self.plot.enlarge()
-            self.plot.hide()
+
+    def _save_modes(self) -> None:
+        models = [result.model for result in self.results]
+
+        def figure() -> "Figure":
+            from napari_shapemodel.figures.modes import modes_figure
+
+            return modes_figure(models, sds=5)
+
+        export_figure(self, "All modes", figure)
 
     def _save(self) -> None:
         table = joined_table(self.results)
