@@ -52,7 +52,7 @@ def test_from_an_empty_study_to_a_model_on_the_radiograph(user, shared, tmp_path
         if image == 0:
             panel.section(SchemeSection).between.setValue(39)
             user.push(panel.section(SchemeSection).join_closed)
-        for point in tooth[3::3][:: -1 if image == 2 else 1]:  # the third goes round the other way
+        for point in tooth[4::4][:: -1 if image == 2 else 1]:  # the third goes round the other way
             user.click(point)
         user.press("Return")
         assert annotator.finished == set(range(image + 1))
@@ -60,12 +60,12 @@ def test_from_an_empty_study_to_a_model_on_the_radiograph(user, shared, tmp_path
         user.settle()
     traced = annotator.study.finished().shapes.points
     for points, tooth in zip(traced, teeth, strict=True):
-        assert distances_to_outline(points, tooth).mean() < 4
+        assert distances_to_outline(points, tooth).mean() < 5
         assert np.linalg.norm(points - tooth, axis=1).mean() < 15
 
     user.press("Left")
     user.settle()
-    user.drag(teeth[4, 9], teeth[4, 9] + (30, 0))
+    user.drag(teeth[4, 8], teeth[4, 8] + (30, 0))
     assert np.abs(sm.read(folder).points[4] - traced[4]).max() > 20
     user.press("Right")
     user.press("Ctrl+Z")

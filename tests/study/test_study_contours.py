@@ -61,6 +61,13 @@ def test_a_trace_follows_its_anchor(ring):
         ring.trace(1, 1, [])
 
 
+def test_a_new_anchor_splits_a_stretch_and_keeps_its_points(ring):
+    before = ring.started()
+    ring.apply(before.replace(scheme=before.scheme.with_anchors([0, 5, 10])))
+    ring.place(0, 5, circle(0.26))
+    assert_array_equal(np.delete(ring.started().points, 5, axis=1), np.delete(before.points, 5, axis=1))
+
+
 def test_an_open_trace_is_saved_but_is_neither_finished_nor_overrun_by_proposals(ring):
     stretch = ring.protocol.stretches[0]
     ring.propose(1, circle(np.arange(20) / 20))

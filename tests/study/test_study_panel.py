@@ -89,7 +89,7 @@ def test_a_scheme_is_clicked_out_named_and_then_guides_the_next_image(tab, folde
     assert_array_equal(tab.points.picture.points, KITE[:3])
     tab.click((5, 6))
     tab.press("S")
-    assert tab.points.prompt.text() == "Click 2 (3 of 3)"
+    assert tab.points.prompt.text() == "Click point 2 (3 of 3)"
     assert tab.rows()[:3] == ["✓  a", "○  b  ·  2 of 3", "○  c"]
     saved = sm.Study.open(folder).annotation("b")
     assert saved.protocol.scheme.names == ("<b>tip", "corner", "2")
@@ -265,6 +265,9 @@ def test_the_finder_learns_in_the_background_and_proposes_the_next_image(tab, tm
     assert (sorted(annotator.order[:3]), doubts) == ([5, 6, 7], sorted(doubts, reverse=True))
     assert "doubt" in tab.rows()[0]
 
+    assert annotator.position == annotator.order[0]
+    annotator.go_to(5)
+    tab.session.jobs.wait()
     shown = annotator.annotation.shown
     tab.press("A")
     assert_array_equal(sm.read(tmp_path).points[5], shown)

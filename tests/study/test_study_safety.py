@@ -256,6 +256,16 @@ def test_the_previous_version_is_kept_on_saving(study, fill):
     assert file_of(study, 0).with_suffix(".previous").read_bytes() == before
 
 
+def test_a_damaged_index_is_refused_and_its_backup_brings_the_points_back(folder):
+    sm.Study.create(folder, sm.Scheme.numbered(2)).place(1, 1, (3, 4))
+    index = folder / "shapemodel-study" / "study.json"
+    index.write_text("{")
+    with pytest.raises(sm.InputError, match=r"study.json is damaged.*\.previous"):
+        sm.Study.open(folder)
+    shutil.copy(index.with_suffix(".previous"), index)
+    assert sm.Study.open(folder).landmarks().points[1, 1].tolist() == [3, 4]
+
+
 def test_creating_a_study_again_erases_nothing(study, fill):
     fill(study, [0])
     with pytest.raises(sm.InputError, match="already holds"):

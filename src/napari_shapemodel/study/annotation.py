@@ -16,7 +16,7 @@ from napari_shapemodel.study.protocol import Protocol, Step
 from napari_shapemodel.study.records import Mark, State, Trace, as_xy
 
 _EMPTY = Mark(State.EMPTY)
-_SETTLED = (State.PLACED, State.ESTIMATED, State.SKIPPED)
+_SETTLED = frozenset([State.PLACED, State.ESTIMATED, State.SKIPPED])
 _Value = tuple[str, str, Any]
 
 
@@ -34,15 +34,19 @@ class Annotation:
 
     @cached_property
     def marks(self) -> tuple[Mark, ...]:
-        marks = self._section("points")
-        return tuple([marks.get(key, _EMPTY) for key in self.protocol.keys])
+        return tuple(Mark(State(state), *rest) for state, *rest in self._stored_marks())
 
     @cached_property
     def points(self) -> Floats:
         """(n_points, 2) The placed and estimated points and those derived from them; NaN for the rest."""
         scheme = self.protocol.scheme
-        points = np.array([mark[2:] for mark in self.marks], dtype=float).reshape(-1, 2)
+        points = np.array([mark[2:] for mark in self._stored_marks()], dtype=float).reshape(-1, 2)
         return frozen(scheme.add_derived(scheme.drop_derived(points)))
+
+    @cached_property
+    def estimated(self) -> Bools:
+        """(n_points,) Which points a model has filled in."""
+        return np.array([mark[0] for mark in self._stored_marks()], dtype=object) == State.ESTIMATED.value
 
     @cached_property
     def states(self) -> tuple[State, ...]:
@@ -75,11 +79,6 @@ class Annotation:
     @property
     def finished(self) -> bool:
         return 0 < self.n_settled == len(self.protocol.needed)
-
-    @property
-    def adjusted(self) -> bool:
-        """Whether `restored` would bring back original clicks."""
-        return bool(self._section("original_points"))
 
     @property
     def changes(self) -> list[Change]:
@@ -237,12 +236,17 @@ class Annotation:
             [
                 *(("points", key, mark) for key, mark in zip(keys, marks, strict=True)),
                 *(("original_points", key, None) for key in keys),
-                ("original_traces", keys[0], None),
+                ("original_traces", self._key(stretch), None),
             ]
         )
 
+    def _stored_marks(self) -> list[Any]:
+        marks = self._section("points")
+        return [marks.get(key, _EMPTY) for key in self.protocol.keys]
+
     def _key(self, stretch: Step) -> str:
-        return self.protocol.keys[stretch.points[0]]
+        """Of a stretch's trace. With other anchors it is another stretch, which the trace does not fit."""
+        return "-".join(self.protocol.keys[i] for i in (stretch.ends[0], stretch.points[0], stretch.ends[1]))
 
     def _section(self, name: str) -> Mapping[str, Any]:
         return self.content.get(name, {})

@@ -21,7 +21,7 @@ from napari_shapemodel.study.annotation import Annotation
 from napari_shapemodel.study.index import scan, specimen_ids
 from napari_shapemodel.study.ledger import Change, Ledger
 from napari_shapemodel.study.protocol import Protocol
-from napari_shapemodel.study.records import DECODERS, XY, Calibration, ImageEntry, State
+from napari_shapemodel.study.records import DECODERS, XY, Calibration, ImageEntry
 
 STORE = "shapemodel-study"
 INDEX = "study.json"
@@ -190,7 +190,7 @@ class Catalogue:
         """One shape for each image's position and annotation. Proposals are left out."""
         keys, scheme = [self.keys[at] for at, _ in rows], self.protocol.scheme
         table = [self.covariates(key) for key in keys]
-        estimated = [[mark[0] is State.ESTIMATED for mark in annotation.marks] for _, annotation in rows]
+        estimated = [annotation.estimated for _, annotation in rows]
         return Landmarks(
             np.reshape([annotation.points for _, annotation in rows], (len(rows), scheme.n_points, 2)),
             scheme,

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from skimage.measure import approximate_polygon
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.shapes.curves import Spline, lengths
@@ -116,6 +115,8 @@ def _between(start: Floats, end: Floats, route: Route | None) -> Floats:
     """The few control points that keep a spline on the edge, so that it stays easy to edit."""
     if route is None or not np.isfinite([start, end]).all():
         return np.empty((0, 2))
+    from skimage.measure import approximate_polygon
+
     tolerance = max(0.6, float(lengths(end - start)) / 100)
     return np.asarray(approximate_polygon(route(start, end), tolerance)[1:-1])
 

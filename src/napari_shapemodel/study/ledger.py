@@ -232,7 +232,8 @@ class Ledger:
 
     def _write(self, name: str, previous: bytes | None) -> None:
         document, path = self._documents[name], self.root / name
-        if previous is not None and (document.set_aside or not document.backed_up):
+        # A top-level document is what gives the others their meaning, so its backup is always the latest.
+        if previous is not None and (document.set_aside or not document.backed_up or "/" not in name):
             copy = path.with_suffix(f".kept-{uuid4().hex[:8]}" if document.set_aside else ".previous")
             with replacing(copy) as file:
                 file.write(previous)

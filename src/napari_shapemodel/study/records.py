@@ -92,17 +92,17 @@ def as_side(side: str) -> str:
     return side
 
 
-_STATES = {state.value: state for state in State}
+_STATES = {state.value: state.value for state in State}
 _ORIGINS = {name: name for name in ("", "clicked", "corrected", "accepted", "traced", "imported", "adjusted")}
-_LOCATED = (State.PLACED, State.ESTIMATED)
+_LOCATED = (State.PLACED.value, State.ESTIMATED.value)
 
 
-def _mark(stored: list[Any]) -> Mark:
+def _mark(stored: list[Any]) -> tuple[Any, ...]:
+    """A `Mark` as a plain tuple. The garbage collector skips those, so a large study causes no pauses."""
     state, origin, x, y = stored
-    state = _STATES[state]
     if not (isfinite(x) and isfinite(y) if state in _LOCATED else x is None and y is None):
         raise ValueError("the position does not fit the state")
-    return Mark(state, _ORIGINS[origin], x, y)
+    return _STATES[state], _ORIGINS[origin], x, y
 
 
 def _trace(stored: dict[str, Any]) -> Trace:

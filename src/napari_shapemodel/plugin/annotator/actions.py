@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -48,6 +50,11 @@ class Actions:
         step = self._annotator.step
         trace = step and self._annotator.annotation.trace(step)
         return bool(trace and not trace.done)
+
+    def set_snap(self, snap: bool) -> None:
+        self.snap = snap
+        for module in ("napari_shapemodel.search.livewire", "scipy.signal"):  # too slow to load at a click
+            self._annotator.session.run(module, partial(import_module, module), stale_on=[], quiet=True)
 
     def click(self, position: Floats, on: handles.Handle | None = None) -> None:
         annotator, step = self._annotator, self._annotator.step

@@ -213,6 +213,8 @@ class Annotator:
         if not self.unmet() and self._behind:
             self._behind = False
             self._on_annotating()
+            if not self.session.annotating:  # the user has moved on to the model, which read too early
+                self.session.open_study(self.study, self.session.source)
 
     def _count(self, positions: Iterable[int] | None = None) -> None:
         assert self._study is not None
@@ -227,6 +229,7 @@ class Annotator:
         self.input.listen(annotating)
         if annotating:
             self._count()
+            consider_as_reference(self.study, min(self.finished, default=0))
             self.proposer.edited(everywhere=True)
             self.go_to(self.position)
         else:

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from napari_shapemodel.search.assistant import Assistant
 
 FROM_IMAGE, FROM_CLICKS, OFF = SOURCES = ("Propose from image", "Propose from clicks", "No proposals")
-FEWEST_IMAGES = 3
 _PRIOR, _LEARNING, _PROPOSING, _AHEAD = "Learning the shape", "Learning", "Proposing", "Proposing ahead"
 _SORTING = "Sorting by doubt"
 
@@ -56,8 +55,8 @@ class Proposer:
                 sentences.append("Proposals appear after three clicks.")
             elif self.source == FROM_CLICKS:
                 sentences.append("This needs three landmarks and a finished image.")
-            if self.source == FROM_IMAGE and len(self._annotator.finished) < FEWEST_IMAGES:
-                sentences.append(f"After {FEWEST_IMAGES} images, each opens with a proposal.")
+            elif not self._annotator.finished:
+                sentences.append("Finish an image, and the next is proposed.")
         learning = "Learning…" if self._session.jobs.is_running(_LEARNING) else ""
         return " ".join(filter(None, [*sentences, self._failure, learning]))
 
@@ -121,7 +120,7 @@ class Proposer:
         def done(result: tuple[Landmarks, ShapePrior | None]) -> None:
             shapes, self._prior = result
             self._failure = ""
-            if len(shapes) < FEWEST_IMAGES:
+            if not len(shapes):
                 session.jobs.cancel(_LEARNING)
                 self._assistant = None
             elif self.source == FROM_IMAGE:
@@ -139,7 +138,8 @@ class Proposer:
         study, position = annotator.study, annotator.position
         stored = study.annotation(position)
         assistant = self._assistant if self.ready and self.source == FROM_IMAGE else None
-        if State.PROPOSED in stored.states and not stored.n_settled:
+        untouched = not stored.content.get("points")
+        if State.PROPOSED in stored.states and untouched:
             assistant = prior = None  # imported proposals stand until one is corrected
 
         def work() -> guide.Offer | None:
@@ -155,8 +155,8 @@ class Proposer:
         def done(offer: guide.Offer | None) -> None:
             is_first, self.offer = self.offer is None, offer
             if annotator.active:
-                if is_first and offer is not None:
-                    annotator.view.follow()
+                if is_first and offer is not None and untouched:
+                    annotator.view.present(offer.points)
                     self._propose_ahead(assistant)
                 annotator.show()
 
@@ -167,8 +167,8 @@ class Proposer:
         """Put the unfinished images first, the most doubtful at the top."""
         annotator, assistant = self._annotator, self._assistant
         if assistant is None or not assistant.ready:
-            raise InputError(f"There are no proposals to doubt yet; finish {FEWEST_IMAGES} images first.")
-        study = annotator.study
+            raise InputError("There are no proposals from the images yet; finish one first.")
+        study, start = annotator.study, annotator.position
         todo = [at for at in range(len(study.images)) if at not in annotator.finished]
 
         def work() -> list[float]:
@@ -179,6 +179,8 @@ class Proposer:
         def done(doubts: list[float]) -> None:
             self.doubts = {at: doubt for at, doubt in zip(todo, doubts, strict=True) if np.isfinite(doubt)}
             annotator.sort(sorted(range(len(study.images)), key=lambda at: -self.doubts.get(at, -1)))
+            if annotator.active and annotator.position == start:
+                annotator.go_to(annotator.order[0])
 
         self._session.run(_SORTING, work, done, stale_on=[])
 

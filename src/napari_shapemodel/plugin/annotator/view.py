@@ -57,6 +57,12 @@ class AnnotationView:
         if self.zoom_to_step and annotator.active and annotator.tool is None:
             self._look_around([*step.ends, *step.points] if step else list(annotator.study.protocol.step_of))
 
+    def present(self, proposal: Floats) -> None:
+        """Bring a whole new proposal into view, so that it is not accepted unseen."""
+        if not self._canvas.in_view(proposal):
+            self._canvas.look_at(proposal, margin=0.15)
+        self.follow()
+
     def visit(self, index: int) -> None:
         self.visited = index
         self._look_around([index])
@@ -148,7 +154,7 @@ class AnnotationView:
 
     def _draw_names(self, annotation: Annotation) -> None:
         named = np.flatnonzero(np.isfinite(annotation.shown[:, 0]) & ~annotation.protocol.traced)
-        if not self.show_names or not 0 < len(named) <= _MOST_NAMES:
+        if not self.show_names or len(annotation.protocol.steps) > _MOST_NAMES:
             self._canvas.hide(NAMES)
             return
         names = ["  " + annotation.protocol.scheme.names[index] for index in named]
@@ -189,7 +195,7 @@ class AnnotationView:
             expected = np.where(np.isnan(expected), guide, expected)
         known, wanted = expected[np.isfinite(expected[:, 0])], expected[indices]
         if len(known) > 1 and np.isfinite(wanted).all():
-            room = 0.15 * np.ptp(known, axis=0).max()
+            room = 0.2 * np.ptp(known, axis=0).max()
             self._canvas.look_at(np.concatenate([wanted - room, wanted + room]), margin=0.1)
 
     def _spacing(self) -> tuple[float, float] | None:

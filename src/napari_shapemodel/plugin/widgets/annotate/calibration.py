@@ -17,7 +17,7 @@ class CalibrationSection(AnnotateSection):
         self.state = self.note()
         self.spacing = self._millimetres("The size of one pixel.", 0.1, decimals=5)
         self.set_spacing = self.command("Set", "Give this image that pixel size.", self._set_spacing)
-        self.add(self.spacing, self.set_spacing, label="Pixel")
+        self.add(self.spacing, self.set_spacing, label="Pixel, mm")
         self.length = self._millimetres("The true length of a ruler or marker on the image.", 10, decimals=2)
         self.length.valueChanged.connect(partial(setattr, annotator.actions, "ruler_length"))
         self.measure = self.command(
@@ -25,7 +25,7 @@ class CalibrationSection(AnnotateSection):
             "Calibrate this image by clicking the ruler's two ends.",
             partial(annotator.use, Tool.RULER),
         )
-        self.add(self.length, self.measure, label="Ruler")
+        self.add(self.length, self.measure, label="Ruler, mm")
         self.spread = self.command(
             "Use for uncalibrated images",
             "Give this image's pixel size to every image that has none.",
@@ -58,7 +58,6 @@ class CalibrationSection(AnnotateSection):
         box.setRange(10**-decimals, 9999)
         box.setValue(value)
         box.setSingleStep(value / 10)
-        box.setSuffix(" mm")
         return box
 
     def _set_spacing(self) -> None:

@@ -55,7 +55,7 @@ class PointsSection(AnnotateSection):
         self.snap = self.option(
             "Snap to edges",
             "Make a trace follow the image's edge from click to click.",
-            partial(setattr, actions, "snap"),
+            actions.set_snap,
         )
         self.names = self.option(
             "Names", "Write each landmark's name beside it.", self._set_names, checked=True
@@ -86,12 +86,15 @@ class PointsSection(AnnotateSection):
             return "The study has no points yet", "Add or load some under Scheme."
         if step is None:
             return "Finished", "Drag a point to correct it. Enter goes to the next image."
-        name = f"{protocol.describe(step)} ({protocol.steps.index(step) + 1} of {len(protocol.steps)})"
+        name = protocol.describe(step)
+        name = (
+            f"{'point ' * name.isdigit()}{name} ({protocol.steps.index(step) + 1} of {len(protocol.steps)})"
+        )
         state = annotation.states[step.points[0]]
         if annotation.has(State.PROPOSED)[list(step.points)].any():
             doubtful = len(annotator.proposer.doubtful)
-            visit = f"D visits {doubtful} in doubt. " if doubtful else ""
-            return f"Check {name}", f"Drag what is wrong. {visit}A accepts all."
+            visit = f"D: {doubtful} in doubt. " if doubtful else ""
+            return f"Check {name}", f"Drag to correct. {visit}A: accept all."
         if step.ends:
             done = annotation.is_settled(step) and annotation.trace(step)
             return (
