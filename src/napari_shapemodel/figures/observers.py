@@ -68,6 +68,6 @@ def _draw_modes(axes: Axes, study: ObserverStudy) -> None:
     axes.vlines(numbers, study.modes.lower, study.modes.upper, color=BLUE, linewidth=1)
     axes.plot(numbers, study.modes.icc, "o", color=BLUE, markersize=4, label="agreement")
     axes.plot(numbers, study.modes.consistency, "_", color=INK, markersize=8, label="without bias")
-    axes.set_ylim(min(0, study.modes.lower.min().clip(-1)) - 0.2, 1.03)
+    axes.set_ylim(min(0, study.modes.lower.min().clip(-1)) - 0.35, 1.03)
     axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     axes.legend(loc="lower left", frameon=False, fontsize=8, ncols=2, handletextpad=0.1, columnspacing=0.8)
