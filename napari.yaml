@@ -11,7 +11,7 @@ contributions:
       python_name: napari_shapemodel.plugin.reader:get_reader
     - id: napari-shapemodel.write
       title: Write landmarks
-      python_name: napari_shapemodel.plugin.writer:write_points
+      python_name: napari_shapemodel.plugin.writer:write_layers
     - id: napari-shapemodel.hands
       title: Open the synthetic hands
       python_name: napari_shapemodel.plugin.samples:hands
@@ -32,7 +32,7 @@ contributions:
   writers:
     - command: napari-shapemodel.write
       display_name: Landmarks
-      layer_types: [points]
+      layer_types: [points, "tracks?"]
       filename_extensions: [.tps, .pts, .json]
   sample_data:
     - key: hands

@@ -35,7 +35,9 @@ class Incomplete(StrEnum):
 def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
     """Replace each parameter that is a group of options, such as `Inputs`, by the group's own options."""
     own = inspect.signature(command).parameters
-    groups = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)
+    }
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
     flat = [part for name, each in own.items() for part in members.get(name, {name: each}).values()]
 

@@ -46,7 +46,7 @@ def describe_shapes(shapes: Landmarks) -> str:
         parts.append(
             "with radiographs" if with_images == len(shapes) else f"{with_images:,} with radiographs"
         )
-    if estimated := np.count_nonzero(shapes.estimated):
+    if estimated := int(shapes.estimated.sum()):
         parts.append(f"{counted(estimated, 'point')} estimated")
     return ", ".join(parts) + "."
 

@@ -57,7 +57,8 @@ def score_figure(
     axes.plot(*points[absent].T, marker="X", color=GREY, **style)
     groups, counts = np.unique(values[~absent], return_counts=True)
     if numeric and len(groups) > 4:
-        dots = axes.scatter(*points[~absent].T, c=values[~absent], s=size**2, cmap="viridis", linewidths=0)
+        x, y = points[~absent].T
+        dots = axes.scatter(x, y, c=values[~absent], s=size**2, cmap="viridis", linewidths=0)
         figure.colorbar(dots, label=name).ax.tick_params(labelsize=9)
         return figure
     named = np.sort(groups[np.argsort(-counts, kind="stable")[: len(_MARKERS)]])

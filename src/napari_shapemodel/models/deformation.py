@@ -1,5 +1,6 @@
 """A model's modes, carried onto one specimen."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -38,7 +39,7 @@ class Deformation:
         """The specimen's misfit, as a set of one."""
         return self.model.chi_squared(self._specimen)
 
-    def shape(self, sds: ArrayLike, from_specimen: bool = False) -> Floats:
+    def shape(self, sds: Floats, from_specimen: bool = False) -> Floats:
         """The (..., n_points, n_dims) shapes that lie (..., n_modes) `sds` from the mean or the specimen."""
         if from_specimen:
             return self.shape(self.own_sds + sds) + self._unexplained
@@ -50,12 +51,18 @@ class Deformation:
 
     @cached_property
     def _unexplained(self) -> Floats:
-        return self.points - self.shape(self.own_sds)
+        return np.asarray(self.points - self.shape(self.own_sds))
+
+
+def mean_specimen(model: ShapeModel) -> Landmarks:
+    """The mean as a set of one, to show a model on when there are no data."""
+    frame = replace(model.frame, unit="", scale_unit=model.size_unit)
+    return Landmarks([model.mean], model.scheme, ids=["mean"], frame=frame, scales=[1.0])
 
 
 def swing(phases: ArrayLike, sds: float) -> Floats:
     """Where a mode that is played between -`sds` and +`sds` stands at each phase, in cycles."""
-    return sds * np.sin(2 * np.pi * np.asarray(phases, dtype=float))
+    return np.asarray(sds * np.sin(2 * np.pi * np.asarray(phases, dtype=float)))
 
 
 def score_points(model: ShapeModel, scores: Floats, x_mode: int | None, y_mode: int) -> Floats:

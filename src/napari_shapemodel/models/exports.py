@@ -37,7 +37,7 @@ def export_aligned(path: Location, shapes: Landmarks, fit_options: Mapping[str, 
 def export_chi_squared(path: Location, model: ShapeModel, shapes: Landmarks) -> None:
     """One row a point, with its own chi-squared and its specimen's."""
     misfit = model.chi_squared(shapes)
-    totals = {
+    totals: dict[str, Any] = {
         "specimen_chi_squared": misfit.total,
         "degrees_of_freedom": [misfit.degrees_of_freedom] * len(shapes),
     }

@@ -1,15 +1,12 @@
 """What is open in one viewer: the shapes, the specimen on show, the model and the study."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-import numpy as np
 from napari.components import ViewerModel
 from numpy.typing import ArrayLike
 from psygnal import Signal, SignalInstance
@@ -18,6 +15,7 @@ from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.io.radiograph import Radiograph
 from napari_shapemodel.models.model import ShapeModel
+from napari_shapemodel.plugin.history import History, State, same_geometry
 from napari_shapemodel.plugin.jobs import Job, Jobs
 from napari_shapemodel.plugin.layers.canvas import Canvas
 from napari_shapemodel.plugin.layers.radiographs import Radiographs
@@ -29,21 +27,9 @@ from napari_shapemodel.study.exchange import Selection
 from napari_shapemodel.study.study import Study
 
 _Result = TypeVar("_Result")
-_UNDO_DEPTH = 50
 _READING_IMAGE = "Reading the radiograph"
 _SESSIONS: WeakValueDictionary[int, "Session"] = WeakValueDictionary()
 OPENING = "Opening the data"
-
-
-@dataclass(frozen=True)
-class _Step:
-    """The state on the other side of an edit."""
-
-    label: str
-    shapes: Landmarks
-    left_out: Mapping[str, str]
-    excluded: Mapping[str, str]
-    token: object
 
 
 def session_of(viewer: ViewerModel) -> "Session":
@@ -61,6 +47,8 @@ class Session:
     ----------
     shapes, source, left_out, notes
         The data, their name, why each specimen that is not among them was left out, and what to know of them.
+    edited, set_aside
+        Whether a file's points were changed and not saved, and the last such data that others replaced.
     index, to_canvas
         The current specimen, and the map from its numbers to the canvas (None until it is on show).
     model, model_is_loaded
@@ -92,6 +80,8 @@ class Session:
         self.source = ""
         self.left_out: Mapping[str, str] = {}
         self.notes: Sequence[str] = ()
+        self.edited = False
+        self.set_aside: tuple[Landmarks, str] | None = None
         self.annotating = False
         self.index = 0
         self.to_canvas: Affine | None = None
@@ -103,8 +93,7 @@ class Session:
         self.status, self.status_is_error = "", False
         self.dock: Any = None
         self._radiographs = Radiographs()
-        self._undo: deque[_Step] = deque(maxlen=_UNDO_DEPTH)
-        self._redo: deque[_Step] = deque(maxlen=_UNDO_DEPTH)
+        self._history = History()
         self._excluded: Mapping[str, str] = {}
         self._link: StudyLink | None = None
         self.view = SpecimenView(self)
@@ -147,9 +136,9 @@ class Session:
         """Call `work` on another thread, then `on_done` with its result on this one.
 
         The job is cancelled by another of the same `label` and by the signals in `stale_on`: by default,
-        when the shapes change. A refusal goes to `on_error`, by default the status line.
+        when the shapes change or may do so. A refusal goes to `on_error`, by default the status line.
         """
-        stale_on = [self.shapes_changed] if stale_on is None else stale_on
+        stale_on = [self.shapes_changed, self.annotating_changed] if stale_on is None else stale_on
         if not quiet:
             self.say("")
         self.jobs.start(Job(label, on_done, on_error or self.refuse, stale_on, quiet), work)
@@ -185,9 +174,13 @@ class Session:
 
     def edit(self, shapes: Landmarks, label: str) -> None:
         """Change the data in one step that can be undone. A study is changed on disk too."""
-        token = self._record(label)
+        if self.shapes is None or self.annotating or self.jobs.is_running(OPENING):
+            raise InputError("The data are changing; wait for them, and try again.")
+        step = self._history.record(label, self._state)
         if self._link is not None:
-            self._await_write(self._link.apply(shapes, label, token))
+            self._await_write(self._link.apply(shapes, label, step))
+        elif shapes.points is not self.shapes.points:
+            self.edited = True
         self._set_shapes(shapes, self.left_out)
 
     def leave_out(self, indices: Sequence[int], reason: str) -> None:
@@ -195,7 +188,7 @@ class Session:
         assert self.shapes is not None
         if len(set(indices)) == len(self.shapes):
             raise InputError("That would leave out every specimen; keep at least one.")
-        self._record("Leave out")
+        self._history.record("Leave out", self._state)
         reasons = {self.shapes.ids[index]: reason for index in indices}
         self._excluded = {**self._excluded, **reasons}
         self._set_shapes(self.shapes.without(list(indices)), {**self.left_out, **reasons})
@@ -213,17 +206,17 @@ class Session:
 
     @property
     def undo_label(self) -> str:
-        return self._undo[-1].label if self._undo else ""
+        return self._history.done[-1].label if self._history.done else ""
 
     @property
     def redo_label(self) -> str:
-        return self._redo[-1].label if self._redo else ""
+        return self._history.undone[-1].label if self._history.undone else ""
 
     def undo(self) -> None:
-        self._travel(self._undo, self._redo, StudyLink.undo)
+        self._travel(forwards=False)
 
     def redo(self) -> None:
-        self._travel(self._redo, self._undo, StudyLink.redo)
+        self._travel(forwards=True)
 
     def set_model(self, model: ShapeModel | None, loaded: bool = False) -> None:
         self.model, self.model_is_loaded, self.instance = model, loaded, None
@@ -286,12 +279,14 @@ class Session:
 
     def _start_over(self, study: Study | None, source: str) -> None:
         self.jobs.cancel(OPENING)
+        if self.edited and self.shapes is not None:
+            self.set_aside, self.edited = (self.shapes, self.source), False
         self._link = None if study is None else StudyLink(study)
         self.source, self.index, self.notes, self._excluded = source, 0, (), {}
         self.fit_options.pop("allow_mirrored", None)
         if self.model is not None and not self.model_is_loaded:
             self._drop_model()
-        self._forget_edits()
+        self._history = History()
         self._radiographs.clear()
         self.view.reframe()
         self.say("")
@@ -301,7 +296,7 @@ class Session:
         self.to_canvas = None
         if shapes is not None:
             self.index = min(self.index, len(shapes) - 1)
-        if self.model is not None and not self.model_is_loaded and not _same_geometry(before, shapes):
+        if self.model is not None and not self.model_is_loaded and not same_geometry(before, shapes):
             self.say("The data have changed; fit the model again.")
             self._drop_model()
         self.shapes_changed.emit()
@@ -315,7 +310,7 @@ class Session:
         assert self._link is not None
 
         def take(found: Selection) -> None:
-            self._forget_edits()
+            self._history = History()
             self.notes = found.notes
             self._set_shapes(found.shapes if len(found.shapes) else None, found.left_out)
 
@@ -323,7 +318,7 @@ class Session:
             self._set_shapes(None, {})
             self.refuse(error)
 
-        self._forget_edits()
+        self._history = History()
         read = self._link.read(self._excluded)
         self.run(OPENING, read.result, take, on_error=fail, stale_on=[self.annotating_changed])
 
@@ -335,34 +330,13 @@ class Session:
 
         self.run(f"Storing edit {id(write)}", write.result, on_error=fail, stale_on=[], quiet=True)
 
-    def _record(self, label: str) -> object:
-        assert self.shapes is not None
-        self._undo.append(_Step(label, self.shapes, self.left_out, self._excluded, object()))
-        self._redo.clear()
-        return self._undo[-1].token
+    @property
+    def _state(self) -> State:
+        return State(self.shapes, self.left_out, self._excluded)
 
-    def _forget_edits(self) -> None:
-        self._undo.clear()
-        self._redo.clear()
-
-    def _travel(
-        self, source: deque[_Step], target: deque[_Step], move: Callable[..., Future[object]]
-    ) -> None:
-        if not source or self.shapes is None:
-            return
-        step = source.pop()
-        target.append(_Step(step.label, self.shapes, self.left_out, self._excluded, step.token))
-        if self._link is not None:
-            self._await_write(move(self._link, step.token))
-        self._excluded = step.excluded
-        self._set_shapes(step.shapes, step.left_out)
-
-
-def _same_geometry(first: Landmarks | None, second: Landmarks | None) -> bool:
-    if first is None or second is None:
-        return False
-    return (first.ids, first.scheme, first.frame) == (second.ids, second.scheme, second.frame) and all(
-        getattr(first, name) is getattr(second, name)
-        or np.array_equal(getattr(first, name), getattr(second, name), equal_nan=True)
-        for name in ("points", "scales", "mirrored")
-    )
+    def _travel(self, forwards: bool) -> None:
+        if moved := self._history.travel(self._state, forwards):
+            step, (shapes, left_out, self._excluded) = moved
+            if self._link is not None:
+                self._await_write((self._link.redo if forwards else self._link.undo)(step))
+            self._set_shapes(shapes, left_out)

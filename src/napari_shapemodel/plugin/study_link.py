@@ -45,10 +45,10 @@ class StudyLink:
         kept = found.shapes.select([name not in reasons for name in ids])
         return Selection(kept, found.left_out | reasons, found.notes)
 
-    def _apply(self, shapes: Landmarks, label: str, token: object) -> object:
+    def _apply(self, shapes: Landmarks, label: str, token: object) -> None:
         before = len(self.study.history.done)
         try:
-            return self.study.apply(shapes, label)
+            self.study.apply(shapes, label)
         finally:
             # The study does not record an edit that changes nothing, so undoing that must not reach it.
             if len(self.study.history.done) > before:

@@ -73,7 +73,7 @@ class Canvas:
             selected = list(self.viewer.layers.selection)
             self.viewer.layers.append(layer)
             if name == RADIOGRAPH:
-                self.viewer.layers.move(len(self.viewer.layers) - 1, 0)
+                self._sink_radiograph()
             if selected:
                 self.viewer.layers.selection = selected
         elif name in self._hidden:
@@ -90,6 +90,7 @@ class Canvas:
         self._place(layer)
         if name == RADIOGRAPH:
             self.radiograph = None
+            self._sink_radiograph()
             for attribute in _PLACEMENT:
                 getattr(layer.events, attribute).connect(self._follow_radiograph)
 
@@ -168,7 +169,7 @@ class Canvas:
     @property
     def screen_pixel(self) -> Floats:
         """(n_dims,) The length of one screen pixel along each axis of the canvas."""
-        return 1 / (self.viewer.scene.camera.zoom * np.abs(from_layer(self._placement["scale"])))
+        return np.asarray(1 / (self.viewer.scene.camera.zoom * np.abs(from_layer(self._placement["scale"]))))
 
     def at(self, position: Sequence[float]) -> Floats:
         """The canvas point at a mouse event's `position`."""
@@ -194,6 +195,10 @@ class Canvas:
         spans = extent if self._n_dims == 2 else np.full(2, np.linalg.norm(extent))
         if spans.max() > 0:
             camera.zoom = 1 / ((1 + 2 * margin) * (spans / self.viewer.canvas.size).max())
+
+    def _sink_radiograph(self) -> None:
+        if (layer := self.find(RADIOGRAPH)) is not None and (index := self.viewer.layers.index(layer)):
+            self.viewer.layers.move(index, 0)
 
     def _use_dims(self, n_dims: int) -> None:
         if n_dims != self._n_dims:

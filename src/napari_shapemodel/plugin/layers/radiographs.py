@@ -24,7 +24,9 @@ class Radiographs:
             if read.cancel() or (read.done() and read.exception()):
                 del self._reads[known]
         for each in wanted:
-            self._reads[each] = self._reads.pop(each, None) or _READERS.submit(read_radiograph, each)
+            if each not in self._reads:
+                self._reads[each] = _READERS.submit(read_radiograph, each)
+            self._reads.move_to_end(each)
         while len(self._reads) > _KEPT:
             self._reads.popitem(last=False)
         return self._reads[path]

@@ -54,7 +54,7 @@ class SpecimenView:
     def __init__(self, session: "Session") -> None:
         self._session = session
         self._ringed: int | None = None
-        self._framed = False
+        self._framed: tuple[int, object] | None = None
         self._drawing = False
         self._watched: Layer | None = None
         self.show_names: bool | None = None
@@ -66,7 +66,7 @@ class SpecimenView:
 
     def reframe(self) -> None:
         """Fit the view to the next specimen shown."""
-        self._framed = False
+        self._framed = None
 
     def show(self, point: int | None = None) -> None:
         session, self._ringed = self._session, point
@@ -104,11 +104,14 @@ class SpecimenView:
         session.to_canvas = _to_canvas(session.shapes, session.index, radiograph)
         points = session.to_canvas(session.shapes.points[session.index])
         session.redraw()
-        if not self._framed or not session.canvas.in_view(points):
+        size = None if radiograph is None else radiograph.shape
+        last_index, last_size = self._framed or (None, None)
+        out_of_view = last_index != session.index and not session.canvas.in_view(points)
+        if last_index is None or last_size != size or out_of_view:
             session.canvas.look_at(points)
         if self._ringed is not None:
             session.canvas.look_at(points[[self._ringed]])
-        self._framed = True
+        self._framed = (session.index, size)
 
     def _draw(self) -> None:
         session = self._session

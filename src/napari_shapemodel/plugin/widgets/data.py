@@ -1,5 +1,6 @@
 """Choosing the data, and saying which points form which contours."""
 
+from functools import partial
 from pathlib import Path
 
 from magicgui.widgets import CheckBox, ComboBox, LineEdit
@@ -39,6 +40,8 @@ class DataSection(Section):
         self.summary, self.cautions = self.note(_WELCOME), self.note()
         tip = "Use every finished image again, also those with skipped points, which Fit can then estimate."
         self.bring_back = self.append(self.button("Bring back finished images", tip, self.session.bring_back))
+        tip = "Other data have replaced some whose edited points were not saved. Open those again."
+        self.recover = self.append(self.button("Back to the edited data", tip, self._recover))
         tip = "Which points follow one another along a curve. Q-MAF needs this, and it draws the lines."
         self.contours = self.control(ComboBox(choices=list(_CONTOURS)), tip, self.needs_shapes)
         self.contours.native.activated.connect(self.guarded(self._choose_contours))
@@ -52,14 +55,17 @@ class DataSection(Section):
         tip = "Attach a table of covariates, such as group or age, with one row a specimen."
         self.covariates = self.button("Covariates…", tip, self._attach, self.needs_shapes)
         tip = "Save the points with their edits, as TPS, CSV or another format."
-        self.add(self.covariates, self.button("Save points…", tip, self._save, self.needs_shapes))
+        self.save_points = self.button("Save points…", tip, self._save, self.needs_shapes)
+        self.add(self.covariates, self.save_points)
         self.listing.native.hide()
 
     def refresh(self) -> None:
         session, shapes = self.session, self.session.shapes
         self.bring_back.native.setVisible(session.can_bring_back)
+        self.recover.native.setVisible(session.set_aside is not None)
+        unsaved = ["The edited points are not in the file; keep them with Save points."] * session.edited
         self.cautions.say(
-            " ".join([describe_left_out(session.left_out), *session.notes]).strip(), warning=True
+            " ".join([describe_left_out(session.left_out), *session.notes, *unsaved]).strip(), warning=True
         )
         if (layer := session.canvas.find(POINTS)) is not None:
             self.names.value = layer.text.visible
@@ -81,6 +87,13 @@ class DataSection(Section):
         notes = [samples.CHESTS_CREDIT] if name == CHESTS else []
         self.session.run(OPENING, load, lambda shapes: self.session.open(shapes, name, notes), stale_on=[])
 
+    def _recover(self) -> None:
+        if (aside := self.session.set_aside) is not None:
+            self.session.open(*aside)
+            self.session.edited = True
+            if self.session.set_aside is aside:
+                self.session.set_aside = None
+
     def _ask_file(self) -> None:
         if (path := Dialogs.open_file(self, "Open landmarks", FILE_FILTER)) is not None:
             self.open_path(path)
@@ -92,7 +105,7 @@ class DataSection(Section):
     def _offer_samples(self) -> None:
         menu = QMenu(self)
         for name in (HANDS, VENTRICLE, CHESTS):
-            menu.addAction(name, lambda name=name: self.open_sample(name))
+            menu.addAction(name, self.guarded(partial(self.open_sample, name)))
         menu.aboutToHide.connect(menu.deleteLater)
         menu.popup(self.sample.native.mapToGlobal(self.sample.native.rect().bottomLeft()))
 
@@ -146,6 +159,11 @@ class DataSection(Section):
         self.session.run("Attaching covariates", lambda: attach_covariates(shapes, path), take)
 
     def _save(self) -> None:
-        if (shapes := self.session.shapes) is not None:
-            kinds = "Landmarks (*.tps *.csv *.pts *.json)"
-            self.save("Save the points", "landmarks.tps", kinds, lambda path: write(shapes, path))
+        session, shapes = self.session, self.session.shapes
+        assert shapes is not None
+
+        def saved() -> None:
+            session.edited &= session.shapes is not shapes
+
+        kinds = "Landmarks (*.tps *.csv *.pts *.json)"
+        self.save("Save the points", "landmarks.tps", kinds, lambda path: write(shapes, path), saved)

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 from napari.components import ViewerModel
 from napari.layers import Points
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import (
     QMessageBox,
-    QOpenGLWidget,
     QPushButton,
     QScrollArea,
     QSizePolicy,
@@ -87,6 +87,8 @@ class Page(QScrollArea):
     def __init__(self, sections: Sequence[Section], n_open: int, numbered: bool) -> None:
         super().__init__()
         self.headings: dict[Section, QPushButton] = {}
+        self._scrolling = QTimer(self, singleShot=True, interval=50)  # lets the layout settle first
+        self._scrolling.timeout.connect(self._scroll)
         content = QWidget()
         column = QVBoxLayout(content)
         column.setContentsMargins(0, 0, 4, 0)
@@ -111,12 +113,12 @@ class Page(QScrollArea):
 
     def reveal(self, section: Section) -> None:
         """Open a section, and scroll its heading to the top."""
-        heading = self.headings[section]
-        heading.setChecked(True)
-        QTimer.singleShot(50, partial(self._scroll_to, heading))  # once the layout has settled
+        self._revealed = self.headings[section]
+        self._revealed.setChecked(True)
+        self._scrolling.start()
 
-    def _scroll_to(self, heading: QPushButton) -> None:
-        self.verticalScrollBar().setValue(heading.y())
+    def _scroll(self) -> None:
+        self.verticalScrollBar().setValue(self._revealed.y())
 
     def _fold(self, section: Section, title: str, is_open: bool) -> None:
         self.headings[section].setText(f"{'▾' if is_open else '▸'}  {title.replace('&', '&&')}")

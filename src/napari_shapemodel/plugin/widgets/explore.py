@@ -26,6 +26,7 @@ class ModeRow:
     """One slider, which shows whichever mode the page puts on it."""
 
     def __init__(self, section: "ExploreSection", position: int) -> None:
+        self.mode = position
         tip = "Play this mode as an animation, or stop it."
         self.play = section.button("▶", tip, lambda: section.toggle_play(self.mode), section.needs_model)
         self.play.native.setFixedWidth(24)
@@ -37,7 +38,6 @@ class ModeRow:
         )
         self.slider.changed.connect(lambda value: section.set_score(self.mode, value))
         self.slider.native.findChild(QDoubleSpinBox).setFixedWidth(52)
-        self.mode = position
         self.row = section.add(self.play, self.caption, self.slider)
         self.row.layout().setStretch(1, 0)
 
@@ -154,8 +154,8 @@ class ExploreSection(Section):
 
     def _restyle(self) -> None:
         assert self._deformation is not None and self.session.to_canvas is not None
-        options = (self.reach, self.fan, self.arrows, self.errors)
-        style = OverlayStyle(self.start.value, self.session.mode, *(option.value for option in options))
+        extras = self.fan.value, self.arrows.value, self.errors.value
+        style = OverlayStyle(self.start.value, self.session.mode, self.reach.value, *extras)
         self._overlay = Overlay(self._deformation, self.session.to_canvas, style)
 
     def _draw_instance(self) -> None:

@@ -7,6 +7,7 @@ from qtpy.QtWidgets import QSpinBox
 
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.figures.captions import describe_model
+from napari_shapemodel.models.deformation import mean_specimen
 from napari_shapemodel.models.fitting import METHODS, fit
 from napari_shapemodel.models.model import CUSTOMARY_SHARE, ShapeModel
 from napari_shapemodel.models.quality import check_quality
@@ -15,7 +16,6 @@ from napari_shapemodel.plugin.session import OPENING
 from napari_shapemodel.plugin.widgets.controls import Dialogs, offer_covariates
 from napari_shapemodel.plugin.widgets.remedies import Remedies
 from napari_shapemodel.plugin.widgets.section import Section
-from napari_shapemodel.shapes.landmarks import Landmarks
 
 FITTING = "Fitting"
 AUTOMATIC, BY_COUNT, BY_SHARE = "Automatic", "By count", "By share of variance"
@@ -120,9 +120,7 @@ class FitSection(Section):
                 and self.session.study is None
                 and not self.session.jobs.is_running(OPENING)
             ):
-                self.session.open(
-                    Landmarks([model.mean], model.scheme, ids=["mean"], frame=model.frame), path.name
-                )
+                self.session.open(mean_specimen(model), path.name)
             self.session.set_model(model, loaded=True)
             self.wanted.emit()
 

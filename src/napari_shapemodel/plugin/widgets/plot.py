@@ -41,7 +41,7 @@ class Plot(QWidget):
         super().__init__()
         self._section, self._title, self._tip = section, title, tip
         self._make: MakeFigure | None = None
-        self._points = np.empty((0, 2))
+        self._points: Floats = np.empty((0, 2))
         self._picture: _Picture | None = None
         self._marked: int | None = None
         self._window: Plot | None = None
@@ -94,7 +94,8 @@ class Plot(QWidget):
         if self._make is None:
             return
         if self._window is None:
-            dialog = QDialog(self._section, windowTitle=self._title)
+            dialog = QDialog(self._section)
+            dialog.setWindowTitle(self._title)
             self._window = Plot(self._section, self._title, self._tip)
             self._window.picked.connect(self.picked.emit)
             self._save_button = self._section.button("Save…", "Save as PNG, SVG or PDF.", self.save)

@@ -7,7 +7,7 @@ from napari_shapemodel.models.missing import fill_missing
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.shapes.landmarks import Landmarks
 
-_REASONS = {MirroredError: "mirrored", MissingPointsError: "incomplete"}
+_REASONS: dict[type, str] = {MirroredError: "mirrored", MissingPointsError: "incomplete"}
 
 
 class Remedies(Section):

@@ -102,13 +102,23 @@ class Section(QWidget):
 
         return slot
 
-    def save(self, title: str, name: str, kinds: str, write: Callable[[Path], object]) -> None:
+    def save(
+        self,
+        title: str,
+        name: str,
+        kinds: str,
+        write: Callable[[Path], object],
+        on_saved: Callable[[], object] = lambda: None,
+    ) -> None:
         """Ask where to save, call `write` with the path off the interface thread, and say when it is done."""
-        if (path := Dialogs.save_file(self, title, name, kinds)) is not None:
-            done = f"Saved {path}."
-            self.session.run(
-                f"Saving {path}", lambda: write(path), lambda _: self.session.say(done), stale_on=[]
-            )
+        if (path := Dialogs.save_file(self, title, name, kinds)) is None:
+            return
+
+        def done(_: object) -> None:
+            on_saved()
+            self.session.say(f"Saved {path}.")
+
+        self.session.run(f"Saving {path.name}", lambda: write(path), done, stale_on=[])
 
     def update_controls(self) -> None:
         """Call `refresh`, and enable the controls whose needs are met."""

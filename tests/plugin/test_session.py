@@ -1,0 +1,194 @@
+import gc
+import shutil
+import threading
+import weakref
+
+import numpy as np
+import pytest
+from napari.components import ViewerModel
+
+import napari_shapemodel as sm
+from napari_shapemodel.base.progress import report
+from napari_shapemodel.plugin.layers import marks
+from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH
+from napari_shapemodel.plugin.layers.radiographs import Radiographs
+from napari_shapemodel.plugin.layers.specimen import POINTS
+from napari_shapemodel.plugin.session import session_of
+
+
+def opened(session, shapes):
+    session.open(shapes, "data")
+    session.jobs.wait()
+    return session
+
+
+def test_work_runs_on_another_thread_and_is_delivered_by_the_event_loop(session, qtbot):
+    threads = []
+    session.run("Job", threading.get_ident, lambda worker: threads.extend([worker, threading.get_ident()]))
+    qtbot.waitUntil(lambda: bool(threads))
+    assert threads[0] != threads[1] == threading.get_ident()
+
+
+def test_a_result_is_dropped_when_the_data_change_or_a_newer_job_replaces_it(session, hands):
+    results = []
+    session.run("Stale", lambda: "stale", results.append)
+    session.run("Lasting", lambda: "first", results.append, stale_on=[])
+    session.run("Lasting", lambda: "second", results.append, stale_on=[])
+    opened(session, hands)
+    assert results == ["second"]
+
+
+def test_cancelling_stops_the_work(session):
+    started, results = threading.Event(), []
+
+    def endless():
+        started.set()
+        while True:
+            report("Counting", 0, 1)
+
+    session.run("Endless", endless, results.append)
+    started.wait()
+    session.jobs.cancel("Endless")
+    session.jobs.wait()
+    assert (results, session.status) == ([], "")
+
+
+def test_a_refusal_is_shown_and_a_bug_is_not_hidden(session):
+    session.run("Refused", lambda: sm.fit(np.zeros((1, 4, 2))))
+    session.jobs.wait()
+    assert session.status_is_error and "Too few shapes" in session.status
+
+    session.run("Bug", lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        session.jobs.wait()
+
+
+def test_a_session_lives_exactly_as_long_as_its_viewer(qapp):
+    viewer = ViewerModel()
+    session = weakref.ref(session_of(viewer))
+    gc.collect()
+    assert session() is session_of(viewer)
+    del viewer
+    gc.collect()
+    assert session() is None
+
+
+def test_a_fitted_model_survives_covariates_but_not_moved_points(session, hands):
+    opened(session, hands).set_model(sm.fit(hands))
+    session.edit(hands.replace(covariates={"n": range(24)}), "Attach")
+    assert session.model is not None
+    session.edit(hands.mirror([1]), "Mirror")
+    assert session.model is None and "fit the model again" in session.status
+
+
+def test_undo_and_redo_cover_edits_and_leaving_out(session, hands):
+    opened(session, hands).edit(hands.mirror([1]), "Mirror")
+    session.leave_out([0], "blurred")
+    session.undo()
+    session.undo()
+    assert session.shapes is hands and not session.left_out and not session.undo_label
+    session.redo()
+    session.redo()
+    assert session.left_out == {hands.ids[0]: "blurred"} and session.shapes.mirrored[0]
+
+
+def test_stepping_quickly_ends_on_the_last_specimen_asked_for(session, hands):
+    opened(session, hands)
+    for index in (9, 14, 20):
+        session.go_to(index)
+    session.jobs.wait()
+    pixels = sm.read_radiograph(hands.images[20]).pixels
+    assert np.array_equal(session.canvas.find(RADIOGRAPH).data, pixels)
+    x, y = hands.points[20].T
+    assert session.canvas.find(POINTS).data == pytest.approx(np.column_stack([len(pixels) - y, x]))
+
+
+def test_a_missing_radiograph_is_named_and_the_last_one_is_not_left_on_show(session, hands, tmp_path):
+    opened(session, hands.replace(images=[hands.images[0], *[tmp_path / "gone.png"] * 23])).go_to(1)
+    session.jobs.wait()
+    assert "gone.png" in session.status
+    assert not session.canvas.find(RADIOGRAPH).visible and session.canvas.find(POINTS).visible
+
+
+def test_layers_follow_the_radiographs_placement_and_come_back_when_removed(session, hands):
+    layers = opened(session, hands).viewer.layers
+    assert {(*layer.scale, str(layer.units[0])) for layer in layers} == {(0.25, 0.25, "millimeter")}
+    layers[RADIOGRAPH].scale, layers[RADIOGRAPH].translate = (2, 3), (5, 7)
+    layers.clear()
+    session.go_to(0)
+    assert len(layers) == 3 and layers[0].name == RADIOGRAPH
+    assert {tuple(layer.data_to_world((1, 1))) for layer in layers} == {(7, 10)}
+
+
+def test_a_drawing_that_nobody_renews_is_hidden_with_the_next_specimen(session, hands):
+    opened(session, hands).canvas.draw("Marks", marks.dots(np.ones((1, 2)), "red"))
+    session.go_to(1)
+    session.jobs.wait()
+    assert not session.canvas.find("Marks").visible
+
+
+def test_only_a_few_radiographs_are_kept(hands):
+    cache = Radiographs()
+    seen = [weakref.ref(cache.fetch(path).result().pixels) for path in hands.images[:12]]
+    assert [image() is not None for image in seen] == [False] * 6 + [True] * 6
+
+
+@pytest.fixture
+def study(session, hands, tmp_path):
+    """Five finished images, one with a skipped point, and one that is not begun."""
+    for image in hands.images[:7]:
+        shutil.copy(image, tmp_path)
+    study = sm.Study.create(tmp_path, sm.Scheme.numbered(4))
+    for image, points in zip(study.images[:6], hands.points[:, ::13], strict=False):
+        for point, position in enumerate(points):
+            study.place(image, point, position)
+    study.skip(study.images[5], 2)
+    session.open_study(study, "study")
+    session.jobs.wait()
+    return study
+
+
+def test_a_study_gives_its_finished_images_and_says_why_not_the_others(session, study):
+    assert len(session.shapes) == 5
+    assert set(session.left_out) == {image.stem for image in study.images[5:]}
+    session.bring_back()
+    session.jobs.wait()
+    assert session.shapes.complete.tolist() == [True] * 5 + [False]
+
+
+def test_edits_reach_the_study_on_disk_and_undo_takes_back_no_click(session, study, tmp_path):
+    def stored():
+        session.jobs.wait()
+        return sm.Study.open(tmp_path).landmarks().points
+
+    before = stored()
+    session.edit(session.shapes.replace(points=session.shapes.points + 1), "Shift")
+    session.edit(session.shapes, "Nothing")
+    session.undo()
+    assert stored()[:5] == pytest.approx(before[:5] + 1)
+    session.undo()
+    session.undo()
+    assert np.array_equal(stored(), before, equal_nan=True)
+
+
+def test_leaving_the_annotator_brings_its_work_and_drops_the_old_model(session, study):
+    session.leave_out([0], "blurred")
+    session.set_model(sm.fit(session.shapes))
+    session.set_annotating(True)
+    study.place(study.images[1], 0, (11, 12))
+    session.set_annotating(False)
+    session.jobs.wait()
+    assert session.model is None and "blurred" in session.left_out.values()
+    assert session.shapes.points[0, 0].tolist() == [11, 12]
+
+
+def test_work_that_ends_while_annotating_cannot_overwrite_newer_clicks(session, study):
+    shifted = session.shapes.replace(points=session.shapes.points + 1)
+    session.run("Sliding", lambda: shifted, lambda shapes: session.edit(shapes, "Slide"))
+    session.set_annotating(True)
+    study.place(study.images[1], 0, (11, 12))
+    session.set_annotating(False)
+    with pytest.raises(sm.InputError, match="wait"):
+        session.edit(shifted, "Slide")
+    session.jobs.wait()
+    assert study.landmarks().points[1, 0].tolist() == [11, 12]
