@@ -104,6 +104,15 @@ def test_colour_becomes_luma(tmp_path):
     assert as_radiograph(colour).pixels == pytest.approx(118.5, abs=0.5)
 
 
+def test_a_colour_jpeg_in_dicom_follows_the_header(tmp_path):
+    frame = imagecodecs.jpeg8_encode(
+        rgb(GREY), 100, colorspace="YCbCr", outcolorspace="YCbCr", subsampling="444"
+    )
+    frame = frame[:2] + frame[20:]  # without the JFIF marker, the three channels could be anything
+    pixels = read_radiograph(dicom(tmp_path / "a", rgb(GREY), uid.JPEGBaseline8Bit, frame)).pixels
+    assert np.abs(pixels - GREY.astype(float)).max() <= 2
+
+
 def test_values_that_are_not_numbers_become_black(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.array([[np.nan, 2], [3, np.inf]]))
     assert read_radiograph(tmp_path / "a.tif").pixels.tolist() == [[2, 2], [3, 2]]
@@ -183,6 +192,9 @@ def test_no_patient_detail_leaves_the_reader(tmp_path, caplog):
         content = dicom(path, SpecificCharacterSet="ISO_IR 100").read_bytes()
         swallowed = content.index(b"Name") - content.index(b"ISO_IR")
         path.write_bytes(content.replace(b"CS\n\0ISO_IR", b"CS%c\0ISO_IR" % swallowed))
+        tifffile.imwrite(tmp_path / "b", GREY, description=PATIENT, metadata=None)
+        (tmp_path / "b").write_bytes((tmp_path / "b").read_bytes().replace(b"^N", b"\x81\x8d"))
+        read_radiograph(tmp_path / "b")
         with pytest.raises(InputError) as refusal:
             read_radiograph(path)
     assert "Secret" not in told + caplog.text + "".join(traceback.format_exception(refusal.value))

@@ -26,6 +26,8 @@ def command(
     """Write one self-contained HTML page: data, modes, validation, outliers, observer error and methods."""
     from napari_shapemodel.figures.report.writing import write_report
 
+    options = fitting.options("pca")
+    options["method"] = fitting.methods
     with progress_bar():
         shapes, left_out = inputs.usable(fitting.allow_mirrored)
         page, *figures = write_report(
@@ -38,6 +40,6 @@ def command(
             figures=None if figure is Format.NONE else figure.value,
             folds=folds,
             subject=subject,
-            **fitting.options("pca") | {"method": fitting.methods},
+            **options,
         )
     typer.echo(f"Wrote {page}" + (f", and its figures to {figures[0].parent}." if figures else "."))

@@ -1,10 +1,7 @@
 """DICOM files as radiographs. Only the elements in `_TAGS` are kept, and none of them is about a patient."""
 
-import logging
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Lock
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -15,7 +12,7 @@ from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.pixels.processing import apply_color_lut, apply_modality_lut, apply_voi
 
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.io.radiograph import DETECTOR, Header, grey
+from napari_shapemodel.io.radiograph import DETECTOR, Header, grey, silenced
 
 _TAGS = [
     *("Rows", "Columns", "NumberOfFrames", "SamplesPerPixel", "PlanarConfiguration"),
@@ -35,7 +32,6 @@ _CODECS = {
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls_decode"),
     **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "jpeg2k_decode"),
 }
-_PARSING = Lock()
 
 
 class Dicom:
@@ -80,17 +76,11 @@ class Dicom:
 
 @contextmanager
 def _parsing() -> Iterator[None]:
-    """Silence pydicom, whose complaints about a damaged header can quote the patient's details in it."""
-    logger = logging.getLogger("pydicom")
-    with _PARSING, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="pydicom")
-        was_disabled, logger.disabled = logger.disabled, True
-        try:
+    try:
+        with silenced("pydicom"):
             yield
-        except (InvalidDicomError, BytesLengthException) as error:
-            raise ValueError from error
-        finally:
-            logger.disabled = was_disabled
+    except (InvalidDicomError, BytesLengthException) as error:
+        raise ValueError from error
 
 
 def _stored_values(data: Dataset) -> NDArray[Any]:
@@ -100,7 +90,9 @@ def _stored_values(data: Dataset) -> NDArray[Any]:
             uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
         )
     syntax = data.file_meta.TransferSyntaxUID
-    if syntax in (*uid.UncompressedTransferSyntaxes, uid.RLELossless):
+    # Only the header says whether a colour JPEG is RGB, which pydicom knows how to honour.
+    colour_jpeg = syntax == uid.JPEGBaseline8Bit and data.get("SamplesPerPixel") == 3
+    if colour_jpeg or syntax in (*uid.UncompressedTransferSyntaxes, uid.RLELossless):
         with _parsing():
             return data.pixel_array
     if syntax not in _CODECS:

@@ -10,7 +10,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.io.radiograph import Header, Source, grey
+from napari_shapemodel.io.radiograph import Header, Source, grey, silenced
 
 _PNG_BIT_DEPTH = 24
 
@@ -60,7 +60,8 @@ class _Tiff:
     def __init__(self, file: BinaryIO) -> None:
         from tifffile import TiffFile
 
-        series = TiffFile(file).series[0]
+        with silenced("tifffile"):
+            series = TiffFile(file).series[0]
         self._page = series.keyframe
         self.header = Header(shape=(self._page.imagelength, self._page.imagewidth))
         self.n_frames = series.size // self._page.size

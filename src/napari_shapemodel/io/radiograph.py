@@ -1,13 +1,16 @@
 """Radiographs from DICOM, PNG, JPEG, BMP and TIFF files. A file's content decides its format."""
 
+import logging
 import os
 import re
 import struct
+import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Lock
 from typing import Any, BinaryIO, Protocol
 
 import numpy as np
@@ -19,6 +22,7 @@ MAX_PIXELS = 250_000_000
 SUFFIXES = (".dcm", ".dicom", ".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 DETECTOR = "ImagerPixelSpacing"
 
+_SILENCING = Lock()
 _DAMAGE = (
     *(OSError, EOFError, struct.error, zlib.error, SyntaxError, RuntimeError, MemoryError),
     *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError, AssertionError),
@@ -140,7 +144,7 @@ def natural_key(name: str) -> tuple[list[Any], str]:
 
 
 def grey(pixels: NDArray[Any]) -> NDArray[Any]:
-    """(rows, columns[, channels]) to (rows, columns) of the same type, by luma. Opacity is dropped."""
+    """(rows, columns[, channels]) to (rows, columns), by luma. Opacity is dropped."""
     if pixels.dtype == bool:
         pixels = pixels * np.uint8(255)
     if pixels.ndim == 2:
@@ -149,13 +153,26 @@ def grey(pixels: NDArray[Any]) -> NDArray[Any]:
     if pixels.shape[2] < 3 or ((first == pixels[..., 1]).all() and (first == pixels[..., 2]).all()):
         return first
     luma: NDArray[Any] = pixels[..., :3] @ np.array([0.299, 0.587, 0.114], dtype=np.float32)
-    return luma if pixels.dtype.kind == "f" else luma.round().astype(pixels.dtype)
+    return luma if pixels.dtype.kind == "f" or pixels.itemsize > 2 else luma.round().astype(pixels.dtype)
 
 
 def full_window(pixels: NDArray[Any]) -> tuple[float, float]:
     """The darkest and brightest value, kept apart for a blank image."""
     low, high = float(pixels.min()), float(pixels.max())
     return low, high if high > low else low + max(1.0, abs(low))
+
+
+@contextmanager
+def silenced(library: str) -> Iterator[None]:
+    """Drop a parser's warnings and log records, which can quote the patient's details in a damaged header."""
+    logger = logging.getLogger(library)
+    with _SILENCING, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module=library)
+        was_disabled, logger.disabled = logger.disabled, True
+        try:
+            yield
+        finally:
+            logger.disabled = was_disabled
 
 
 def _finite(pixels: NDArray[Any]) -> NDArray[Any]:

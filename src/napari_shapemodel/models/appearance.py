@@ -125,8 +125,8 @@ class AppearanceModel:
     def summary(self) -> str:
         """What was fitted, as a sentence."""
         text = (
-            f"{METHODS[self.method]} of {len(self.scores):,} radiographs at {self.template.n_pixels:,} pixels; "
-            f"modes kept: {self.n_modes}, with {self.variance_share.sum():.1%} of the variance."
+            f"{METHODS[self.method]} of {len(self.scores):,} radiographs at {self.template.n_pixels:,} "
+            f"pixels; modes kept: {self.n_modes}, with {self.variance_share.sum():.1%} of the variance."
         )
         return text if self.p_value is None else f"{text} Against shuffled series, p = {self.p_value:.3g}."
 
@@ -180,7 +180,8 @@ class AppearanceModel:
         scores = self.parts.filters[: self.n_modes][:n_modes] @ joint
         patch = self.instance(scores, self.pose(specimen, 0, radiograph))
         original, synthetic = patch.sample(radiograph.pixels), level + contrast * patch.values
-        return Reconstruction(*map(patch.filled, (original, synthetic, original - synthetic)), scores)
+        residual = patch.filled(original - synthetic)
+        return Reconstruction(patch.filled(original), patch.filled(synthetic), residual, scores)
 
 
 def fit_appearance(
@@ -255,7 +256,7 @@ def _images(shapes: Landmarks, images: Sequence[Any] | None) -> Sequence[Any]:
     sources = shapes.images if images is None else images
     if len(sources) != len(shapes):
         raise InputError(f"There are {len(sources)} images for {len(shapes)} shapes; give one each.")
-    if rows := [row for row, source in enumerate(sources) if source is None]:
+    if len(rows := np.flatnonzero([source is None for source in sources])):
         raise SpecimenError(
             f"{named(shapes, rows)}: no radiograph; give the images' folder, or leave out.", rows
         )
@@ -286,7 +287,7 @@ def _texture(
     on_image = pose(points)
     if ((on_image < -0.5) | (on_image > np.array(image.shape[::-1]))).any(axis=1).mean() > 0.5:
         raise SpecimenError(
-            f"{named(shapes, [index])}: most points lie outside the radiograph; check their unit and image.",
+            f"Specimen {shapes.ids[index]!r} lies mostly outside its radiograph; check its unit and image.",
             [index],
         )
     greys = template.lift(image.pixels, points, pose).astype(float)

@@ -165,7 +165,8 @@ def mesh_over(points: Floats, image_shape: tuple[int, ...]) -> Mesh:
         raise InputError("The points lie outside the radiograph; check their unit and image.")
     rest = first + (last - first) * steps / _CELLS
     edge = steps[(steps % _CELLS == 0).any(axis=1) & (steps % 8 == 0).all(axis=1)]
-    weights = _following(points, rest, smoothing=1e-6, still=low + (high - low) * edge / _CELLS)
+    # Some smoothing, or two close points that move apart would tear the image.
+    weights = _following(points, rest, smoothing=1e-3, still=low + (high - low) * edge / _CELLS)
     weights[(np.isclose(rest, low) | np.isclose(rest, high)).any(axis=1)] = 0
     return Mesh(points, rest, Delaunay(steps).simplices, weights)
 
@@ -193,7 +194,7 @@ def _areas(triangles: Floats) -> Floats:
 
 
 def _carry(points: Floats, owners: Ints, source: Floats, target: Floats) -> Floats:
-    """Map (n, 2) `points` from (n_triangles, 3, 2) `source` triangles to `target` ones; `owners` says which."""
+    """Map (n, 2) `points` from their `owners` among the (n_triangles, 3, 2) `source` to the `target`."""
     centres = source.mean(axis=1, keepdims=True)
     linear = np.linalg.pinv(source - centres, 1e-3) @ (target - target.mean(axis=1, keepdims=True))
     shift = (target.mean(axis=1, keepdims=True) - centres @ linear)[:, 0]

@@ -16,33 +16,43 @@ from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH, Canvas, to_layer
 
 # napari uploads the texture again at every move and does not smooth it, so it is about a screen in size.
 _SIDE = 1100
+_VEIL = (0, 0, 0, 200)
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """A `texture` that fills the box around the `rest` vertices of some `triangles`."""
+    """A `texture` that fills the (2, 2) `box`, on `triangles` of `rest` vertices. Its edge repeats beyond."""
 
     texture: NDArray[np.uint8]
+    box: Floats
     rest: Floats
     triangles: Ints
 
     @staticmethod
-    def of_patch(patch: Patch, window: tuple[float, float], colours: tuple[str, ...]) -> "Sheet":
-        """`colours` run from the low end of `window` to the high. NaN is left transparent."""
-        texture = _ramp(colours).take(_levels(np.nan_to_num(patch.pixels), window), axis=0)
-        texture[np.isnan(patch.pixels)] = 0
-        (left, top), (right, bottom) = patch.box
+    def of_patch(
+        patch: Patch, window: tuple[float, float], colours: tuple[str, ...], dimmed: tuple[int, int]
+    ) -> "Sheet":
+        """`colours` run from the low end of `window` to the high.
+
+        The rest of an image of shape `dimmed` is darkened, so that the patch cannot pass for part of it.
+        """
+        pixels = np.pad(patch.pixels, 1, constant_values=np.nan)
+        texture = _ramp(colours).take(_levels(np.nan_to_num(pixels), window), axis=0)
+        texture[np.isnan(pixels)] = _VEIL
+        box = patch.box + patch.step * np.array([[-1], [1]])
+        left, top = np.minimum(box[0], -0.5)
+        right, bottom = np.maximum(box[1], np.array(dimmed[::-1]) - 0.5)
         corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
-        return Sheet(texture, corners, np.array([(0, 1, 2), (0, 2, 3)]))
+        return Sheet(texture, box, corners, np.array([(0, 1, 2), (0, 2, 3)]))
 
     @staticmethod
     def of_image(pixels: NDArray[Any], mesh: Mesh, window: tuple[float, float], gamma: float) -> "Sheet":
         """The part of an image that lies under `mesh`."""
-        box = np.array([mesh.rest.min(axis=0), mesh.rest.max(axis=0)]) + 0.5
+        box = np.array([mesh.rest.min(axis=0), mesh.rest.max(axis=0)])
         size = np.ceil((box[1] - box[0]) * _SIDE / (box[1] - box[0]).max()).astype(int)
         image = Image.fromarray(np.ascontiguousarray(pixels, dtype=np.float32))
-        part = image.resize(tuple(size), Image.Resampling.BILINEAR, tuple(box.ravel()))
-        return Sheet(_levels(np.asarray(part), window, gamma), mesh.rest, mesh.triangles)
+        part = image.resize(tuple(size), Image.Resampling.BILINEAR, tuple(box.ravel() + 0.5))
+        return Sheet(_levels(np.asarray(part), window, gamma), box, mesh.rest, mesh.triangles)
 
     def show(self, canvas: Canvas, name: str, vertices: Floats | None = None) -> None:
         """Draw the sheet in the layer called `name`, at rest or with its `vertices` moved."""
@@ -56,7 +66,7 @@ class Sheet:
         if layer.texture is self.texture:
             layer.vertices = data[0]
             return
-        across, down = ((self.rest - self.rest.min(axis=0)) / np.ptp(self.rest, axis=0)).T
+        across, down = ((self.rest - self.box[0]) / (self.box[1] - self.box[0])).T
         layer.data = data
         layer.texture = self.texture
         layer.texcoords = np.stack([across, 1 - down], axis=1)

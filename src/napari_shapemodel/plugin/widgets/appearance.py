@@ -16,6 +16,7 @@ from napari_shapemodel.models.appearance import (
     fit_appearance,
 )
 from napari_shapemodel.models.fitting import METHODS
+from napari_shapemodel.models.warp import Patch
 from napari_shapemodel.plugin.layers.textures import Sheet
 from napari_shapemodel.plugin.widgets.plot import export_figure
 from napari_shapemodel.plugin.widgets.section import Section
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 SYNTHETIC = "Synthetic radiograph"
 MODE, RECONSTRUCTION, RESIDUAL = "One mode", "Reconstruction", "Residual"
-_WHITE = "#ffffff"
+_GREYS, _DIVERGING = (INK, "white"), (BLUE, "white", ORANGE)
 _FITTING, _RECONSTRUCTING = "Fitting the appearance model", "Reconstructing the radiograph"
 
 
@@ -97,6 +98,7 @@ class AppearanceSection(Section):
             session.run(_RECONSTRUCTING, work, show, quiet=True)
 
     def _fit(self) -> None:
+        assert self.session.shapes is not None
         options = appearance_options(self.session.fit_options)
         options |= {"method": self.method.value, "n_modes": None, "variance": None, "subspace": None}
         self.session.run(_FITTING, partial(fit_appearance, self.session.shapes, **options), self._take)
@@ -112,19 +114,22 @@ class AppearanceSection(Section):
     def _draw_mode(self) -> None:
         if self.model is not None and self._pose is not None:
             patch = self.model.along(self.mode.value - 1, self.slider.value, self._pose)
-            Sheet.of_patch(patch, self.model.window, (INK, _WHITE)).show(self.session.canvas, SYNTHETIC)
+            self._show(patch, self.model.window, _GREYS)
 
     def _draw_reconstruction(self, to_canvas: Affine | None, result: Reconstruction) -> None:
         if not self.active or to_canvas is not self.session.to_canvas or self.view.value == MODE:
             return
         if self.view.value == RESIDUAL:
-            sheet = Sheet.of_patch(result.residual, result.residual_window, (BLUE, _WHITE, ORANGE))
+            self._show(result.residual, result.residual_window, _DIVERGING)
+            self.remark.say(f"{result.summary} Orange is brighter than the model, blue darker.")
         else:
-            assert self.session.canvas.radiograph is not None
-            sheet = Sheet.of_patch(result.synthetic, self.session.canvas.radiograph.window, (INK, _WHITE))
-        sheet.show(self.session.canvas, SYNTHETIC)
-        legend = " Orange is brighter than the model, blue darker." if self.view.value == RESIDUAL else ""
-        self.remark.say(result.summary + legend)
+            self._show(result.synthetic, None, _GREYS)
+            self.remark.say(result.summary)
+
+    def _show(self, patch: Patch, window: tuple[float, float] | None, colours: tuple[str, ...]) -> None:
+        canvas = self.session.canvas
+        if (ground := canvas.radiograph) is not None:
+            Sheet.of_patch(patch, window or ground.window, colours, ground.shape).show(canvas, SYNTHETIC)
 
     def _save_figure(self) -> None:
         model, shapes, index = self.model, self.session.shapes, self.session.index

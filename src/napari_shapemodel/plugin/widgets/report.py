@@ -1,6 +1,7 @@
 """Writing the HTML report."""
 
 from pathlib import Path
+from typing import Any
 
 from magicgui.widgets import CheckBox, ComboBox
 
@@ -33,7 +34,7 @@ class ReportSection(Section):
     def _write(self) -> None:
         session, shapes, study = self.session, self.session.shapes, self.session.study
         assert shapes is not None
-        options = session.fit_options | {
+        options: dict[str, Any] = session.fit_options | {
             "method": ["pca"] * self.compare.value + [session.fit_options.get("method", "pca")],
             "title": f"Shape model of {session.source}",
             "left_out": session.left_out,

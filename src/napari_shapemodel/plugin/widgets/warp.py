@@ -61,7 +61,7 @@ class WarpSection(Section):
 
     def _follow(self) -> None:
         session = self.session
-        current = self._key is not None and self._key[0] is session.to_canvas
+        current = self.enabled.value and self._key is not None and self._key[0] is session.to_canvas
         if self.active and current and self._prepared and session.instance is not None and session.to_canvas:
             mesh, sheet = self._prepared
             sheet.show(session.canvas, WARPED, mesh.vertices(session.to_canvas(session.instance)))
