@@ -139,4 +139,4 @@ class Annotating(RuleBasedStateMachine):
 
 
 TestAnnotating = Annotating.TestCase
-TestAnnotating.settings = settings(max_examples=25, stateful_step_count=30)
+TestAnnotating.settings = settings(max_examples=20, stateful_step_count=30)

@@ -16,6 +16,7 @@ from napari_shapemodel.plugin.annotator.view import ANNOTATION
 from napari_shapemodel.plugin.session import session_of
 from napari_shapemodel.plugin.widgets import annotate
 from napari_shapemodel.plugin.widgets.controls import Dialogs
+from napari_shapemodel.study.handles import handle_at
 from napari_shapemodel.study.records import State
 
 KITE = np.array([(50, 10), (30, 30), (70, 30), (50, 70)], dtype=float)
@@ -37,9 +38,10 @@ class Tab:
         self.session.jobs.wait()
 
     def click(self, *positions):
-        for position in positions:
+        for position in np.array(positions, dtype=float):
+            on = handle_at(self.annotator.annotation, position, self.session.canvas.screen_pixel)
             with self.session.refusals():
-                self.annotator.actions.click(np.array(position, dtype=float))
+                self.annotator.actions.click(position, on)
             self.session.jobs.wait()
 
     def press(self, *keys):
@@ -276,3 +278,45 @@ def test_the_finder_learns_in_the_background_and_proposes_the_next_image(tab, tm
 
     tab.open(tmp_path, "someone else")
     assert not annotator.annotation.has(State.PROPOSED).any()
+
+
+def test_a_contour_is_joined_snapped_resampled_and_removed_from_the_panel(tab, folder):
+    tab.open(folder)
+    tab.click(*KITE[:3])
+    for row in (2, 0):
+        tab.scheme.list.item(row).setSelected(True)
+    tab.scheme.between.setValue(4)
+    tab.push(tab.scheme.join_open)
+    assert tab.points.prompt.text() == "Trace contour A: 3 to 1 (4 of 4)"
+    tab.points.snap.setChecked(True)
+    tab.click((60, 5), KITE[0])  # a click on the last anchor ends the trace
+    assert tab.annotator.finished == {0}
+    tab.scheme.list.setCurrentRow(3)
+    tab.scheme.between.setValue(9)
+    tab.push(tab.scheme.recount)
+    assert sm.read(folder).complete.tolist() == [True]
+    assert sm.read(folder).n_points == 12
+    tab.scheme.list.setCurrentRow(3)
+    tab.push(tab.scheme.remove)
+    assert_array_equal(sm.read(folder).points, [KITE[:3]])
+
+
+def test_a_scheme_and_covariates_are_loaded_from_files(tab, folder, tmp_path, monkeypatch):
+    sm.write(sm.Landmarks([KITE], sm.Scheme(tuple("wxyz"))), tmp_path / "old.tps")
+    (tmp_path / "ages.csv").write_text("id,age\nb,41\n")
+    tab.open(folder)
+    for name, button in (("old.tps", tab.scheme.load), ("ages.csv", tab.exchange.covariates)):
+        monkeypatch.setattr(Dialogs, "open_file", lambda *_, name=name: tmp_path / name)
+        tab.push(button)
+    assert tab.points.prompt.text() == "Click w (1 of 4)"
+    assert sm.Study.open(folder).landmarks().covariates["age"][1] == 41
+
+
+def test_a_folder_that_cannot_be_written_to_gets_its_study_elsewhere(tab, folder, tmp_path, monkeypatch):
+    (folder / "shapemodel-study").touch()  # stops even a user who may write anywhere
+    tab.open(folder)
+    assert "cannot be written" in tab.study.message.text()
+    monkeypatch.setattr(Dialogs, "open_folder", lambda *_: tmp_path / "mine")
+    tab.push(tab.study.elsewhere)
+    tab.click((3, 4))
+    assert sm.read(tmp_path / "mine").images == (folder / "a.png",)

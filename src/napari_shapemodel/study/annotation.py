@@ -46,7 +46,8 @@ class Annotation:
     @cached_property
     def estimated(self) -> Bools:
         """(n_points,) Which points a model has filled in."""
-        return np.array([mark[0] for mark in self._stored_marks()], dtype=object) == State.ESTIMATED.value
+        wanted = State.ESTIMATED.value
+        return np.array([mark[0] == wanted for mark in self._stored_marks()], dtype=bool)
 
     @cached_property
     def states(self) -> tuple[State, ...]:

@@ -216,10 +216,11 @@ class Ledger:
                 section: dict(zip(values, map(self._decoders[section], values.values()), strict=True))
                 for section, values in stored.items()
             }
-        except _DAMAGE:
+        except _DAMAGE as error:
             document.set_aside = True
             return self._report(
-                name, f"{path} is damaged and is kept; restore it from a backup or its .previous copy."
+                name,
+                f"{path} is damaged ({error}) and is kept; restore it from a backup or its .previous copy.",
             )
         self.problems.pop(name, None)
         ours = [(section, key, document.value(section, key)) for section, key in document.unsaved]

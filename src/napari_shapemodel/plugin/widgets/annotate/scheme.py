@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from qtpy.QtCore import Qt
+from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QSpinBox
 
 from napari_shapemodel.plugin.annotator.tools import Tool
@@ -35,7 +35,7 @@ class SchemeSection(AnnotateSection):
         )
         self.list.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
         self.list.setFixedHeight(110)
-        self.list.itemChanged.connect(self._on_renamed, Qt.ConnectionType.QueuedConnection)
+        self.list.itemChanged.connect(self._on_renamed)
         self.list.itemSelectionChanged.connect(self.guarded(lambda: None))
         self.between = self.control(
             QSpinBox(),
@@ -109,8 +109,12 @@ class SchemeSection(AnnotateSection):
 
     def _on_renamed(self, item: QListWidgetItem) -> None:
         index, name = self.annotator.study.protocol.steps[self.list.row(item)].points[0], item.text()
-        self._protocol = None  # so that a refused name is put back
-        self.guarded(lambda: self.annotator.edit(lambda study: study.rename_point(index, name)))()
+
+        def rename() -> None:
+            self._protocol = None  # so that a refused name is put back
+            self.annotator.edit(lambda study: study.rename_point(index, name))
+
+        QTimer.singleShot(0, self.guarded(rename))  # renaming rebuilds the list, which is still in use
 
     def _join(self, closed: bool) -> None:
         annotator, protocol = self.annotator, self.annotator.study.protocol
