@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -89,3 +91,15 @@ def test_without_a_display_the_demo_writes_a_picture_and_open_says_why_not(monke
         assert np.array(picture.convert("L")).std() > 40
     with pytest.raises(sm.InputError, match="no display"):
         run("open .")
+
+
+def test_a_studys_unfinished_images_are_left_out_and_named(hands, tmp_path):
+    for image in hands.images[:5]:
+        shutil.copy(image, tmp_path)
+    study = sm.Study.create(tmp_path, sm.Scheme.numbered(4))
+    for image, points in zip(study.images, hands.points[:, ::13], strict=False):
+        for point, position in enumerate(points):
+            study.place(image, point, position)
+    study.remove(study.images[1], 3)
+    assert f"Left out as incomplete: '{study.images[1].stem}'" in run("fit . --figure none")
+    assert len(scores("results/scores.csv")) == 4

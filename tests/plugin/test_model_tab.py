@@ -33,7 +33,7 @@ def fitted(panel, shapes, method="pca"):
 
 def test_every_control_has_a_tooltip_and_a_disabled_one_says_what_it_needs(panel):
     def tip(widget):
-        return widget.toolTip() or (tip(widget.parentWidget()) if widget.parentWidget() else "")
+        return widget.toolTip() or ("" if widget.parentWidget() is None else tip(widget.parentWidget()))
 
     sections = [panel.stepper, *(section for page in panel.pages.values() for section in page.headings)]
     for kind in (QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit, QSlider):

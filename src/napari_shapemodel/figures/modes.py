@@ -12,7 +12,7 @@ from matplotlib.patches import Rectangle
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.figures.captions import describe_mode
-from napari_shapemodel.figures.palette import BLUE, GREY, INK, SKY, VERMILION
+from napari_shapemodel.figures.palette import BLUE, GREY, SKY, VERMILION
 from napari_shapemodel.figures.style import draw_shape, new_figure, shape_axes
 from napari_shapemodel.models.fitting import METHODS
 from napari_shapemodel.models.model import ShapeModel
@@ -108,7 +108,7 @@ def draw_fan(
 def add_fan_legend(figure: Figure, sds: float, colours: Sequence[str] = FAN_COLOURS) -> None:
     handles = [Line2D([], [], color=colour) for colour in colours]
     labels = [f"−{sds:g} SD", "mean", f"+{sds:g} SD"]
-    figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False, labelcolor=INK)
+    figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False)
 
 
 def _fans(model: ShapeModel, sds: float, count: int) -> Floats:

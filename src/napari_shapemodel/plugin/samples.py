@@ -3,6 +3,8 @@
 from typing import Any
 
 import napari
+import numpy as np
+from qtpy.QtCore import QTimer
 
 from napari_shapemodel.io import samples
 from napari_shapemodel.plugin.launch import show_dock, show_dock_soon
@@ -25,4 +27,6 @@ def chests() -> list[Any]:
     if (viewer := napari.current_viewer()) is None:
         return layer_data(samples.chests(), CHESTS)
     show_dock(viewer).section(DataSection).open_sample(CHESTS)
-    return []
+    # napari wants a layer at once, so it gets an empty one for a moment.
+    QTimer.singleShot(0, lambda: viewer.layers.remove(CHESTS))
+    return [(np.empty((0, 2)), {"name": CHESTS}, "points")]
