@@ -65,8 +65,8 @@ def command(
 def _images(folder: Path, subfolders: bool) -> dict[Path, bool | None]:
     """Each radiograph, and whether it is mirrored if a study says so."""
     from napari_shapemodel.io.radiograph import list_radiographs
-    from napari_shapemodel.study.catalogue import FIRST_OBSERVER, study_folder
-    from napari_shapemodel.study.study import Study
+    from napari_shapemodel.study.catalogue import study_folder
+    from napari_shapemodel.study.study import FIRST_OBSERVER, Study
 
     if study_folder(folder) is not None:
         study = Study.open(folder, FIRST_OBSERVER)

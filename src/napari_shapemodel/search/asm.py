@@ -21,9 +21,9 @@ _HALF = 6  # samples to each side of the point
 _SEARCH = 3
 _SIDEWAYS = np.array([-1.5, 0.0, 1.5])
 _ITERATIONS = 4
-_SHRINK = 0.3
-_TRUST = 1.0
-_ALONG = 3.0
+_SHRINK = 0.2
+_ACROSS, _ALONG = 0.7, 3.0  # the error of a clear match, in samples
+_FINEST = 1.0  # pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class ActiveShape:
                 variances = np.maximum(chances @ offsets**2 - moves**2, 0)
                 seen, covariances = np.full(len(shape), np.nan, complex), np.zeros((len(shape), 2, 2))
                 seen[points] = shape[points] + moves * step * normals
-                across = outer(normals * np.sqrt(_TRUST + 2 * variances))
+                across = outer(normals * np.sqrt(_ACROSS**2 + 2 * variances))
                 covariances[points] = step**2 * (across + outer(1j * _ALONG * normals))
                 shape = layout.settle(seen, covariances, pins)
                 yield Step(shape, (np.sqrt(variances + moves**2) / offsets.std())[layout.nearest(points)])
@@ -87,10 +87,17 @@ def contour_links(scheme: Scheme) -> Ints:
     return np.array(sorted(links.values()))
 
 
-def profiles_of(picture: Picture, example: Example, links: Ints) -> Singles:
+def reaches_for(examples: Sequence[Example]) -> Floats:
+    """The distance between samples at each level; for a small shape, not less than its pixels can show."""
+    return np.maximum(_STEPS, _FINEST / np.median([abs(example.axis) for example in examples]))
+
+
+def profiles_of(picture: Picture, example: Example, links: Ints, reaches: Floats) -> Singles:
     """(n_levels, n, 3, length) The profiles at each point and to both sides of it."""
     points, normals = example.points[links[:, 0]], _normals(example.points, links)
-    slopes = np.array([_slopes(picture, points, normals, step * abs(example.axis), _HALF) for step in _STEPS])
+    slopes = np.array(
+        [_slopes(picture, points, normals, step * abs(example.axis), _HALF) for step in reaches]
+    )
     return np.array([_normalised(level[:, :, None], level)[:, :, 0] for level in slopes])
 
 
@@ -115,7 +122,7 @@ def train_active_shapes(
             np.linalg.inv(covariances + floor[:, None, None, None] * np.eye(2 * _HALF))
         )
         models.append(
-            ActiveShape(links, np.array(_STEPS), means.astype(np.float32), whitenings.astype(np.float32))
+            ActiveShape(links, reaches_for(examples), means.astype(np.float32), whitenings.astype(np.float32))
         )
     return models
 

@@ -22,9 +22,9 @@ _SATURATION = 1.5
 _STARTS = 0.7 * np.append(0, np.exp(2j * np.pi * np.arange(6) / 6))
 _HOPS = 2
 _PASSES = 2
-_OWN_ERROR = 0.2
-_DISAGREEMENT = 0.7
-_SPACING = 1.0
+_OWN_ERROR = 0.3
+_DISAGREEMENT = 4.5
+_SPACING = 1.5
 
 
 class Step(NamedTuple):

@@ -16,7 +16,7 @@ from napari_shapemodel.search.ridge import ridge
 N_LEVELS = 5
 _ROWS = 2400
 _MOST_ROWS_AN_IMAGE = 80
-_PENALTY = 4.5  # for one image; it falls with the root of their number
+_PENALTY = 7.0  # for one image; it falls with the root of their number
 
 
 @dataclass(frozen=True, eq=False)

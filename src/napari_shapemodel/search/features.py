@@ -19,7 +19,7 @@ FINEST_CELL = 1 / 75
 _SPACING = 1.8  # cells between the nodes of a descriptor
 _SIDE = 5
 _REACH = _SPACING * _SIDE / 2 + 1
-_MOST_CELLS = 2000  # along a side; only a shape torn apart by its pins asks for more
+_MOST_CELLS = 800  # along a side; only a shape torn apart by its pins asks for more
 _CONTRAST_WINDOW = 7
 _CONTRAST_FLOOR = 0.1
 

@@ -10,7 +10,7 @@ from napari_shapemodel.models.posterior import ShapePrior, learn_prior
 from napari_shapemodel.search.kernels import Complexes
 from napari_shapemodel.search.picture import as_complex, as_pairs
 
-_NEIGHBOURHOOD = 0.5
+_NEIGHBOURHOOD = 0.35
 _GLOBAL_SHARE = 0.02
 _FLEX = 0.015
 _FLEX_WIDTH = 0.25

@@ -39,13 +39,26 @@ def ridge(features: Singles, targets: Floats, bounds: Ints, penalty: float) -> t
     gram, moment = sum(grams[1:], grams[0].copy()), sum(moments[1:], moments[0])
     gram[np.diag_indices(len(gram))] += penalty * np.trace(gram) / len(gram) + 1
 
-    whole = sposv(gram.T, moment, lower=True)[1]
-    slopes = [
-        whole
-        if fold.stop - fold.start in (0, len(features))
-        else sposv((gram - own).T, moment - own_moment, lower=True, overwrite_a=True)[1]
-        for fold, own, own_moment in zip(folds, grams, moments, strict=True)
-    ]
-    fitted = np.concatenate([features[fold] @ slope for fold, slope in zip(folds, slopes, strict=True)])
-    weights = [np.vstack([slope, average - centre @ slope]) for slope in (*slopes, whole)]
-    return np.array(weights, np.float32), centred - fitted
+    def solve(gram: Singles, moment: Singles, shift: Singles, offset: Singles) -> Singles:
+        slope = sposv(gram.T, moment, lower=True)[1]
+        return np.vstack([slope, offset - shift @ slope], dtype=np.float32)
+
+    whole = solve(gram, moment, np.zeros_like(centre), np.zeros_like(centred[0]))
+    fits = []
+    for fold, own_gram, own_moment in zip(folds, grams, moments, strict=True):
+        count = len(features) - len(features[fold])
+        if count in (0, len(features)):
+            fits.append(whole)
+            continue
+        # Centre on the other rows alone: the mean of all rows would give away the fold's own.
+        shift, offset = -features[fold].sum(axis=0) / count, -centred[fold].sum(axis=0) / count
+        own_gram += np.outer(count * shift, shift)
+        fits.append(
+            solve(gram - own_gram, moment - own_moment - np.outer(count * shift, offset), shift, offset)
+        )
+    fitted = np.concatenate(
+        [features[fold] @ fit[:-1] + fit[-1] for fold, fit in zip(folds, fits, strict=True)]
+    )
+    weights = np.array([*fits, whole])
+    weights[:, -1] += average - centre @ weights[:, :-1]
+    return weights, centred - fitted

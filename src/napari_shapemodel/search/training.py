@@ -15,7 +15,13 @@ from napari_shapemodel.models.missing import fill_missing
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.models.posterior import ShapePrior
 from napari_shapemodel.models.subjects import deal, subject_numbers
-from napari_shapemodel.search.asm import ActiveShape, contour_links, profiles_of, train_active_shapes
+from napari_shapemodel.search.asm import (
+    ActiveShape,
+    contour_links,
+    profiles_of,
+    reaches_for,
+    train_active_shapes,
+)
 from napari_shapemodel.search.cascade import Cascade, train_cascades
 from napari_shapemodel.search.detector import Scene, train_detectors
 from napari_shapemodel.search.examples import Example
@@ -98,10 +104,12 @@ class TrainingSet:
         whole = layout if model is None else Layout.of(_prior_of(model, self.scheme), layout)
         links = contour_links(self.scheme) if method == "asm" else None
 
+        reaches = reaches_for(examples)
+
         def look(row: int) -> tuple[list[Field], Scene, Singles | None]:
             picture, example = self.picture(row), examples[row]
             fields = [field_around(picture, example.points, example.axis, level) for level in range(N_LEVELS)]
-            profiles = None if links is None else profiles_of(picture, example, links)
+            profiles = None if links is None else profiles_of(picture, example, links, reaches)
             return fields, Scene.of(picture, example), profiles
 
         fields, scenes, profiles = zip(*in_threads(look, range(len(examples)), "Reading images"), strict=True)

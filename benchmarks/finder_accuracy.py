@@ -1,0 +1,273 @@
+"""How well the finder places points, always with its default settings.
+
+python benchmarks/finder_accuracy.py                  every case; about ten minutes
+python benchmarks/finder_accuracy.py lungs annotator  only these
+"""
+
+import csv
+import sys
+
+import articulated
+import numpy as np
+from scipy.ndimage import affine_transform, gaussian_filter
+from scipy.spatial.distance import cdist
+from skimage.draw import polygon2mask
+from timing import outside_data, row, table
+
+import napari_shapemodel as sm
+from napari_shapemodel.base.threads import in_threads
+from napari_shapemodel.io import samples
+from napari_shapemodel.io.masks import pair_masks
+from napari_shapemodel.io.radiograph import image_shape, list_radiographs
+from napari_shapemodel.search.assistant import Assistant
+from napari_shapemodel.search.snapping import displaced
+from napari_shapemodel.shapes.curves import drawn
+
+MM = 0.2  # a pixel of the cephalograms
+UNLISTED_REPEATS = ("201", "280", "282", "299")  # training images at another brightness, or saved again
+COLUMNS = ("Case", "Measured", "Target", "In the 90% ellipse (85-95%)", "Flagged as doubtful")
+
+
+def data(name):
+    return outside_data() / "data" / name
+
+
+def annotated(name):
+    return sm.read(data(name) / "landmarks.csv", images=data(name) / "images")
+
+
+def cephalograms():
+    shapes = annotated("cephalograms")
+    return shapes.replace(scales=np.full(len(shapes), MM))
+
+
+def chests():
+    shapes = sm.read_masks(data("chests"))
+    return shapes.select(np.argsort([path.name for path in shapes.images]))
+
+
+def in_pixels(shapes):
+    maps = (shapes.to_pixels(index, image_shape(path)) for index, path in enumerate(shapes.images))
+    return np.array([to_pixels(points) for to_pixels, points in zip(maps, shapes.points, strict=True)])
+
+
+def train(shapes, rows=slice(None), **options):
+    chosen = shapes.select(rows)
+    return sm.train_finder(chosen.images, chosen, **options)
+
+
+def find(finder, images):
+    return in_threads(finder.find, images, "")
+
+
+def distances(proposals, truth):
+    return np.linalg.norm([proposal.points for proposal in proposals] - np.asarray(truth), axis=2)
+
+
+def trust(proposals, truth):
+    """The share of true points inside their 90% ellipse, and how many images are flagged."""
+    misses = [proposal.points for proposal in proposals] - np.asarray(truth)
+    precisions = np.linalg.inv([proposal.covariances for proposal in proposals])
+    inside = np.einsum("sni,snij,snj->sn", misses, precisions, misses) < -2 * np.log(0.1)
+    return f"{inside.mean():.1%}", flagged(proposals)
+
+
+def flagged(proposals):
+    return f"{sum(proposal.doubtful for proposal in proposals)} of {len(proposals)}"
+
+
+def disturbed(path, points, seed):
+    """The image turned up to 20 degrees, scaled 0.7 to 1.4 and padded with black; its points; the scale."""
+    rng, pixels = np.random.default_rng(seed), sm.read_radiograph(path).pixels
+    angle, scale = np.radians(rng.uniform(-20, 20)), rng.uniform(0.7, 1.4)
+    matrix = scale * np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * pixels.shape @ matrix
+    before, after = rng.uniform(0, 0.2, (2, 2)) * np.ptp(corners, axis=0)
+    shift, back = before - corners.min(axis=0), np.linalg.inv(matrix)
+    size = (np.ptp(corners, axis=0) + before + after).astype(int)
+    image = affine_transform(pixels, back.T, -shift @ back, tuple(size), order=1)
+    return image, (points[:, ::-1] @ matrix + shift)[:, ::-1], scale
+
+
+def cephalogram_case():
+    shapes = cephalograms()
+    with (data("cephalograms") / "duplicates.csv").open() as file:
+        repeats = {line["image"] for line in csv.DictReader(file) if int(line["same_as"]) <= 150}
+    test = shapes.select([index for index in range(150, 300) if shapes.ids[index] not in repeats])
+    table(f"Cephalograms: mean error on the {len(test)} images of clean Test1", *COLUMNS)
+    finder = train(shapes, slice(150))
+    found = find(finder, test.images)
+    errors = MM * distances(found, test.points)
+    measured = (
+        f"{errors.mean():.3f} mm; {(errors < 2).mean():.1%} within 2 mm; cross-validated {finder.error:.2f}"
+    )
+    row("150 training images", measured, "1.12 mm", *trust(found, test.points))
+    fresh = ~np.isin(test.ids, UNLISTED_REPEATS)
+    row(f"The same on {fresh.sum()}, without four more repeats", f"{errors[fresh].mean():.3f} mm", "", "", "")
+
+    def find_disturbed(index):
+        image, truth, scale = disturbed(test.images[index], test.points[index], index)
+        return finder.find(image), truth, scale
+
+    found, truth, scales = zip(*in_threads(find_disturbed, range(len(test)), ""), strict=True)
+    error = (MM * distances(found, truth).mean(axis=1) / scales).mean()
+    change = f"{error:.3f} mm ({error / errors.mean() - 1:+.1%})"
+    row("Turned, scaled and padded", change, "+15%", *trust(found, truth))
+    for count, target in ((20, 1.45), (10, 1.65), (5, 2.0)):
+        runs = [find(train(shapes, slice(first, first + count)), test.images) for first in (0, 50, 100)]
+        each = [MM * distances(found, test.points).mean() for found in runs]
+        measured = f"{np.mean(each):.2f} mm ({', '.join(f'{error:.2f}' for error in each)})"
+        pooled = trust([proposal for found in runs for proposal in found], np.tile(test.points, (3, 1, 1)))
+        row(f"{count} training images, from 001, 051 and 101", measured, f"{target} mm", *pooled)
+
+
+def lung_case():
+    shapes = chests()
+    test, masks = (
+        shapes.select(slice(30, None)),
+        {pair.image.name: pair.mask for pair in pair_masks(data("chests"))},
+    )
+    table("Lungs: mean Dice against the masks of the last 20 chests", *COLUMNS)
+    for count, target in ((30, 0.97), (10, 0.96)):
+        found, dice = find(train(shapes, slice(count)), test.images), []
+        for proposal, path in zip(found, test.images, strict=True):
+            truth = sm.read_radiograph(masks[path.name]).pixels > 0
+            outlines = (proposal.points[list(contour.points), ::-1] for contour in shapes.scheme.contours)
+            mask = np.any([polygon2mask(truth.shape, outline) for outline in outlines], axis=0)
+            dice.append(2 * (mask & truth).sum() / (mask.sum() + truth.sum()))
+        measured = f"{np.mean(dice):.4f}; worst {min(dice):.3f}"
+        row(f"The first {count} chests", measured, target, *trust(found, test.points))
+
+
+def incisor_case():
+    shapes = annotated("incisors")
+    tips = [0, 120, 160, 280]  # the first point of each outer tooth
+    free, pinned = [], []
+    for index, (path, truth) in enumerate(zip(shapes.images, shapes.points, strict=True)):
+        search = train(shapes.without([index])).search(path)
+        free.append(search.propose())
+        pinned.append(search.propose({tip: truth[tip] for tip in tips}))
+    table("Incisors, leave one out, whole radiograph: the median of the images' mean errors", *COLUMNS)
+    errors = distances(free, shapes.points).mean(axis=1)
+    row(
+        "No clicks",
+        f"{np.median(errors):.1f} px; worst {errors.max():.0f}",
+        "20 px",
+        *trust(free, shapes.points),
+    )
+    errors = np.delete(distances(pinned, shapes.points), tips, axis=1).mean(axis=1)
+    measured = f"{np.median(errors):.1f} px; worst {errors.max():.0f}"
+    row("The first point of each outer tooth pinned, and not counted", measured, "12 px", "", flagged(pinned))
+
+
+def articulated_case():
+    table("Synthetic articulated hands: lost means a mean error over a tenth of the shape's radius", *COLUMNS)
+    images, truth = articulated.hands(100, seed=2)
+    for count in (30, 10):
+        found = find(sm.train_finder(*articulated.hands(count, seed=1)), images)
+        errors = distances(found, truth).mean(axis=1) / np.sqrt(truth.var(axis=1).sum(axis=1))
+        measured = f"{(errors > 0.1).sum()} of 100 lost; mean {errors.mean():.1%}, worst {errors.max():.1%}"
+        row(f"{count} training images", measured, "none lost", *trust(found, truth))
+
+
+def doubt_case():
+    sets = {"cephalograms": cephalograms(), "chests": chests(), "incisors": annotated("incisors")}
+    sets |= {"synthetic metacarpals": samples.hands(), "cardiac slices": sm.read(data("cardiac_slices"))}
+    rng = np.random.default_rng(0)
+    empty = [np.zeros((600, 500)), *(gaussian_filter(rng.random((600, 500)), blur) for blur in (0, 1, 3, 9))]
+    table(
+        "Flagged as doubtful (target: all)", "Trained on", "Other anatomy", "Blank and noise", "Least doubt"
+    )
+    for name, shapes in sets.items():
+        finder = train(shapes, slice(20))
+        others = [path for other in sets if other != name for path in sets[other].images[-5:]]
+        wrong, nothing = find(finder, others + list_radiographs(data("dicom"))[1:4]), find(finder, empty)
+        least = min(proposal.doubt for proposal in wrong + nothing)
+        row(f"{finder.n_images} {name}", flagged(wrong), flagged(nothing), f"{least:.2f}")
+
+
+def asm_case():
+    sets = {"Synthetic metacarpals": samples.hands()}
+    if outside_data():
+        sets |= {"Lungs": chests(), "Cardiac slices": sm.read(data("cardiac_slices"))}
+    table(
+        "Active Shape Model, 5-fold, with the modes for 95% of the variance: mean distance in pixels to "
+        "the true point / outline. It starts from the mean shape, "
+        "moved by 10% of its radius, turned by 5 degrees and resized by 5%",
+        *("Data", "Start", "PCA", "Q-MAF"),
+    )
+    for name, shapes in sets.items():
+        truth, errors = in_pixels(shapes), {"start": [], "pca": [], "qmaf": []}
+        shapes = sm.Landmarks(truth, shapes.scheme, images=shapes.images)
+        for fold in range(5):
+            rows = range(fold, len(shapes), 5)
+            known = shapes.without(rows)
+            models = {method: sm.fit(known, method, variance=0.95) for method in ("pca", "qmaf")}
+            finders = {key: train(known, method="asm", model=model) for key, model in models.items()}
+            for index in rows:
+                mean = models["pca"].pose(truth[index])(models["pca"].mean)
+                start = displaced(mean, np.random.default_rng(index))
+                errors["start"].append(misses(start, truth[index], shapes.scheme))
+                for method, finder in finders.items():
+                    found = finder.find(shapes.images[index], start=start).points
+                    errors[method].append(misses(found, truth[index], shapes.scheme))
+        row(name, *("{:.2f} / {:.2f}".format(*np.mean(values, axis=0)) for values in errors.values()))
+
+
+def misses(points, truth, scheme):
+    """The mean distance to the true point, and to the true outline of the point's own contour."""
+    lines = zip(scheme.contours, drawn(truth, scheme, steps=20), strict=True)
+    across = [cdist(points[list(contour.points)], line).min(axis=1) for contour, line in lines]
+    return np.linalg.norm(points - truth, axis=1).mean(), np.concatenate(across).mean()
+
+
+def annotator_case():
+    """It corrects the worst point until all are within 2 mm, and the assistant learns what it accepts."""
+    shapes, assistant, accepted, clicks = cephalograms().select(slice(100)), Assistant(), [], []
+    for path, truth in zip(shapes.images, shapes.points, strict=True):
+        pins, points = {}, truth
+        while assistant.ready:
+            points = assistant.propose(path, pins).points
+            errors = MM * np.linalg.norm(points - truth, axis=1)
+            if errors.max() <= 2:
+                break
+            pins[int(errors.argmax())] = truth[errors.argmax()]
+        clicks.append(len(pins) if assistant.ready else len(truth))
+        accepted.append(points)
+        finished = shapes.select(slice(len(accepted))).replace(points=accepted)
+        if assistant.is_behind(finished):
+            assistant.learn(finished)
+    table(
+        "A simulated annotator on cephalograms 001-100, from an empty study (target: 70% saved)",
+        *("Images", "Clicks an image, of 19", "Clicks saved", "Counting Accept as a click"),
+    )
+    for first, last in ((1, 5), (6, 20), (21, 50), (51, 100), (1, 100)):
+        mean = np.mean(clicks[first - 1 : last])
+        row(f"{first}-{last}", f"{mean:.2f}", f"{1 - mean / 19:.1%}", f"{1 - (mean + 1) / 19:.1%}")
+    left = MM * np.linalg.norm(accepted - shapes.points, axis=2).mean()
+    print(f"\nThe accepted points lie {left:.2f} mm from the reference. The panel says: {assistant.summary}")
+
+
+CASES = {
+    "cephalograms": cephalogram_case,
+    "lungs": lung_case,
+    "incisors": incisor_case,
+    "articulated": articulated_case,
+    "doubt": doubt_case,
+    "asm": asm_case,
+    "annotator": annotator_case,
+}
+
+
+def main():
+    if unknown := set(sys.argv[1:]) - CASES.keys():
+        sys.exit(f"There is no case {unknown.pop()!r}; choose among {', '.join(CASES)}.")
+    for name in sys.argv[1:] or CASES:
+        if outside_data() or name in ("articulated", "asm"):
+            CASES[name]()
+        else:
+            print(f"\nSkipped {name}: SHAPEMODEL_TEST_DATA does not name the outside data.")
+
+
+if __name__ == "__main__":
+    main()
