@@ -28,7 +28,8 @@ SAMPLES = {
     "a.nts": '" remark\n1 1L 6 0 DIM=2\nleft hand\n1.5 2 3\n4.25 5 -6\n',
     "begin.nts": "1 1B 6L 1 -999 dim=2\nx1 y1 x2 y2 x3 y3\na 1.5 2 3 4.25 5 -6\n",
     "rows.nts": f"1 3 2 0 DIM=2\n{ROWS}",
-    "morphologika.txt": f"[Individuals]\n1\n[LANDMARKS]\n3\n[dimensions]\n2\n[names]\na b\n[rawpoints]\n'a\n{ROWS}",
+    "morphologika.txt": "[Individuals]\n1\n[LANDMARKS]\n3\n[dimensions]\n2\n"
+    f"[names]\na b\n[rawpoints]\n'a\n{ROWS}",
     "stereomorph.txt": "<shapes type=list>\n\t<scaling type=vector >NA</scaling>\n"
     "\t<landmarks.pixel type=matrix rownames=TRUE nrow=3 ncol=2 >\n"
     "\t\tthe tip\t1.5\t2\n\t\tb\t3\t4.25\n\t\tc\t5\t-6\n\t</landmarks.pixel>\n</shapes>\n",
@@ -75,6 +76,10 @@ def test_accents(saved, encoding, name):
 
 def test_valid_utf8_is_never_taken_for_another_encoding(saved):
     assert sm.read(saved("a.csv", "id,x1,y1,x2,y2\n涸抖舅溉涸抖,1,2,3,4")).ids == ("涸抖舅溉涸抖",)
+
+
+def test_long_runs_of_blank_lines_are_no_burden(saved):
+    assert sm.read(saved("a.tps", f"LM=3\n{ROWS}ID=a" + "\n" * 300_000)).ids == ("a",)
 
 
 def test_only_the_exact_marker_is_missing(saved):
@@ -224,7 +229,8 @@ def test_refusals_name_the_file_and_line(saved, name, content, message):
 FUZZED = {name: text.encode() for name, text in SAMPLES.items()} | {
     "a.asf": ASF.encode(),
     "a.roi": selection(ROI_TYPE.POLYGON),
-    "long.csv": b"id,observer,landmark,x,y,scale,estimated\na,A,1,1,2,.5,1\na,A,2,3,4,.5,1\nb,A,1,5,6,,\nb,A,2,7,8,,",
+    "long.csv": b"id,observer,landmark,x,y,scale,estimated\n"
+    b"a,A,1,1,2,.5,1\na,A,2,3,4,.5,1\nb,A,1,5,6,,\nb,A,2,7,8,,",
     "wide.csv": b"id;sex;x1;y1;x2;y2\n01;f;1,5;2;3;4\n02;m;5;6;7;8\n",
     "bare.csv": b"a,1,2,3,4,5,6,7,8\nb,2,3,4,5,6,7,8,9\n",
     "noted.tps": f"LM=3\n{ROWS}".encode()

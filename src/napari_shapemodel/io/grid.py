@@ -32,7 +32,8 @@ _Batch = tuple[Ints, list[list[str]]]
 
 _TOTAL = r"(?i:(grand )?totals?|sum):?$"
 _NEEDS_GUARD = re.compile(rf"'*([=+@\t\r\n#`]|-(?!\d+(\.\d+)?$)|{_TOTAL})")
-_DECIMAL_COMMAS = re.compile(r"(^|\s)-?\d+(,\d+)? +-?\d+(,\d+)?\s*$")
+_DECIMAL_COMMAS = re.compile(r"\s*+((-?\d++,\d++|[^\s,]++)(\s++|$)){2,}+")
+"""A row with spaces between its cells, and commas only inside numbers."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def unguarded(text: str) -> str:
 def text_grid(text: str, path: Path) -> Grid:
     csv.field_size_limit(max(csv.field_size_limit(), 2**24))
     try:
-        separator = _separator([line for line in islice(_lines(text[:4_000_000]), 4 * HEAD) if line.strip()])
+        separator = _separator(text)
         batches = _batches(_reader(_lines(text), separator), text.count("\n"))
         return _grid(batches, 2 * len(text) + 10**6, path, separator)
     except csv.Error as error:
@@ -143,16 +144,18 @@ def _reader(lines: Iterable[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _separator(lines: list[str]) -> str:
-    """The separator that splits the most rows into the same number of cells."""
-    agreeing = {}
-    for separator in "\t;|,":
-        widths = Counter(len(row) for row in _reader(lines, separator))
-        agreeing[separator] = max((n for width, n in widths.items() if width > 1), default=0), widths.total()
-    best = max(agreeing, key=lambda separator: agreeing[separator][0])
-    if best == "," and all(_DECIMAL_COMMAS.search(line[-80:]) for line in lines[-2:]):
+def _separator(text: str) -> str:
+    """The separator that occurs equally often, outside quotes, in the most rows."""
+    unquoted = re.sub(r'(?<![^\s;|,])"(?:[^"]++|"")*+"', "_", text[:4_000_000])
+    lines = [line for line in islice(_lines(unquoted), 4 * HEAD) if line.strip()]
+    agreeing = {
+        separator: max(Counter(filter(None, (line.count(separator) for line in lines))).values(), default=0)
+        for separator in "\t;|,"
+    }
+    best = max(agreeing, key=agreeing.__getitem__)
+    if best == "," and all(_DECIMAL_COMMAS.fullmatch(line) for line in lines[-2:]):
         return " "
-    return best if 3 * agreeing[best][0] >= agreeing[best][1] else " "
+    return best if 3 * agreeing[best] >= len(lines) else " "
 
 
 def _batches(reader: Any, n_lines: int) -> Iterator[_Batch]:

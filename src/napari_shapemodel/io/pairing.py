@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path, PureWindowsPath
@@ -46,13 +47,15 @@ def find_images(records: Sequence[Record], folder: Location | None) -> list[Path
         return home, _index(home)
 
     images: list[Path | None] = []
+    per_file = Counter(record.path for record in records)
     for record in records:
         home, index = surroundings(record.path)
         if name := last_part(record.image):
             found = _as_written(record.image, home, given is None) if name != record.image else None
             images.append(found or _look_up(index, name) or home / name)
         else:
-            images.append(_look_up(index, record.id) if index else None)
+            names = [record.id] + [file_id(record.path)] * (per_file[record.path] == 1) if index else []
+            images.append(next(filter(None, (_look_up(index, name) for name in names)), None))
     return images
 
 

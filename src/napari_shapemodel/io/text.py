@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,7 @@ def read_text(path: Path) -> str:
     """The text of a file, with its line ends as they are."""
     from charset_normalizer import from_bytes
 
-    # With next to nothing sampled, the library takes the first encoding that fits and does not guess by looks.
+    # With next to nothing sampled, the library takes the first encoding that fits, not the best-looking.
     encodings = ["utf_8", "utf_16", "cp1252"]
     matches = from_bytes(
         read_bytes(path),
@@ -79,6 +80,19 @@ def filled_lines(text: str, comments: str | tuple[str, ...] = ()) -> list[tuple[
     """The number and the stripped text of each line that is neither blank nor opens with `comments`."""
     lines = enumerate(map(str.strip, text.split("\n")), 1)
     return [(number, line) for number, line in lines if line and not line.startswith(comments)]
+
+
+def split_lazily(text: str, separator: str | None) -> Iterator[str]:
+    """The lines or the words of `text`, without holding millions of strings at once."""
+
+    def pieces() -> Iterator[list[str]]:
+        start = 0
+        while (end := text.find("\n", start + 100_000)) >= 0:
+            yield text[start:end].split(separator)
+            start = end + 1
+        yield text[start:].split(separator)
+
+    return chain.from_iterable(pieces())
 
 
 def parse_json(text: str, path: Path, exactly: bool = False) -> Any:
@@ -131,16 +145,15 @@ def split_numbers(row: str) -> list[str]:
 
 def point_rows(block: str, declared: int | None, path: Path, line: int) -> Floats:
     """(n_rows, 2 or 3) The rows of `block`, which starts on `line` and should hold `declared` of them."""
-    rows = block.split("\n")
     points: Floats = np.empty((0, 2))
     if block and not block.isspace():
         try:
-            points = np.loadtxt(rows, comments=None, ndmin=2)
+            points = np.loadtxt(split_lazily(block, "\n"), comments=None, ndmin=2)
             plain = points.shape[1] in (2, 3) and not np.isinf(points).any()
         except ValueError:
             plain = False
         if not plain:
-            points = _irregular_rows(rows, path, line)
+            points = _irregular_rows(block.split("\n"), path, line)
     if declared is not None and len(points) != declared:
         problem = f"{declared} points are declared but {len(points)} follow"
         raise refusal(path, line, f"{problem}; correct the count, or copy the whole file again")

@@ -13,8 +13,12 @@ from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
 
 
-def write_points(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
+def write_layers(path: str, layers: list[tuple[Any, dict[str, Any], str]]) -> list[str]:
     """Write the whole set that a layer shows one specimen of, or any other layer's points as one specimen."""
+    # The manifest admits a Tracks layer too, only because napari then ranks this writer after its own.
+    if layers[1:]:
+        raise InputError("A landmark file holds one Points layer; select only that layer.")
+    data, meta, _ = layers[0]
     shapes = meta.get("metadata", {}).get(SHAPES_KEY)
     if shapes is None:
         features = meta.get("features", {})
@@ -29,10 +33,3 @@ def write_points(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
         )
     written = write(shapes, path, format="mrk.json" if path.lower().endswith(".json") else None)
     return list(map(str, written))
-
-
-def write_layers(path: str, layers: list[tuple[Any, dict[str, Any], str]]) -> list[str]:
-    """The manifest also admits a Tracks layer, only because napari then ranks this writer after its own."""
-    if layers[1:]:
-        raise InputError("A landmark file holds one Points layer; select only that layer.")
-    return write_points(path, *layers[0][:2])

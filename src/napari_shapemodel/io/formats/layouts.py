@@ -24,7 +24,10 @@ def interpret(grid: Grid, options: ReadOptions) -> tuple[Columns, Grid]:
             if columns.unpaired:
                 problem = f"column {columns.unpaired!r} is repeated or lacks its other coordinates"
                 raise refusal(grid.path, grid.lines[row], f"{problem}; give each point one column an axis")
-            body = _without_units_row(columns, grid.below(row))
+            body = grid.below(row)
+            if _overflows(columns, body):
+                columns = _named(["", *head[row][:-1]], [], options)
+            body = _without_units_row(columns, body)
             break
     else:
         if first_data == len(head):
@@ -84,6 +87,26 @@ def _choose(columns: Columns, options: ReadOptions) -> None:
     if {"x", "y"} <= axes.keys():
         columns.axes, columns.points = [axes[axis] for axis in sorted(axes)], {}
     columns.roles |= chosen
+
+
+def _overflows(columns: Columns, body: Grid) -> bool:
+    """Whether each row opens with a name that has no header, as from R. Other stray numbers are refused."""
+    last = max(column for column, name in enumerate(columns.names) if name)
+    beyond = body.cells[:, last + 1 :]
+    rows = np.flatnonzero((beyond != "").any(axis=1))
+    stray = next((row for row in rows if is_number(beyond[row, 0])), None)
+    if stray is None:
+        return False
+    if (
+        beyond.shape[1] == 1
+        and len(rows) == len(set(body.cells[:, 0].tolist())) == len(beyond)
+        and columns.names[0]
+    ):
+        return True
+    problem = "this row has more numbers than the header has names"
+    raise refusal(
+        body.path, body.lines[stray], f"{problem}; name the column, or quote cells that hold a separator"
+    )
 
 
 def _without_units_row(columns: Columns, body: Grid) -> Grid:

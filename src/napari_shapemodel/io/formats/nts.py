@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.io.options import ReadOptions, option
 from napari_shapemodel.io.records import Record, mark_missing
-from napari_shapemodel.io.text import NotCoordinates, filled_lines, number, refusal
+from napari_shapemodel.io.text import NotCoordinates, number, refusal, split_lazily
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.scheme import Scheme
 
@@ -37,38 +38,48 @@ class Matrix:
 
 def read_matrix(text: str, path: Path) -> Matrix:
     """Read a rectangular matrix. It may have more or fewer rows than it declares."""
-    (line, first), *lines = filled_lines(text, ('"', "'")) or [(1, "")]
-    if not (header := _HEADER.fullmatch(first)) or not int(header["columns"]):
+    text = re.sub(r"\n[ \t]*[\"'].*", "\n", "\n" + text)
+    first, _, body = text.lstrip().partition("\n")
+    line = text.count("\n", 0, len(text) - len(text.lstrip()))
+    if not (header := _HEADER.fullmatch(first.strip())) or not int(header["columns"]):
         raise refusal(path, line, "this is not an NTS header; write one such as '1 20L 30 0 DIM=2'")
     n_rows, n_columns, labelled = int(header["rows"]), int(header["columns"]), header["row_labels"].upper()
-    labels: list[str] = []
-    width = n_columns + (labelled in ("B", "E"))
-    tokens = [token for _, row in lines for token in row.split()]
-    n_labels = n_rows * (labelled == "L") + n_columns * bool(header["column_labels"])
-    if labelled == "L":
-        labels = tokens[:n_rows]
-        spaced = [row for _, row in lines[:n_rows]]  # one a line, and then they may hold spaces
-        n_words = sum(len(label.split()) for label in spaced)
-        if len(tokens) - n_words == n_labels - n_rows + n_rows * width:
-            labels, n_labels = spaced, n_labels - n_rows + n_words
-    del tokens[:n_labels]
-    if not tokens or len(tokens) % width:
-        raise _miscounted(path, line, n_rows, n_columns, len(tokens))
-    cells = np.array(tokens, dtype=object).reshape(-1, width)
-    if labelled in ("B", "E"):
-        labels, cells = (
-            (list(cells[:, 0]), cells[:, 1:]) if labelled == "B" else (list(cells[:, -1]), cells[:, :-1])
-        )
-    try:
-        values = cells.astype(float)
-    except ValueError:
-        values = np.full(cells.shape, np.inf)
-    if np.isinf(values).any():
-        places = np.repeat([at for at, _ in lines], [len(row.split()) for _, row in lines])[n_labels:]
-        places = places.reshape(-1, width)[:, labelled == "B" :][:, :n_columns]
-        values.flat[:] = [number(cell, path, at) for cell, at in zip(cells.flat, places.flat, strict=True)]
+    width, n_skipped = n_columns + (labelled in ("B", "E")), n_columns * bool(header["column_labels"])
+    n_words = sum(1 for _ in split_lazily(body, None))
+    labels, n_label_words = (
+        _labels(body, n_rows, n_words - n_skipped - n_rows * width) if labelled == "L" else ([], 0)
+    )
+    n_values = max(n_words - n_label_words - n_skipped, 0)
+    if not n_values or n_values % width:
+        raise _miscounted(path, line, n_rows, n_columns, n_values)
+    words = islice(split_lazily(body, None), n_label_words + n_skipped, None)
+    values = np.empty((n_values // width, n_columns))
+    for row in values:
+        cells = list(islice(words, width))
+        if width > n_columns:
+            labels.append(cells.pop(0 if labelled == "B" else -1))
+        try:
+            row[:] = cells
+        except ValueError:
+            row[:] = [_irregular(cell, text, path) for cell in cells]
     code = number(header["code"], path, line) if header["code"] else None
     return Matrix(values, labels, line, n_rows, int(header["dims"]) if header["dims"] else None, code)
+
+
+def _labels(body: str, n_rows: int, n_spare: int) -> tuple[list[str], int]:
+    """The row labels, and how many words they are. If there is one a line, they may hold spaces."""
+    lines = list(islice(filter(None, map(str.strip, split_lazily(body, "\n"))), n_rows))
+    if sum(len(line.split()) for line in lines) == n_spare:
+        return lines, n_spare
+    return list(islice(split_lazily(body, None), n_rows)), n_rows
+
+
+def _irregular(word: str, text: str, path: Path) -> float:
+    try:
+        return number(word, path, None)
+    except InputError:
+        place = re.search(rf"(?<!\S){re.escape(word)}(?!\S)", text)
+        return number(word, path, text.count("\n", 0, place.start()) if place else None)
 
 
 def read(text: str, path: Path, options: ReadOptions) -> list[Record]:

@@ -25,6 +25,7 @@ from napari_shapemodel.shapes.landmarks import OBSERVER, SITTING, Landmarks
 from napari_shapemodel.shapes.scheme import Scheme
 
 _FRAME_HEADERS = {"origin": "pixel_origin", "axes": "patient_axes"}
+_PIXEL = ["pixel_width", "pixel_height", "pixel_depth"]
 _YES = ("true", "yes", "y", "t", "1", "1.0")
 _NO = ("false", "no", "n", "f", "0", "0.0", "")
 
@@ -146,7 +147,7 @@ def _describe(
             covariates[f"{name} {column + 1}" if name in covariates else name] = values.tolist()
     scales = (
         _scales(columns, rows, records[0].points.shape[1], options)
-        if text.keys() & {"scale", "scale_x"}
+        if text.keys() & {"scale", "pixel_width"}
         else None
     )
     frames: dict[tuple[str, ...], Frame] = {}
@@ -197,8 +198,8 @@ def _frame(cell: dict[str, str], unit: str) -> Frame:
 
 
 def _scales(columns: Columns, rows: Grid, n_dims: int, options: ReadOptions) -> list[list[float]]:
-    usual = columns.roles.get("scale", columns.roles.get("scale_x", 0))
-    scales = numbers(rows, [columns.roles.get(f"scale_{a}", usual) for a in "xyz"[:n_dims]], options.decimal)
+    usual = columns.roles.get("scale", columns.roles.get("pixel_width", 0))
+    scales = numbers(rows, [columns.roles.get(role, usual) for role in _PIXEL[:n_dims]], options.decimal)
     if (wrong := (scales <= 0).any(axis=1)).any():
         problem = "the scale is not positive; give the length of a pixel, or rename the column"
         raise refusal(rows.path, rows.lines[wrong.argmax()], problem)
@@ -246,7 +247,7 @@ def _facts(shapes: Landmarks, path: Path) -> dict[str, Any]:
         facts["image"] = np.array([written_name(image, path.parent) for image in shapes.images], dtype=object)
     if shapes.calibrated.any():
         scales = shapes.scales[shapes.calibrated]
-        headers = ["scale"] if (scales == scales[:, :1]).all() else ["scale_x", "scale_y", "scale_z"]
+        headers = ["scale"] if (scales == scales[:, :1]).all() else _PIXEL
         facts |= zip(headers, shapes.scales.T, strict=False)
     if shapes.mirrored.any():
         facts["mirrored"] = shapes.mirrored

@@ -74,7 +74,7 @@ def _drafts(text: str, path: Path) -> Iterator[_Draft]:
             draft.curves_due -= 1
         elif key in ("CHAIN", "RADII", "RADIIXY"):
             raise refusal(path, line, f"{key} outlines are not read; save them as x y coordinates")
-        elif re.search(r"^\s*[-+.\d]", block, re.MULTILINE) and key not in ("COMMENT", "VARIABLES"):
+        elif re.search(r"^[ \t]*+[-+.\d]", block, re.MULTILINE) and key not in ("COMMENT", "VARIABLES"):
             raise refusal(
                 path, line + 1, f"numbers follow {key}=; put LM= or POINTS= and a count before them"
             )
