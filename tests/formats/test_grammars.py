@@ -48,6 +48,7 @@ SAMPLES = {
     + "".join(f"p{x},{x},{y},7,1,1\n" for x, y in TRIANGLE),
     "a.mrk.json": json.dumps({"markups": [{"controlPoints": [{"position": [*xy, 7]} for xy in TRIANGLE]}]}),
     "napari.csv": "index,axis-0,axis-1\n0,2,1.5\n1,4.25,3\n2,-6,5\n",
+    "retyped.csv": "Index,Axis 0,Axis 1\n(n),(px),(m)\n0,2,1.5\n1,4.25,3\n2,-6,5\n",
     "results.csv": " ,Area,X,Y,Slice\n1,0,1.5,2,1\n2,0,3,4.25,1\n3,0,5,-6,1\n",
     "bare.txt": ROWS,
 }

@@ -89,7 +89,7 @@ def covariate_header(name: str) -> str:
     role = _ROLES.get(plain(name), ("",))[0]
     bare = _UNIT.sub("", name)
     taken = (role and not name == role in ("observer", "sitting")) or name.startswith(COVARIATE)
-    axis = re.fullmatch(r"[xyz]([\d _.:-].*)?|.*[\d _.:-][xyz]|axis-\d", bare, re.IGNORECASE | re.DOTALL)
+    axis = re.fullmatch(r"[xyz]([\d _.:-].*)?|.*[\d _.:-][xyz]|axis[\W_]*\d", bare, re.IGNORECASE | re.DOTALL)
     return COVARIATE + name if taken or axis or not name else name
 
 
@@ -111,7 +111,7 @@ def name_columns(header: Sequence[str], above: Sequence[str] = ()) -> Columns:
     bare = {column: name for column, name in bare.items() if not name.startswith(COVARIATE)}
     axes = [(match[1].lower(), column) for column, name in bare.items() if (match := _AXIS.fullmatch(name))]
     # napari counts its axes from the slowest: (plane,) row, column.
-    napari = [column for column, name in bare.items() if re.fullmatch(r"axis-\d", name.lower())]
+    napari = [column for column, name in bare.items() if re.fullmatch(r"axis\d", plain(name))]
     if len(napari) in (2, 3):
         columns.axes, columns.unit = sorted(napari, key=lambda column: bare[column][-1], reverse=True), "px"
     elif sorted(axis for axis, _ in axes) in (["x", "y"], ["x", "y", "z"]):

@@ -46,6 +46,7 @@ def read_covariates(path: Location, sheet: str | None = None) -> dict[str, NDArr
         raise refusal(grid.path, grid.lines[header], f"two columns are called {listed(repeated)}; rename one")
     roles = named_roles(texts(grid.cells[header]))
     key = roles.get("specimen", roles.get("image", 0))
+    body = body.rows(body.cells[:, key] != "")  # such as a row of units
     table = {names[key] or "specimen": np.array(texts(body.cells[:, key]))}
     return table | {name: covariate(body, at) for at, name in enumerate(names) if name and at != key}
 

@@ -115,8 +115,9 @@ def _without_units_row(columns: Columns, body: Grid) -> Grid:
         columns.unit = unit
         return body.below(0)
     first = body.cells[0].tolist()
-    of_covariates = "specimen" in columns.roles and not first[columns.roles["specimen"]]
-    return body.below(0) if of_covariates and not any(map(is_number, first)) else body
+    of_covariates = not first[columns.roles.get("specimen", columns.roles.get("landmark", 0))]
+    in_brackets = all(re.fullmatch(r"([(\[].*[)\]])?", cell) for cell in first)
+    return body.below(0) if (of_covariates or in_brackets) and not any(map(is_number, first)) else body
 
 
 def _place_coordinates(columns: Columns, body: Grid, options: ReadOptions) -> None:
