@@ -230,7 +230,7 @@ class ShapeModel:
         return self.std[:, None] * np.linalg.cholesky(correlation + 1e-12 * np.eye(self.n_modes))
 
     def _count(self, n_modes: int | None) -> int:
-        if n_modes is not None and not 0 <= n_modes <= self.n_modes:
+        if n_modes is not None and n_modes not in range(self.n_modes + 1):
             raise InputError(f"The model has {self.n_modes} modes, not {n_modes}; ask for 0 to that many.")
         return self.n_modes if n_modes is None else n_modes
 

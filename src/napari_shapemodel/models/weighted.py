@@ -81,7 +81,7 @@ class NoiseFit:
             noise = shrunk(point_covariances(root, space.mean.shape[1]), freedom, space.projectors)
         return NoiseFit(space, root, freedom, noise, root[:0])
 
-    def estimate(self, n_modes: int, tolerance: float = 1e-4) -> Floats:
+    def estimate(self, n_modes: int, tolerance: float = 2e-5) -> Floats:
         """Run EM from the current noise, extrapolating each pair of steps (Varadhan and Roland's SQUAREM)."""
         unmeasured = np.eye(self.noise.shape[1]) - self.space.projectors
         floor = 1e-12 * np.vdot(self.root, self.root) / self.root.shape[1] * self.space.projectors
@@ -97,7 +97,7 @@ class NoiseFit:
             jump /= max(1.0, np.abs(jump).max() / 3)
             guess = self.space.projectors @ _through(np.exp, start + jump) @ self.space.projectors
             self.noise = self._step(guess, n_modes) + floor
-            if np.abs(jump).max() < tolerance:
+            if np.sqrt(np.mean(jump**2)) < tolerance:
                 break
         return self.noise
 
