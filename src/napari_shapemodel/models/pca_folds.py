@@ -61,7 +61,7 @@ def _along_modes(data: Floats, vectors: Floats, dimension: int) -> tuple[Floats,
     carried[1:] = lapack.dormqr("L", "T", reflectors[1:, :-1], factors, carried[1:], 32 * len(vectors))[0]
     values, axes = eigh_tridiagonal(diagonal, beside, check_finite=False)
     values, components = values[::-1], (carried.T @ axes)[:, ::-1]
-    rank = min(len(data) - 1, dimension, np.count_nonzero(values > NOISE_FLOOR * values[0]))
+    rank = min(len(data) - 1, dimension, int((values > NOISE_FLOOR * values[0]).sum()))
     if by_feature:
         return components[:, :rank], (components[:, rank:] ** 2).sum(axis=1)
     components = components[:, :rank] / np.sqrt(values[:rank])
