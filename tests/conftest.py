@@ -31,4 +31,4 @@ def shared():
     folder = os.environ.get("SHAPEMODEL_TEST_DATA")
     if not folder:
         pytest.skip("SHAPEMODEL_TEST_DATA does not name the folder of outside test data")
-    return Path(folder)
+    return Path(folder).resolve()

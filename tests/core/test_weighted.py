@@ -54,6 +54,21 @@ def test_repeats_give_the_noise_without_the_observers_bias(reposed):
     assert sm.fit(shapes, "weighted", noise="residuals", n_modes=3).noise_source == "residuals"
 
 
+def test_contour_points_get_bars_along_their_normals():
+    _, noisy, noise = planted_noise()
+    scheme = sm.Scheme.outline(20, anchors=[0, 5, 10, 15])
+    model = sm.fit(sm.Landmarks(noisy, scheme), "weighted")
+    chords = np.roll(model.mean, 1, axis=0) - np.roll(model.mean, -1, axis=0)
+    normals = chords[:, ::-1] * [1, -1] / np.linalg.norm(chords, axis=1, keepdims=True)
+    bars = scheme.is_kind(sm.Kind.CONTOUR)
+    found, true = (
+        np.einsum("nj,njk,nk->n", normals, blocks, normals)[bars] for blocks in (model.noise, noise)
+    )
+    assert model.n_modes == 3
+    assert np.median(abs(np.sqrt(found / true) - 1)) < 0.1
+    np.testing.assert_allclose(np.trace(model.noise[bars], axis1=1, axis2=2), found)
+
+
 def test_chi_squared_points_at_the_stray_point():
     noisy = planted_noise()[1]
     model = sm.fit(noisy[1:], "weighted", n_modes=3)

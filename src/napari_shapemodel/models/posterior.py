@@ -153,7 +153,7 @@ def widened_prior(
     pca = principal_components(deviations.reshape(n_shapes, -1), n_modes=MAX_MODES)
     variances = pca.variances[:MAX_MODES]
     dimension = mean.size - len(pose_directions(mean))
-    unseen = _unseen_variance(pca.scores, left_out + pca.variances[MAX_MODES:].sum(), dimension)
+    unseen = unseen_variance(pca.scores, left_out + pca.variances[MAX_MODES:].sum(), dimension)
     unseen += (mean**2).sum() * _TYPICAL_DISTANCE**2 / n_shapes**4 + 1e-6 * variances.sum()
     own = (1 - _SMOOTH_SHARE) * unseen / dimension * np.tile(np.eye(n_dims), (n_points, 1, 1))
     modes = (pca.modes * np.sqrt(variances)[:, None]).reshape(len(variances), n_points, n_dims)
@@ -162,7 +162,7 @@ def widened_prior(
     return ShapePrior(scheme.add_derived(mean), scheme.add_derived(basis), noise, scheme)
 
 
-def _unseen_variance(scores: Floats, left_out: float, dimension: int) -> float:
+def unseen_variance(scores: Floats, left_out: float, dimension: int) -> float:
     """The variance, spread over all directions, that makes each shape likeliest given the other shapes."""
     n_shapes, n_modes = scores.shape
     squares = scores**2

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_shapemodel.base.arrays import Bools, Floats
 from napari_shapemodel.models.pca import principal_components
-from napari_shapemodel.models.posterior import ShapePrior
+from napari_shapemodel.models.posterior import ShapePrior, unseen_variance
 from napari_shapemodel.models.weighted import point_covariances
 from napari_shapemodel.shapes.directions import block_power
 from napari_shapemodel.shapes.pose import pose_directions, row_space
@@ -32,13 +32,8 @@ class Usual:
         """Fit (n_shapes, n_points, n_dims) `coordinates`, with the best noise for a left-out shape."""
         count, average = len(coordinates), coordinates.mean(axis=0)
         pca = principal_components((coordinates - average).reshape(count, -1), space.dimension)
-        noises = np.geomspace(1e-6, 1, 19) * pca.variances.sum() / space.dimension + _FINEST**2 / len(average)
-        # Leaving a shape out is a rank-one change of the covariance, so every trial needs no new fit.
-        widened = pca.variances[:, None] + noises
-        leverage = (pca.scores**2 @ (1 / widened) * count / (count - 1) ** 2).clip(0, 1 - 1e-15)
-        deviance = (count * leverage / (1 - leverage) + np.log1p(-leverage)).mean(axis=0)
-        deviance += np.log(widened / noises).sum(axis=0) + space.dimension * np.log(noises)
-        return Usual(space, average, pca.modes, pca.variances, float(noises[deviance.argmin()]))
+        noise = unseen_variance(pca.scores, 0.0, space.dimension) / space.dimension
+        return Usual(space, average, pca.modes, pca.variances, noise + _FINEST**2 / len(average))
 
     def complete(self, points: Floats) -> Floats:
         """(n_shapes, n_points, n_dims) `points` with those that are NaN at their likeliest place."""

@@ -83,19 +83,19 @@ class NoiseFit:
 
     def estimate(self, n_modes: int, tolerance: float = 2e-5) -> Floats:
         """Run EM from the current noise, extrapolating each pair of steps (Varadhan and Roland's SQUAREM)."""
-        unmeasured = np.eye(self.noise.shape[1]) - self.space.projectors
-        floor = 1e-12 * np.vdot(self.root, self.root) / self.root.shape[1] * self.space.projectors
+        projectors = self.space.projectors
+        floor = 1e-12 * np.vdot(self.root, self.root) / self.root.shape[1] * projectors
         for cycle in range(_MAX_CYCLES):
             report("Estimating the noise", cycle, _MAX_CYCLES)
             once = self._step(self.noise, n_modes) + floor
             twice = self._step(once, n_modes) + floor
             # Extrapolating logarithms keeps every block positive.
-            start, middle, end = _through(np.log, np.array([self.noise, once, twice]) + unmeasured)
+            start, middle, end = _through(np.log, np.array([self.noise, once, twice]) + self._filler())
             change, bend = middle - start, end - 2 * middle + start
             leap = np.clip(np.linalg.norm(change) / (np.linalg.norm(bend) + 1e-300), 1, _LONGEST_LEAP)
             jump = 2 * leap * change + leap**2 * bend
             jump /= max(1.0, np.abs(jump).max() / 3)
-            guess = self.space.projectors @ _through(np.exp, start + jump) @ self.space.projectors
+            guess = projectors @ _through(np.exp, start + jump) @ projectors
             self.noise = self._step(guess, n_modes) + floor
             if np.sqrt(np.mean(jump**2)) < tolerance:
                 break
@@ -121,6 +121,11 @@ class NoiseFit:
             misfit + len(data) * (volume + np.log(variances / rest).sum() + dimension * np.log(rest))
         )
 
+    def _filler(self) -> Floats:
+        """Fills the unmeasured directions, at each block's own scale so that rounding leaves none behind."""
+        unmeasured = np.eye(self.noise.shape[1]) - self.space.projectors
+        return np.asarray(unmeasured * np.einsum("nii->n", self.noise)[:, None, None])
+
     def _whiten(self, noise: Floats, n_modes: int) -> _Whitened:
         whitener = block_power(noise, -0.5)
         pose = row_space(per_point(whitener, self.space.measured_pose))
@@ -138,7 +143,9 @@ class NoiseFit:
         absorbing = fit.axes * np.sqrt(1 - 1 / np.maximum(fit.variances, 1))[:, None]
         # The residuals alone are too small: the fit absorbs noise, by its posterior covariance.
         absorbed = point_covariances(absorbing, n_dims)
-        expected = point_covariances(np.concatenate([_without(fit.data, absorbing), fit.pose]), n_dims)
+        # Each mode also takes up one shape's worth of noise in fitting its own direction.
+        residuals = _without(fit.data, absorbing) * np.sqrt(self.freedom / max(self.freedom - n_modes, 1))
+        expected = point_covariances(np.concatenate([residuals, fit.pose]), n_dims)
         # Pure likelihood lets one point's noise become a mode. Its spread given all the other points is
         # the same either way, so leaning towards that keeps the noise with the point.
         given_the_rest = np.linalg.inv(np.eye(n_dims) - _MOST_ABSORBED * absorbed)
