@@ -68,6 +68,7 @@ def panel(many, large):
     from napari.components import ViewerModel
     from qtpy.QtWidgets import QApplication
 
+    from napari_shapemodel.io.samples import hands
     from napari_shapemodel.plugin.annotator import annotator_of, proposer
     from napari_shapemodel.plugin.widgets.dock import ShapeModelDock
 
@@ -123,6 +124,23 @@ def panel(many, large):
     points = outlines(1, N_POINTS, seed=1)[0] / 32
     clicking = median_seconds(lambda point: annotator.actions.click(points[point]), 30, settle)
     row("Click, with its save and redrawing", where, duration(clicking), "20 ms")
+
+    shapes = hands().select(slice(12))
+    sm.train_finder(shapes.images[:2], shapes.select(slice(2)))  # compiles
+
+    def train_until_cancelled():
+        while True:
+            sm.train_finder(shapes.images, shapes)
+
+    def pause():
+        time.sleep(0.05)
+        app.processEvents()
+
+    session.run("Training", train_until_cancelled, quiet=True)
+    clicking = median_seconds(lambda point: annotator.actions.click(points[30 + point]), 25, pause)
+    row("The same while the finder trains", where, duration(clicking), "20 ms")
+    session.jobs.cancel()
+    settle()
     if on_screen:
         viewer.close()
 

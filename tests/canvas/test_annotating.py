@@ -48,6 +48,7 @@ def test_from_an_empty_study_to_a_model_on_the_radiograph(user, shared, tmp_path
     user.session.canvas.look_at(teeth.reshape(-1, 2))
 
     for image, tooth in enumerate(teeth):
+        user.surface.setUpdatesEnabled(image == 0)  # painting without a graphics card is most of the time
         user.click(tooth[0])
         if image == 0:
             panel.section(SchemeSection).between.setValue(39)
@@ -96,14 +97,17 @@ def test_from_an_empty_study_to_a_model_on_the_radiograph(user, shared, tmp_path
 
 
 def test_napari_tools_cannot_corrupt_the_study(user, tmp_path, monkeypatch):
+    from qtpy.QtCore import Qt
+
     from napari_shapemodel.io.samples import hands
     from napari_shapemodel.plugin.annotator.view import ANNOTATION, NAMES
     from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH
+    from napari_shapemodel.plugin.widgets.annotate import CalibrationSection, SchemeSection, StudySection
 
     for image in hands().images[:2]:
         shutil.copy(image, tmp_path)
     sm.Study.create(tmp_path, sm.Scheme.numbered(6)).calibrate(0, (0.2, 0.3))
-    _, annotator = open_folder(user, tmp_path, monkeypatch)
+    panel, annotator = open_folder(user, tmp_path, monkeypatch)
     viewer, canvas = user.viewer, user.session.canvas
     clicks = np.array([(40, 40), (120, 50), (60, 130), (130, 140), (90, 90)], dtype=float)
 
@@ -125,6 +129,26 @@ def test_napari_tools_cannot_corrupt_the_study(user, tmp_path, monkeypatch):
     before = on_disk()
     assert_allclose(before[:3], clicks[:3], atol=1)
     assert np.isnan(before[3:]).all()
+
+    scheme = panel.section(SchemeSection)
+    for field in (
+        panel.section(StudySection).observer,
+        scheme.name,
+        panel.section(CalibrationSection).length,
+    ):
+        user.qtbot.keyClick(field, Qt.Key.Key_Return)
+        assert "confirm" not in user.session.status  # the key has not reached the image
+    user.settle()
+    user.qtbot.keyClick(scheme.list, Qt.Key.Key_Delete)
+    assert annotator.annotation.states[:4] == ("placed", "placed", "placed", "empty")
+
+    canvas.look_at(clicks, margin=0.6)
+    nudge = canvas.screen_pixel * (3, 0)
+    user.click(clicks[2], "RightButton")
+    user.drag(clicks[0], clicks[0] + nudge)
+    assert_allclose(on_disk()[:3] - before[:3], [nudge, (0, 0), (0, 0)], atol=nudge[0] / 3)
+    user.press("Ctrl+Z")
+    user.qtbot.waitUntil(lambda: canvas.find(NAMES) is not None)
 
     other = viewer.add_points([(50, 50)])
     other.selected_data = {0}

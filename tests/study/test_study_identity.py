@@ -1,5 +1,6 @@
 """Points stay with their image, their name and their observer."""
 
+import os
 import shutil
 import unicodedata
 
@@ -153,6 +154,57 @@ def test_the_reference_is_hidden_from_whoever_annotates_its_image_afresh(study, 
         assert guide.reference_on(blind, 2, hint=True) is None
 
 
+def test_no_one_is_shown_anothers_points_on_a_sharp_image(study, fill):
+    def roughness(viewer, position):
+        pixels, _ = guide.thumbnail(viewer, guide.visible_reference(viewer, position))
+        return np.abs(np.diff(pixels.astype(float), 2)).mean()
+
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (80, 100), np.uint8)).save(study.images[0])
+    study = sm.Study.open(study.folder, "A")
+    fill(study, [0, 1])
+    guide.consider_as_reference(study, 0)
+    other = sm.Study.open(study.folder, "B")
+    assert guide.visible_reference(other, 0)[:2] == (1, study.files)
+    assert roughness(other, 1) < 0.05 * roughness(study, 1)
+    fill(other, [0])
+    assert guide.visible_reference(other, 1)[:2] == (0, other.files)
+    assert roughness(other, 1) == roughness(study, 1)
+
+
+@pytest.mark.parametrize(("names", "same_time"), [(("z.png", "y.png"), False), (("y.png", "z.png"), True)])
+def test_identical_copies_keep_their_own_points_when_both_are_renamed(study, names, same_time):
+    folder = study.folder
+    shutil.copy2(folder / "b.png", folder / "a copy.png")
+    if not same_time:
+        os.utime(folder / "a copy.png", (1e9, 1e9))
+    both = sm.Study.open(folder, "A")
+    for number, (old, new) in enumerate(zip(("a copy.png", "b.png"), names, strict=True)):
+        both.place(old, 0, (number, 5))
+        (folder / old).rename(folder / new)
+    after = sm.Study.open(folder, "A")
+    assert [after.annotation(name).points[0, 0] for name in names] == [0, 1]
+
+
+def test_points_follow_images_that_are_sorted_into_subfolders(study, fill, add_image):
+    fill(study, [0, 3])
+    for image, group in zip(study.images, "xxyy", strict=True):
+        (study.folder / group).mkdir(exist_ok=True)
+        image.rename(study.folder / group / image.name)
+    assert sm.read(study.folder).ids == ("x/a", "y/d")
+    add_image(study.folder / "new.png", 9)
+    assert_array_equal(sm.read(study.folder).points, study.started().points)
+
+
+def test_damage_names_the_image_and_a_lost_index_says_what_to_restore(study, fill):
+    fill(study, [1])
+    store = study.folder / "shapemodel-study"
+    (store / study.annotation(1).document).write_text("[]")
+    assert sm.Study.open(study.folder).problems[0].startswith("The points of b.png")
+    (store / "study.json").unlink()
+    with pytest.raises(sm.InputError, match=r"study\.json is missing.*\.previous"):
+        sm.Study.open(study.folder)
+
+
 def test_a_scheme_changes_without_losing_anyones_work(study, fill):
     other = sm.Study.open(study.folder, "B")
     fill(other, [0])
@@ -189,7 +241,7 @@ def test_reopening_resumes_at_the_same_image(study, add_image):
     add_image(study.folder / "0.png", 8)
     after = sm.Study.open(study.folder, "A")
     assert after.images[after.bookmark].name == "c.png"
-    assert sm.Study.open(study.folder, "B").bookmark == 0
+    assert sm.Study.open(study.folder, "B").bookmark is None
 
 
 def test_both_sides_and_oblong_pixels_give_one_shape(study):

@@ -85,16 +85,16 @@ def test_a_scheme_is_clicked_out_named_and_then_guides_the_next_image(tab, folde
     tab.scheme.list.item(2).setText("corner")
     tab.qtbot.wait(1)
     assert "More than one" in tab.session.status
-    assert tab.scheme.list.item(2).text() == "2"
+    assert tab.scheme.list.item(2).text() == "3"
     tab.press("Right")
     assert tab.points.prompt.text() == "Click <b>tip (1 of 3)"
     assert_array_equal(tab.points.picture.points, KITE[:3])
     tab.click((5, 6))
     tab.press("S")
-    assert tab.points.prompt.text() == "Click point 2 (3 of 3)"
+    assert tab.points.prompt.text() == "Click point 3 (3 of 3)"
     assert tab.rows()[:3] == ["✓  a", "○  b  ·  2 of 3", "○  c"]
     saved = sm.Study.open(folder).annotation("b")
-    assert saved.protocol.scheme.names == ("<b>tip", "corner", "2")
+    assert saved.protocol.scheme.names == ("<b>tip", "corner", "3")
     assert saved.states == (State.PLACED, State.SKIPPED, State.EMPTY)
 
 
@@ -139,6 +139,37 @@ def test_neither_another_observer_nor_a_blind_repeat_gets_proposals_from_earlier
     tab.push(tab.study.continue_button)
     tab.click(*KITE[:3])
     assert (tab.annotator.study.observer, tab.annotator.annotation.states[3]) == ("B", State.EMPTY)
+
+
+def test_a_repeat_visits_only_finished_images_and_is_resumed_until_it_is_ended(tab, study, fill):
+    fill(study, [0, 2])
+    tab.open(study.folder)
+    tab.push(tab.images.repeat)
+    tab.click(KITE[0])
+    tab.open(study.folder)
+    assert (tab.annotator.study.sitting, tab.annotator.annotation.n_settled) == (2, 1)
+    tab.click(*KITE[1:])
+    tab.press("Enter")
+    assert (tab.annotator.position, tab.images.progress.text()) == (2, "1 of 2 repeated, sitting 2")
+    tab.push(tab.images.back)
+    tab.open(study.folder)
+    assert (tab.annotator.study.sitting, tab.annotator.position) == (1, 2)
+
+
+def test_a_click_on_a_distant_proposal_chooses_it_and_moves_no_other_point(tab, study):
+    study.propose(0, KITE)
+    tab.open(study.folder)
+    tab.click(KITE[3])
+    assert (tab.annotator.step.points, tab.annotator.annotation.n_settled) == ((3,), 0)
+    tab.click(KITE[3] + 3)
+    assert sm.read(study.folder).points[0, 3].tolist() == [53, 73]
+
+
+def test_a_mistyped_name_is_announced_as_a_new_observer(tab, study, fill):
+    fill(study, [0])
+    tab.open(study.folder, "a")
+    assert "a is a new observer" in tab.session.status
+    assert study.catalogue.sittings == [("A", 1)]
 
 
 def test_zoom_to_next_centres_on_where_the_point_is_expected(tab, study):
@@ -274,6 +305,7 @@ def test_the_finder_learns_in_the_background_and_proposes_the_next_image(tab, tm
     tab.press("A")
     assert_array_equal(sm.read(tmp_path).points[5], shown)
     assert "6 images" in tab.points.learnt.text()
+    assert "15% of the points are its own" in tab.points.learnt.text()  # 9 of 60
     assert annotator.annotation.has(State.PROPOSED).all()
 
     tab.open(tmp_path, "someone else")

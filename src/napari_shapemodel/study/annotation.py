@@ -22,7 +22,7 @@ _Value = tuple[str, str, Any]
 
 @dataclass(frozen=True, eq=False)
 class Annotation:
-    """A frozen value: each change returns a new one, which `Study.save` stores.
+    """A frozen value: each change returns a new one, whose `changes` `Study.edit` stores.
 
     Points are given by their index in the protocol's scheme, and positions as (x, y) in pixels.
     """
@@ -48,6 +48,11 @@ class Annotation:
         """(n_points,) Which points a model has filled in."""
         wanted = State.ESTIMATED.value
         return np.array([mark[0] == wanted for mark in self._stored_marks()], dtype=bool)
+
+    @property
+    def origins(self) -> list[str]:
+        """How each point came to lie where it does; "" if it lies nowhere."""
+        return [mark[1] for mark in self._stored_marks()]
 
     @cached_property
     def states(self) -> tuple[State, ...]:

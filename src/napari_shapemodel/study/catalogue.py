@@ -19,7 +19,7 @@ from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.scheme import Scheme
 from napari_shapemodel.study.annotation import Annotation
 from napari_shapemodel.study.index import scan, specimen_ids
-from napari_shapemodel.study.ledger import Change, Ledger
+from napari_shapemodel.study.ledger import RESTORE, Change, Ledger
 from napari_shapemodel.study.protocol import Protocol
 from napari_shapemodel.study.records import DECODERS, XY, Calibration, ImageEntry
 
@@ -37,7 +37,8 @@ def study_folder(path: str | os.PathLike[str]) -> Path | None:
         given = given.parent
     if given.name == STORE:
         given = given.parent
-    return given if (given / STORE / INDEX).exists() else None
+    # A study that has lost its index is still a study, to be restored and not started anew.
+    return given if any((given / STORE / name).exists() for name in (INDEX, "annotations")) else None
 
 
 def observers_of(folder: Path) -> list[str]:
@@ -48,13 +49,15 @@ def observers_of(folder: Path) -> list[str]:
 def sitting_folder(observer: str, sitting: int) -> str:
     """Where an observer's files are. The checksum keeps names apart that a file system would confuse."""
     spelt = quote(observer, safe=" ", errors="surrogatepass").replace(".", "%2E")
-    if not 0 < len(spelt) <= 200 or sitting < 1:
-        raise InputError("An observer needs a short name, and sittings count from 1; check both.")
+    if not 0 < len(spelt) <= 200:
+        raise InputError("The observer's name is blank or too long; type a short one, such as initials.")
+    if sitting < 1:
+        raise InputError(f"There is no sitting {sitting}; count from 1.")
     return f"annotations/{spelt}-{zlib.crc32(spelt.encode()):08x}/{as_index(sitting)}"
 
 
 def observer_name(typed: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(typed.split()))
+    return unicodedata.normalize("NFC", " ".join(str(typed).split()))
 
 
 class Catalogue:
@@ -63,9 +66,7 @@ class Catalogue:
     def __init__(self, folder: Path, ledger: Ledger | None = None) -> None:
         self.ledger = ledger or Ledger(folder / STORE, DECODERS)
         if "current" not in self._section("protocol"):
-            damaged = (
-                f"{folder / STORE / INDEX} has no scheme; restore it from a backup or its .previous copy."
-            )
+            damaged = f"{folder / STORE / INDEX} is missing or empty; {RESTORE}."
             raise InputError(self.ledger.problems.get(INDEX, damaged))
         self._annotations: dict[str, Annotation] = {}
         index = self._section("images")
@@ -73,11 +74,13 @@ class Catalogue:
         if elsewhere and not any((folder / entry.name).exists() for entry in index.values()):
             folder = Path(os.path.normpath(folder / elsewhere))
         self.radiographs = folder
-        present, self.problems = (
-            scan(folder, index, bool(self.setting("subfolders")))
-            if folder.is_dir()
-            else ({}, [f"{folder} is missing."])
-        )
+        present: dict[str, ImageEntry] = {}
+        self.problems, news = [f"{folder} is missing."], []
+        if folder.is_dir():
+            present, self.problems = scan(folder, index, bool(self.setting("subfolders")))
+            if not present and (nested := scan(folder, index, subfolders=True))[0].keys() & index.keys():
+                present, self.problems = nested  # the images have been sorted into subfolders
+                news = [self.change("settings", "subfolders", "yes")]
         self.keys = tuple(present)
         self.paths = tuple(folder / entry.name for entry in present.values())
         self.ids = tuple(specimen_ids([entry.name for entry in present.values()]))
@@ -85,7 +88,7 @@ class Catalogue:
             name: at for names in (self.ids, self.paths) for at, name in enumerate(names)
         }
         self._positions |= {entry.name: at for at, entry in enumerate(present.values())}
-        news = [
+        news += [
             self.change("images", key, entry) for key, entry in present.items() if entry != index.get(key)
         ]
         if news or self.ledger.unsaved:

@@ -1,11 +1,11 @@
 """Where to expect the points on an image: from the study's reference, and from the observer's own work."""
 
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageFilter
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import SaveError
@@ -18,6 +18,8 @@ from napari_shapemodel.study.study import Study
 
 FEWEST_CLICKS = 3
 _MOST_SHAPES = 500
+_MOST_CANDIDATES = 30
+_BLUR = 0.04  # of the shape's extent
 _THUMBNAIL_PIXELS = 1000
 
 
@@ -27,6 +29,10 @@ class Reference(NamedTuple):
     position: int
     files: str
     points: Floats
+
+    @property
+    def n_missing(self) -> int:
+        return int(np.isnan(self.points).sum())
 
 
 class Offer(NamedTuple):
@@ -47,19 +53,28 @@ def reference(study: Study) -> Reference | None:
 
 
 def visible_reference(study: Study, position: int) -> Reference | None:
-    """The reference, unless it would show someone's points on the very image that is being annotated."""
-    found = reference(study)
+    """What to show of the scheme while an image is annotated: this sitting's own work, once there is some.
+
+    Until then it is the work of the reference's author, and never on the very image at `position`.
+    """
+    found, catalogue = reference(study), study.catalogue
     if found is None or np.isnan(found.points).all():
         return None
-    return None if found.position == position and found.files != study.files else found
+    if found.files == study.files:
+        return found
+    near = [found.position, *range(min(len(study.images), _MOST_CANDIDATES))]
+    for files in (study.files, found.files):
+        for at in near:
+            points = catalogue.annotation(files, catalogue.keys[at]).points
+            if (files == study.files or at != position) and np.isnan(points).sum() <= found.n_missing:
+                return Reference(at, files, points)
+    return None
 
 
 def consider_as_reference(study: Study, position: int) -> None:
     """Make a finished image the reference if it has more of the points than the present one."""
     annotation, present = study.annotation(position), reference(study)
-    if annotation.finished and (
-        present is None or np.isnan(annotation.points).sum() < np.isnan(present.points).sum()
-    ):
+    if annotation.finished and (present is None or np.isnan(annotation.points).sum() < present.n_missing):
         change = study.catalogue.change(
             "settings", "reference", f"{study.files}/{study.catalogue.key(position)}"
         )
@@ -88,15 +103,22 @@ def reference_on(study: Study, position: int, hint: bool = False) -> Floats | No
     return points
 
 
-def thumbnail(path: Path) -> tuple[NDArray[np.uint8], int]:
-    """A radiograph in eight bits and with fewer pixels, and how many of its pixels make one."""
-    radiograph = read_radiograph(path)
+def thumbnail(study: Study, shown: Reference) -> tuple[NDArray[np.uint8], int]:
+    """A reference's radiograph in eight bits and with fewer pixels, and how many of its pixels make one.
+
+    Under the points of another observer or sitting it is blurred: the region shows, but not the spot.
+    """
+    radiograph = read_radiograph(study.images[shown.position])
     stride = -(-max(radiograph.shape) // _THUMBNAIL_PIXELS)
     black, white = radiograph.window
     grey = (radiograph.pixels[stride // 2 :: stride, stride // 2 :: stride] - np.float32(black)) / (
         white - black
     )
-    return np.ascontiguousarray(255 * grey.clip(0, 1), dtype=np.uint8), stride
+    picture = Image.fromarray((255 * grey.clip(0, 1)).astype(np.uint8))
+    if shown.files != study.files:
+        extent = np.ptp(shown.points[np.isfinite(shown.points[:, 0])], axis=0).max() or max(radiograph.shape)
+        picture = picture.filter(ImageFilter.GaussianBlur(float(_BLUR * extent / stride)))
+    return np.asarray(picture), stride
 
 
 def training_set(study: Study) -> Landmarks:
@@ -104,6 +126,13 @@ def training_set(study: Study) -> Landmarks:
     shapes = study.finished(keep_skipped=True).shapes
     shapes = shapes.replace(points=np.where(shapes.estimated[..., None], np.nan, shapes.points))
     return shapes.select(np.isfinite(shapes.points[..., 0]).sum(axis=1) >= FEWEST_CLICKS)
+
+
+def accepted_share(study: Study) -> float:
+    """The share of the finished images' points that were accepted as they were proposed."""
+    annotations = (study.annotation(position) for position in range(len(study.images)))
+    origins = [origin for annotation in annotations if annotation.finished for origin in annotation.origins]
+    return origins.count("accepted") / max(len(origins) - origins.count(""), 1)
 
 
 def shape_prior(shapes: Landmarks) -> ShapePrior | None:

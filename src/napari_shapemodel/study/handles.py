@@ -13,6 +13,7 @@ from napari_shapemodel.study.protocol import Step
 REACH = 8
 """How near, in screen pixels, the mouse must be to take hold of something."""
 _STEPS = 32
+_FAR = 0.2  # of the shape's extent
 
 Route = Callable[[Floats, Floats], Floats]
 """Gives the (k, 2) path along an edge from one position to another."""
@@ -60,6 +61,17 @@ def handle_at(annotation: Annotation, position: Floats, screen_pixel: Floats) ->
             if lengths((nearest - position) / screen_pixel) <= REACH:
                 return handle
     return None
+
+
+def is_meant(annotation: Annotation, handle: Handle, step: Step | None) -> bool:
+    """Whether a click on `handle` cannot be for `step`: there is none, or its points are shown far away."""
+    if step is None:
+        return True
+    if handle.point is None or handle.step == step or handle.point in step.ends:
+        return False
+    shown = annotation.shown
+    extent = np.nanmax(lengths(shown - shown[handle.point]))
+    return bool(lengths(shown[list(step.points)] - shown[handle.point]).min() > _FAR * extent)
 
 
 def clicked(annotation: Annotation, step: Step, position: Floats, route: Route | None = None) -> Annotation:

@@ -1,7 +1,7 @@
 """Recognising a study's images in its folder, whatever they are called by now."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from hashlib import sha256
 from itertools import count
@@ -9,11 +9,16 @@ from pathlib import Path
 
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.progress import track
-from napari_shapemodel.io.radiograph import SUFFIXES, list_radiographs, read_header
+from napari_shapemodel.io.radiograph import SUFFIXES, list_radiographs, natural_key, read_header
 from napari_shapemodel.study.records import Calibration, ImageEntry
 
 _BLOCK = 2**14
 _BLOCKS = 32
+_SIGNS: tuple[Callable[[ImageEntry], object], ...] = (
+    lambda entry: entry.name,
+    lambda entry: entry.stamp[:2],
+    lambda entry: None,
+)
 
 
 def scan(
@@ -21,8 +26,7 @@ def scan(
 ) -> tuple[dict[str, ImageEntry], list[str]]:
     """The entry of each image in `folder`, by key and in natural order, and the files that cannot be read.
 
-    A file keeps the key of the entry with its name and content, or else of one with its content that no
-    other file has claimed. A new key follows from the content, so two windows give a new image the same.
+    A new key follows from the content, so two windows give a new image the same.
     """
     stamped = {(entry.name, entry.stamp): entry for entry in index.values()}
     found, problems = [], []
@@ -34,20 +38,11 @@ def scan(
             found.append(stamped.get((name, stamp)) or ImageEntry(name, _content(path), stamp))
         except OSError as error:
             problems.append(f"Could not read {path} ({error.strerror}); check the permissions.")
-    exact = {(entry.name, entry.content): key for key, entry in index.items()}
-    claimed = {exact.get((entry.name, entry.content)) for entry in found}
-    spare = defaultdict(list)
-    for key, entry in index.items():
-        if key not in claimed:
-            spare[entry.content].append(key)
+    claimed = _recognised(found, index)
     present: dict[str, ImageEntry] = {}
     for entry in track(found, "Reading the images' headers"):
         keys = (f"{entry.content[:16]}-{number}" for number in count(1))
-        key = (
-            exact.get((entry.name, entry.content))
-            or (spare[entry.content].pop(0) if spare[entry.content] else None)
-            or next(key for key in keys if key not in index and key not in present)
-        )
+        key = claimed.get(entry.name) or next(key for key in keys if key not in index and key not in present)
         known = index.get(key, entry)
         if known is not entry:
             entry = replace(known, name=entry.name, stamp=entry.stamp)
@@ -64,6 +59,22 @@ def specimen_ids(names: Sequence[str]) -> list[str]:
     stems = [name.rpartition(".")[0] if name.lower().endswith(SUFFIXES) else name for name in names]
     uses = Counter(stems)
     return [stem if uses[stem] == 1 else name for stem, name in zip(stems, names, strict=True)]
+
+
+def _recognised(found: Sequence[ImageEntry], index: Mapping[str, ImageEntry]) -> dict[str, str]:
+    """The key of each file that the index knows by its content, by file name.
+
+    Byte-identical copies are told apart by name, or else by the time of writing, or else by their order.
+    """
+    claimed: dict[str, str] = {}
+    for sign in _SIGNS:
+        spare, taken = defaultdict(list), set(claimed.values())
+        for key in sorted(index.keys() - taken, key=lambda key: (natural_key(index[key].name), key)):
+            spare[index[key].content, sign(index[key])].append(key)
+        for entry in found:
+            if entry.name not in claimed and (keys := spare.get((entry.content, sign(entry)))):
+                claimed[entry.name] = keys.pop(0)
+    return claimed
 
 
 def _content(path: Path) -> str:

@@ -22,6 +22,7 @@ from napari_shapemodel.io.atomic import replacing
 
 VERSION = 1
 LOCK_SECONDS = 3
+RESTORE = "restore it from a backup or its .previous copy"
 
 Content = Mapping[str, Mapping[str, Any]]
 """Values by section and key. It is replaced, never modified, so any thread may read it."""
@@ -218,10 +219,8 @@ class Ledger:
             }
         except _DAMAGE as error:
             document.set_aside = True
-            return self._report(
-                name,
-                f"{path} is damaged ({error}) and is kept; restore it from a backup or its .previous copy.",
-            )
+            where = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+            return self._report(name, f"{path} is damaged{where} and is kept; {RESTORE}.")
         self.problems.pop(name, None)
         ours = [(section, key, document.value(section, key)) for section, key in document.unsaved]
         document.set_aside = any(

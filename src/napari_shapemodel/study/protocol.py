@@ -118,8 +118,8 @@ class Protocol:
         return Protocol(replace(self.scheme, names=tuple(names)), self.keys, removed)
 
     def with_point(self, name: str = "") -> "Protocol":
-        """Add a landmark at the end; by default it is named by the next free number."""
-        name = name.strip() or next(self._free_names(""))
+        """Add a landmark at the end; by default it is named by its number, or the next free one."""
+        name = name.strip() or next(self._free_names("", first=int((~self.traced).sum()) + 1))
         return self.following(_extended(self.scheme, [name]))
 
     def without(self, indices: Collection[int]) -> "Protocol":
@@ -177,9 +177,9 @@ class Protocol:
         order = [i for old in range(len(self.keys)) if old not in dropped for i in (old, *after.get(old, ()))]
         return self.following(replace(scheme, contours=tuple(contours), kinds=kinds).select(order))
 
-    def _free_names(self, prefix: str, released: Collection[str] = ()) -> Iterator[str]:
+    def _free_names(self, prefix: str, released: Collection[str] = (), first: int = 1) -> Iterator[str]:
         taken = {*self.scheme.names, *dict(self.removed)}.difference(released)
-        return (name for number in count(1) if (name := f"{prefix}{number}") not in taken)
+        return (name for number in count(first) if (name := f"{prefix}{number}") not in taken)
 
 
 def _extended(scheme: Scheme, names: Iterable[str]) -> Scheme:

@@ -55,6 +55,9 @@ class Study:
         for key in catalogue.entries:  # read now, so that damage is reported now
             catalogue.annotation(self.files, key)
 
+    def __repr__(self) -> str:
+        return f"<Study: {len(self.images)} images, observer {self.observer!r}, sitting {self.sitting}>"
+
     @staticmethod
     def create(
         folder: Folder,
@@ -110,7 +113,11 @@ class Study:
     def problems(self) -> list[str]:
         """A sentence for each file that is damaged, unreadable or missing."""
         gone = [f"{name} is gone or has changed; its points are kept." for name in self.missing.values()]
-        return [*self.catalogue.ledger.problems.values(), *self.catalogue.problems, *gone]
+        entries, damaged = self.catalogue.entries, []
+        for document, problem in tuple(self.catalogue.ledger.problems.items()):
+            image = entries.get(Path(document).stem)
+            damaged.append(f"The points of {image.name}: {problem}" if image else problem)
+        return [*damaged, *self.catalogue.problems, *gone]
 
     @property
     def unsaved(self) -> bool:
@@ -118,14 +125,14 @@ class Study:
         return bool(self.catalogue.ledger.unsaved)
 
     @property
-    def bookmark(self) -> int:
-        """The position of the image at which this observer stopped."""
+    def bookmark(self) -> int | None:
+        """The position of the image at which this sitting stopped, if it is under way."""
         key = self.catalogue.ledger.content(f"{self.files}/bookmark.json").get("settings", {}).get("image")
-        return self.catalogue.keys.index(key) if key in self.catalogue.keys else 0
+        return self.catalogue.keys.index(key) if key in self.catalogue.keys else None
 
     @bookmark.setter
-    def bookmark(self, position: int) -> None:
-        ledger, key = self.catalogue.ledger, self.catalogue.key(position)
+    def bookmark(self, position: int | None) -> None:
+        ledger, key = self.catalogue.ledger, None if position is None else self.catalogue.key(position)
         with suppress(SaveError):  # `unsaved` tells
             ledger.commit(
                 [ledger.change(f"{self.files}/bookmark.json", "settings", "image", key)], checked=False
@@ -268,6 +275,12 @@ class Study:
         """This observer's next sitting in which `image` is unfinished. It shows nothing of this one."""
         later = Study(self.catalogue, self.observer, self.sitting + 1)
         return later.repeat(image) if later.annotation(image).finished else later
+
+    def resumed(self) -> "Study":
+        """The sitting that this observer left open: the last one with a `bookmark`."""
+        numbers = [number for observer, number in self.catalogue.sittings if observer == self.observer]
+        later = (Study(self.catalogue, self.observer, n) for n in reversed(numbers) if n > self.sitting)
+        return next((study for study in later if study.bookmark is not None), self)
 
     def edit(self, label: str, changes: Iterable[Change]) -> None:
         """Make and save `changes`, such as those of a changed `annotation`, as one step to undo."""

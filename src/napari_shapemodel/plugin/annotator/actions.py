@@ -63,7 +63,7 @@ class Actions:
             self._define(position)
         elif annotator.tool is Tool.RULER:
             self._measure(position)
-        elif step is None and on is not None:
+        elif on is not None and self.picks(on):
             annotator.select(on.step)
         elif step is None:
             annotator.session.say("This image is finished. Drag a point to move it, or press Enter to go on.")
@@ -72,6 +72,11 @@ class Actions:
         else:
             label = ("Trace " if step.ends else "Place ") + annotator.study.protocol.describe(step)
             annotator.commit(label, handles.clicked(annotator.annotation, step, position, self.route))
+
+    def picks(self, handle: handles.Handle) -> bool:
+        """Whether a click on `handle` is about that point, and not about placing the current one there."""
+        annotator = self._annotator
+        return annotator.tool is None and handles.is_meant(annotator.annotation, handle, annotator.step)
 
     def require_on_image(self, position: Floats) -> None:
         radiograph = self._annotator.session.canvas.radiograph
@@ -131,10 +136,12 @@ class Actions:
         annotator = self._annotator
         if (position := annotator.next_unfinished()) is not None:
             annotator.go_to(position)
-        elif annotator.position in annotator.finished:
-            annotator.session.say("Every image is finished. Fit a model in the next tab.")
-        else:
+        elif annotator.position not in annotator.finished:
             annotator.session.say("This is the last unfinished image.")
+        elif annotator.opener.to_repeat:
+            annotator.session.say("Every finished image has been repeated. Press End the repeat.")
+        else:
+            annotator.session.say("Every image is finished. Fit a model in the next tab.")
 
     def next_doubtful(self) -> None:
         annotator = self._annotator

@@ -115,12 +115,15 @@ class Annotator:
     def go_to(self, position: int) -> None:
         """Show an image, and its first step that is still to do."""
         study = self.study
-        if position != self.position and study.scheme.n_points:
-            self.tool = self.actions.ruler_start = None  # or the first click here would add to the scheme
+        if position != self.position:
+            self.session.say("")
+            if study.scheme.n_points:  # or the first click here would add to the scheme
+                self.tool = self.actions.ruler_start = None
         self.position, self._shown = position, False
         if not self.unmet():
             study.catalogue.ledger.refresh(study.annotation(position).document)
-            if position != study.bookmark:
+            # Merely looking makes no one an observer, but it does put a repeat under way.
+            if position != study.bookmark and (position or study.bookmark or study.sitting > 1):
                 study.bookmark = position
         self.proposer.leave()
         self.step = self.pending()
@@ -138,10 +141,9 @@ class Annotator:
         return self.order[min(max(self.order.index(self.position) + distance, 0), len(self.order) - 1)]
 
     def next_unfinished(self) -> int | None:
-        at = self.order.index(self.position)
-        return next(
-            (each for each in self.order[at + 1 :] + self.order[:at] if each not in self.finished), None
-        )
+        at, due = self.order.index(self.position), self.opener.to_repeat or range(len(self.order))
+        following = self.order[at + 1 :] + self.order[:at]
+        return next((each for each in following if each in due and each not in self.finished), None)
 
     def pending(self, start: Step | None = None) -> Step | None:
         """The first step that is still to do, from `start` on and round again."""
@@ -191,6 +193,7 @@ class Annotator:
             if self.step != before:
                 self.view.follow()
             self.show()
+            self.proposer.propose()  # last, or its thread would hold up the drawing
 
     def batch(
         self, work: Callable[[Study], _Result], on_done: Callable[[_Result], object] = lambda result: None
@@ -240,5 +243,5 @@ class Annotator:
     def _on_shown(self, radiograph: Radiograph | None) -> None:
         self._shown = True
         self.view.arrive(radiograph)
-        self.proposer.propose()
         self.show()
+        self.proposer.propose()

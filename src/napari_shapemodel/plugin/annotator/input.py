@@ -99,20 +99,24 @@ class Input:
 
     def _on_press(self, viewer: Any, event: Any) -> Iterator[None]:
         annotator, canvas = self._annotator, self._annotator.session.canvas
-        if not self._in_use or event.modifiers or event.button not in (_LEFT, _RIGHT):
+        if event.modifiers or event.button not in (_LEFT, _RIGHT):
             return
-        if (
-            canvas.find(RADIOGRAPH) is None
-        ):  # a click on an empty canvas means nothing; it brings the image back
-            annotator.view.draw()
+        if not self._in_use:
+            if annotator.active and viewer.layers.selection.active is canvas.find(RADIOGRAPH):
+                annotator.session.say("To place points, show the image in 2D and in pan and zoom mode.")
+            return
+        if canvas.find(RADIOGRAPH) is None:
+            annotator.view.draw()  # a click on an empty canvas places nothing; it brings the image back
             return
         start, on_screen, button = canvas.at(event.position), tuple(event.pos), event.button
         image, annotation, handle = annotator.position, annotator.annotation, self._handle(start)
         held = handle if button == _LEFT and annotator.tool is not Tool.RULER else None
         offset = 0.0 if held is None or held.new else held.position(annotation) - start
-        moved = False
+        # A nudge of a point that is on show must not count as a click for another.
+        nudging = held is not None and (held.step == annotator.step or annotator.actions.picks(held))
+        slip, moved = _SLIP if not nudging or annotator.actions.tracing else 1, False
         while event.type != "mouse_release":
-            moved |= dist(on_screen, event.pos) > _SLIP
+            moved |= dist(on_screen, event.pos) > slip
             if held is not None:
                 event.handled = True  # or the view would pan
                 if moved and annotator.active:

@@ -24,6 +24,8 @@ class Opener:
         A study's folder, until the user says who is annotating. Guessing could show another's points.
     read_only
         A folder of radiographs in which no study could be started.
+    first, to_repeat
+        The observer's first sitting, and the positions of the images that a later one is to repeat.
     duplicates
         The positions of the pairs of images that show the same exposure.
     """
@@ -34,25 +36,32 @@ class Opener:
         self.waiting: Path | None = None
         self.read_only: Path | None = None
         self.duplicates: list[tuple[int, int]] = []
-        self._left: list[Study] = []
+        self.first: Study | None = None
+        self.to_repeat: set[int] = set()
 
     def open(self, folder: Path, observer: str | None, radiographs: Path | None = None) -> None:
         annotator = self._annotator
-        if annotator.is_open and annotator.study.unsaved and annotator.study.history.done:
-            raise InputError("Some work is not on disk yet; save it, here or elsewhere, first.")
+        self._require_saved()
 
-        def work() -> tuple[list[str], Study | None]:
-            if radiographs is not None or (home := study_folder(folder)) is None:
-                return [], _counted(Study.create(folder, None, observer or FIRST_OBSERVER, radiographs))
-            observers = observers_of(home)
-            return observers, _counted(Study.open(home, observer)) if observer or not observers else None
+        def work() -> tuple[list[str], tuple[Study, Study] | None]:
+            home = None if radiographs else study_folder(folder)
+            observers = observers_of(home) if home else []
+            if observers and not observer:
+                return observers, None
+            name = observer or FIRST_OBSERVER
+            first = _counted(
+                Study.open(home, name) if home else Study.create(folder, None, name, radiographs)
+            )
+            return observers, (first, _counted(first.resumed()))
 
-        def done(result: tuple[list[str], Study | None]) -> None:
-            self.observers, study = result
-            self.waiting, self.read_only = folder if study is None else None, None
-            if study is not None:
-                self._left = []
-                annotator.take(study, study.bookmark)
+        def done(result: tuple[list[str], tuple[Study, Study] | None]) -> None:
+            self.observers, sittings = result
+            self.waiting, self.read_only = folder if sittings is None else None, None
+            if sittings is not None:
+                self.first, study = sittings
+                self._take(study, study.bookmark or 0)
+                if self.observers and study.observer not in self.observers:
+                    annotator.session.say(f"{study.observer} is a new observer, with no points yet.")
             annotator.changed.emit()
 
         def fail(error: InputError) -> None:
@@ -92,16 +101,31 @@ class Opener:
         """Annotate the image on show again, in a sitting that knows nothing of the earlier ones."""
         annotator = self._annotator
         study, position = annotator.study, annotator.position
+        self._require_saved()
 
         def done(later: Study) -> None:
-            self._left.append(study)
-            annotator.take(later, position)
+            self._take(later, position)
+            if study is not self.first:
+                study.bookmark = None
 
         annotator.session.run(OPENING, lambda: _counted(study.repeat(position)), done, stale_on=[])
 
     def end_repeat(self) -> None:
-        first, self._left = self._left[0], []
-        self._annotator.take(first, self._annotator.position)
+        assert self.first is not None
+        self._require_saved()
+        self._annotator.study.bookmark = None
+        self._take(self.first, self._annotator.position)
+
+    def _take(self, study: Study, position: int) -> None:
+        first = self.first
+        assert first is not None
+        everything = range(len(study.images))
+        self.to_repeat = {at for at in everything if study is not first and first.annotation(at).finished}
+        self._annotator.take(study, position)
+
+    def _require_saved(self) -> None:
+        if self._annotator.session.has_unsaved_work:
+            raise InputError("Some work is not on disk yet; save it, here or elsewhere, first.")
 
 
 def _counted(study: Study) -> Study:

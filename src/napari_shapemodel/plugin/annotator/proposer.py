@@ -33,6 +33,7 @@ class Proposer:
         self._assistant: Assistant | None = None
         self._prior: ShapePrior | None = None
         self._keys: tuple[str, ...] = ()
+        self._accepted = 0.0
         self._behind = False
         self._failure = ""
         self._combined: tuple[Annotation, guide.Offer, Annotation] | None = None
@@ -49,6 +50,8 @@ class Proposer:
         sentences = []
         if self.source == FROM_IMAGE and self._assistant is not None and self.ready:
             sentences.append(self._assistant.summary)
+            if self._accepted and self._assistant.n_images > 1:  # those agree with the finder by construction
+                sentences.append(f"Expect more: {self._accepted:.0%} of the points are its own proposals.")
         else:
             clicks = sum(not step.ends for step in self._annotator.study.protocol.steps)
             if self._prior is not None and clicks >= guide.FEWEST_CLICKS:
@@ -99,7 +102,6 @@ class Proposer:
             self.reset()
             self._keys = annotator.study.protocol.keys
         self._behind |= everywhere or annotator.position in annotator.finished
-        self.propose()
 
     def leave(self) -> None:
         """Drop the last image's offer. Its points are final for now, so this is the time to learn."""
@@ -113,12 +115,12 @@ class Proposer:
             return
         self._behind, study = False, annotator.study
 
-        def work() -> tuple[Landmarks, ShapePrior | None]:
+        def work() -> tuple[Landmarks, ShapePrior | None, float]:
             shapes = guide.training_set(study)
-            return shapes, guide.shape_prior(shapes)
+            return shapes, guide.shape_prior(shapes), guide.accepted_share(study)
 
-        def done(result: tuple[Landmarks, ShapePrior | None]) -> None:
-            shapes, self._prior = result
+        def done(result: tuple[Landmarks, ShapePrior | None, float]) -> None:
+            shapes, self._prior, self._accepted = result
             self._failure = ""
             if not len(shapes):
                 session.jobs.cancel(_LEARNING)

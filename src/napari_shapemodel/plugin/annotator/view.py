@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from qtpy.QtCore import QTimer
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.figures.palette import ORANGE, PINK, SKY, VERMILION, YELLOW
@@ -23,6 +24,7 @@ ANNOTATION, NAMES = "Annotation", "Point names"
 _COLOURS = {State.PLACED: SKY, State.PROPOSED: ORANGE, State.ESTIMATED: PINK}
 _RIM = "#000000b0"
 _MOST_NAMES = 40
+_NAMING_MS = 60
 
 
 class AnnotationView:
@@ -37,8 +39,11 @@ class AnnotationView:
         self.dragged: Annotation | None = None
         self.imported: dict[int, Floats] = {}
         self._extent: Floats | None = None
-        self._guarded: dict[str, Any] = {}
         self._marks: list[marks.Mark] = []
+        # Names cost as much as all the rest, so they follow: once for a click and the refit after it.
+        self._naming = QTimer(singleShot=True, interval=_NAMING_MS)
+        self._naming.timeout.connect(self._draw_names)
+        self._canvas.viewer.layers.events.inserted.connect(self._guard)
 
     def reframe(self) -> None:
         """Fit the view to the next image shown."""
@@ -99,10 +104,7 @@ class AnnotationView:
         self._marks = [*self._lines(annotation), *self._highlights(annotation), *self._dots(annotation)]
         canvas.draw(ANNOTATION, *self._marks)
         if self.dragged is None:
-            self._draw_names(annotation)
-        for name in (ANNOTATION, NAMES):
-            if (layer := canvas.find(name)) is not None and layer is not self._guarded.get(name):
-                self._guard(name, layer)
+            self._naming.start()
 
     def _lines(self, annotation: Annotation) -> list[marks.Mark]:
         protocol, shown = annotation.protocol, annotation.shown
@@ -152,11 +154,14 @@ class AnnotationView:
             dots += [marks.dots(controls, _RIM, 9), marks.dots(controls, "#ffffff", 7)]
         return dots
 
-    def _draw_names(self, annotation: Annotation) -> None:
-        named = np.flatnonzero(np.isfinite(annotation.shown[:, 0]) & ~annotation.protocol.traced)
-        if not self.show_names or len(annotation.protocol.steps) > _MOST_NAMES:
+    def _draw_names(self) -> None:
+        annotator = self._annotator
+        wanted = self.show_names and annotator.active and self._canvas.find(RADIOGRAPH) is not None
+        if not wanted or len(annotator.study.protocol.steps) > _MOST_NAMES:
             self._canvas.hide(NAMES)
             return
+        annotation = annotator.annotation
+        named = np.flatnonzero(np.isfinite(annotation.shown[:, 0]) & ~annotation.protocol.traced)
         names = ["  " + annotation.protocol.scheme.names[index] for index in named]
         text = {"string": "{name}", "color": SKY, "size": 10, "anchor": "upper_left"}
         hidden = {"size": 0.01, "face_color": "transparent", "border_width": 0}
@@ -169,11 +174,11 @@ class AnnotationView:
             **hidden,
         )
 
-    def _guard(self, name: str, layer: Any) -> None:
+    def _guard(self, event: Any) -> None:
         """Keep napari's own tools off a layer: they would move or add points that the study does not have."""
-        self._guarded[name] = layer
-        self._annotator.input.bind_keys(layer)
-        layer.events.mode.connect(lambda: setattr(layer, "mode", "pan_zoom"))
+        if (layer := event.value) in (self._canvas.find(ANNOTATION), self._canvas.find(NAMES)):
+            self._annotator.input.bind_keys(layer)
+            layer.events.mode.connect(lambda: setattr(layer, "mode", "pan_zoom"))
 
     def _reframe(self, radiograph: Radiograph) -> None:
         viewer, corner = self._canvas.viewer, np.array(radiograph.shape[::-1], dtype=float)

@@ -1,6 +1,7 @@
 """What the sections of the Annotate tab share."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QCheckBox, QComboBox
@@ -19,10 +20,18 @@ class AnnotateSection(Section):
         super().__init__(session)
         self.annotator.changed.connect(self.update_controls)
 
+    def keyPressEvent(self, event: Any) -> None:
+        """Keep the keys that a field has no use for from acting on the image. Enter and Esc leave it."""
+        if self.hasFocus() or event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            super().keyPressEvent(event)
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape):
+            self.setFocus()
+
     def command(self, text: str, tip: str, on_click: Callable[[], object], *needs: Need) -> Button:
         """A button that needs an open study."""
         button = self.button(text, tip, on_click, self.annotator.unmet, *needs)
         button.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        button.native.pressed.connect(self.setFocus)  # takes in what was typed, and frees the keys
         return button
 
     def option(

@@ -6,7 +6,7 @@ from qtpy.QtWidgets import QDoubleSpinBox
 
 from napari_shapemodel.plugin.annotator.tools import Tool
 from napari_shapemodel.plugin.widgets.annotate.base import AnnotateSection
-from napari_shapemodel.study.records import SIDES
+from napari_shapemodel.study.records import SIDES, Calibration
 
 
 class CalibrationSection(AnnotateSection):
@@ -14,6 +14,7 @@ class CalibrationSection(AnnotateSection):
 
     def build(self) -> None:
         annotator = self.annotator
+        self._calibration: Calibration | None = None
         self.state = self.note()
         self.spacing = self._millimetres("The size of one pixel.", 0.1, decimals=5)
         self.set_spacing = self.command("Set", "Give this image that pixel size.", self._set_spacing)
@@ -48,6 +49,9 @@ class CalibrationSection(AnnotateSection):
         if annotator.is_open:
             calibration = annotator.study.calibration(annotator.position)
             self.state.say(f"This image: {calibration or 'not calibrated'}.")
+            if calibration is not None and calibration != self._calibration:
+                self.spacing.setValue(calibration.spacing[0])
+            self._calibration = calibration
             self.side.setCurrentText(annotator.study.side(annotator.position))
         else:
             self.state.say("")

@@ -85,8 +85,12 @@ class ImagesSection(AnnotateSection):
         if self.rows.order is not annotator.order:
             self.rows.take(annotator.order)
             self.sorting.setCurrentText(BY_DOUBT if annotator.proposer.doubts else BY_NAME)
-        sitting = f", sitting {study.sitting}" if study.sitting > 1 else ""
-        self.progress.say(f"{len(annotator.finished)} of {len(study.images)} finished{sitting}")
+        if due := annotator.opener.to_repeat:
+            self.progress.say(
+                f"{len(annotator.finished & due)} of {len(due)} repeated, sitting {study.sitting}"
+            )
+        else:
+            self.progress.say(f"{len(annotator.finished)} of {len(study.images)} finished")
         self.list.setCurrentIndex(self.rows.index(annotator.order.index(annotator.position)))
         if viewport := self.list.viewport():
             viewport.update()

@@ -1,6 +1,6 @@
 """The small picture that shows where the next point lies."""
 
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,12 +24,16 @@ class ReferencePicture(QWidget):
     def __init__(self, annotator: Annotator) -> None:
         super().__init__()
         self._annotator = annotator
-        self._path: Path | None = None
+        self._source: object = None
         self._image, self._stride = QImage(), 1
         self.points: Floats | None = None
         self._mirrored = False
         self.setFixedHeight(_HEIGHT)
-        set_tip(self, "Where this step lies on the study's first finished image. A trace starts at the ring.")
+        set_tip(
+            self,
+            "Where this step lies on a finished image; a trace starts at the ring. "
+            "The image is blurred while the points are not your own.",
+        )
 
     def follow(self) -> None:
         annotator = self._annotator
@@ -40,11 +44,10 @@ class ReferencePicture(QWidget):
         if reference is not None:
             study = annotator.study
             self._mirrored = study.side(reference.position) != study.side(annotator.position)
-            if (path := study.images[reference.position]) != self._path:
-                self._path, self._image = path, QImage()
-                annotator.session.run(
-                    "Reading the reference", lambda: thumbnail(path), self._take, stale_on=[], quiet=True
-                )
+            if (source := (study, reference.position, reference.files)) != self._source:
+                self._source, self._image = source, QImage()
+                work = partial(thumbnail, study, reference)
+                annotator.session.run("Reading the reference", work, self._take, stale_on=[], quiet=True)
             self.update()
 
     def paintEvent(self, event: Any) -> None:

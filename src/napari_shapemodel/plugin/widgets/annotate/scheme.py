@@ -51,8 +51,10 @@ class SchemeSection(AnnotateSection):
         )
         self.add(self.between, label="Contour points between anchors")
         tip = "Join the selected points, or else all that are on no contour, into {} contour."
-        self.join_closed = self.command("Join closed", tip.format("a closed"), partial(self._join, True))
-        self.join_open = self.command("Join open", tip.format("an open"), partial(self._join, False))
+        self.join_closed, self.join_open = (
+            self.command(text, tip.format(kind), partial(self._join, closed), self._needs_anchors)
+            for text, kind, closed in [("Join closed", "a closed", True), ("Join open", "an open", False)]
+        )
         self.add(self.join_closed, self.join_open)
         self.remove = self.command(
             "Remove",
@@ -116,10 +118,18 @@ class SchemeSection(AnnotateSection):
 
         QTimer.singleShot(0, self.guarded(rename))  # renaming rebuilds the list, which is still in use
 
+    def _anchors(self) -> list[int]:
+        selected = [step.points[0] for step in self._selected() if not step.ends]
+        return selected or self.annotator.study.protocol.unjoined
+
+    def _needs_anchors(self) -> str | None:
+        return None if self._anchors() else "Add the contour's anchors first, or select them in the list."
+
     def _join(self, closed: bool) -> None:
         annotator, protocol = self.annotator, self.annotator.study.protocol
-        anchors = [step.points[0] for step in self._selected() if not step.ends] or protocol.unjoined
-        joined = protocol.with_contour(anchors, self.between.value(), closed, annotator.actions.new_name)
+        joined = protocol.with_contour(
+            self._anchors(), self.between.value(), closed, annotator.actions.new_name
+        )
         annotator.actions.new_name = ""
         self._set(joined, "Join a contour")
         annotator.use(None)

@@ -95,7 +95,6 @@ class StudySection(AnnotateSection):
     def _continue(self) -> None:
         if self.annotator.is_open or self.annotator.opener.waiting:
             self.annotator.opener.continue_as(self._name())
-            self.observer.clearFocus()
 
     def _save_elsewhere(self) -> None:
         if folder := Dialogs.open_folder(self, "Folder for the study"):
