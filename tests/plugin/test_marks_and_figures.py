@@ -101,3 +101,17 @@ def test_an_animation_loops_and_moves(hands, tmp_path):
         gif.seek(7)
         assert gif.info["loop"] == 0 and gif.n_frames > 20
         assert (np.array(gif.convert("L")) != first)[40:].sum() > 500
+
+
+def test_no_picture_shows_text_that_is_burnt_in_beside_the_points(tmp_path):
+    angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+    circle = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    points = 100 + circle * np.random.default_rng(0).uniform(70, 80, (5, 1, 2))
+    pixels = np.random.default_rng(0).integers(20, 90, (200, 200), np.uint8)
+    pixels[8:24, 8:24] = 255  # inside the box around the points
+    Image.fromarray(pixels).save(tmp_path / "named.png")
+    shapes = sm.Landmarks(points, images=[tmp_path / "named.png"] * 5)
+
+    (shown,) = overlay_figure(sm.fit(shapes), shapes, sds=5).axes[0].images
+    assert 50 < shown.get_array().max() < 90
+    assert 50 < sm.fit_appearance(shapes).reconstruct(shapes).original.values.max() < 90

@@ -100,9 +100,8 @@ def draw_fan(
     alone = fan[..., scheme.isolated, :].reshape(3, -1, 2)
     tracks = np.concatenate([alone, np.full_like(alone[:1], np.nan)]).swapaxes(0, 1).reshape(-1, 2)
     axes.plot(*tracks.T, color=colours[1], linewidth=width / 2, **style)
-    crowding = max(1.0, np.sqrt(scheme.isolated.sum()) / 8)
     for which in (1, 0, 2):
-        draw_shape(axes, fan[which], scheme, colours[which], width / crowding, **style)
+        draw_shape(axes, fan[which], scheme, colours[which], width, **style)
 
 
 def add_fan_legend(figure: Figure, sds: float, colours: Sequence[str] = FAN_COLOURS) -> None:

@@ -6,6 +6,7 @@ from os import PathLike
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 from PIL import Image
 
@@ -16,16 +17,17 @@ from napari_shapemodel.figures.modes import FAN_COLOURS, add_fan_legend, draw_fa
 from napari_shapemodel.figures.palette import GREY, ORANGE, SKY, VERMILION, YELLOW
 from napari_shapemodel.figures.style import draw_shape, new_figure, rasterise, shape_axes
 from napari_shapemodel.io.atomic import replacing
-from napari_shapemodel.io.radiograph import read_radiograph
+from napari_shapemodel.io.radiograph import Radiograph, read_radiograph
 from napari_shapemodel.models.deformation import Deformation, swing
 from napari_shapemodel.models.model import ShapeModel
+from napari_shapemodel.models.warp import surroundings
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
 
 _COLOURS = (SKY, "#dddddd", ORANGE)
 _FRAMES = 30
 _FRAME_MS = 70
-_MOST_PIXELS = 800
+_SIDE_PIXELS = 800
 
 
 def overlay_figure(
@@ -84,6 +86,16 @@ def save_animation(
         first.save(file, "GIF", save_all=True, append_images=rest, duration=_FRAME_MS, loop=0)
 
 
+def draw_surroundings(axes: Axes, radiograph: Radiograph, points: Floats, aspect: float = 1.0) -> None:
+    """Draw on black the part of a radiograph near (n, 2) `points`. The figure holds no pixel of the rest."""
+    patch = surroundings(radiograph.pixels, points, _SIDE_PIXELS)
+    (left, top), (right, bottom) = patch.box
+    # Not pure black, which a theme would take for ink.
+    axes.add_artist(Rectangle((0, 0), 1, 1, transform=axes.transAxes, color="#010101", zorder=-1))
+    extent = (left, right, bottom, top)
+    axes.imshow(patch.pixels, cmap="gray", clim=radiograph.window, extent=extent, aspect=aspect)
+
+
 class _Scene:
     """A specimen's radiograph with the model in its pixels or, without one, the model in its own frame."""
 
@@ -109,21 +121,14 @@ class _Scene:
         return np.asarray(4.5 * extent / extent.max())
 
     def draw_ground(self, axes: Axes, points: Floats) -> None:
-        (left, top), (right, bottom) = box = _box(points)
+        (left, top), (right, bottom) = _box(points)
         axes.set(xlim=(left, right), ylim=(top, bottom))
         shape_axes(axes, self._deformation.model.frame if self.radiograph is None else Frame())
-        if self.radiograph is None:
-            return
-        (x0, y0), (x1, y1) = np.clip(box.astype(int) + np.array([[0], [2]]), 0, self.radiograph.shape[::-1])
-        step = max(1, max(x1 - x0, y1 - y0) // _MOST_PIXELS)
-        if (crop := self.radiograph.pixels[y0:y1:step, x0:x1:step]).size:
-            rows, columns = crop.shape
-            extent = np.array([x0, x0 + columns * step, y0 + rows * step, y0]) - step / 2
-            black, white = self.radiograph.window
-            axes.imshow(crop, cmap="gray", vmin=black, vmax=white, extent=tuple(extent), aspect=self._aspect)
+        if self.radiograph is not None:
+            draw_surroundings(axes, self.radiograph, self._to_scene(self._deformation.points), self._aspect)
 
 
 def _box(points: Floats) -> Floats:
     flat = points.reshape(-1, 2)
-    margin = 0.12 * np.ptp(flat, axis=0).max()
+    margin = 0.09 * np.ptp(flat, axis=0).max()
     return np.array([flat.min(axis=0) - margin, flat.max(axis=0) + margin])

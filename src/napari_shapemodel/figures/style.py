@@ -87,7 +87,8 @@ def draw_shape(
         axes.plot(*line.T, color=colour, linewidth=width, solid_capstyle="round", **style)
         style.pop("label", None)
     if len(alone := flat[:, scheme.isolated].reshape(-1, 2)):
-        axes.plot(*alone.T, "o", color=colour, markersize=2.8 * width, markeredgewidth=0, **style)
+        size = 2.8 * width / max(1.0, np.sqrt(scheme.isolated.sum()) / 8)  # smaller in a crowd
+        axes.plot(*alone.T, "o", color=colour, markersize=size, markeredgewidth=0, **style)
 
 
 def apply_theme(figure: Figure, ink: str, paper: str) -> None:

@@ -15,6 +15,7 @@ from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.shapes.frame import Affine
 
+_MARGIN = 0.05
 _CELLS = 48
 _MOST_CONTROLS = 400
 _LONGEST_SIDE = 2000
@@ -136,18 +137,33 @@ class Template:
         return np.asarray(np.cumsum(~outside).reshape(outside.shape)[rows, columns] - 1)
 
 
-def mesh_around(points: Floats, margin: float = 0.09) -> Mesh:
-    """A mesh through (n_points, 2) `points`, with a rim whose `margin` is a share of the shape's length."""
-    _require_area(points)
+def rim_around(points: Floats) -> Floats:
+    """(40, 2) The convex hull of (n, 2) `points`, grown by 5% of their length.
+
+    No picture that we export goes past it, because the rest of a radiograph may show the patient's name.
+    """
     turns = np.linspace(0, 2 * np.pi, 24, endpoint=False)
     length = 2 * np.linalg.norm(points - points.mean(axis=0), axis=1).max()
-    grown = (points[:, None] + margin * length * np.stack([np.cos(turns), np.sin(turns)], axis=1)).reshape(
-        -1, 2
-    )
+    circle = _MARGIN * length * np.stack([np.cos(turns), np.sin(turns)], axis=1)
+    grown = (points[:, None] + circle).reshape(-1, 2)
     hull = grown[ConvexHull(grown).vertices]
     along = np.r_[0, np.linalg.norm(np.roll(hull, -1, axis=0) - hull, axis=1).cumsum()]
     even = np.linspace(0, along[-1], 40, endpoint=False)
-    rim = np.stack([np.interp(even, along[:-1], axis, period=along[-1]) for axis in hull.T], axis=1)
+    return np.stack([np.interp(even, along[:-1], axis, period=along[-1]) for axis in hull.T], axis=1)
+
+
+def surroundings(pixels: NDArray[Any], points: Floats, side: int) -> Patch:
+    """The part of an image inside the `rim_around` (n, 2) `points`, resampled to `side` pixels across."""
+    rim = rim_around(points)
+    patch = _raster(rim, Delaunay(rim).simplices, float(np.ptp(rim, axis=0).max()) / side)[0]
+    on_image = ((patch.inside > -0.5) & (patch.inside < np.array(pixels.shape[::-1]) - 0.5)).all(axis=1)
+    return patch.filled(np.where(on_image, patch.sample(pixels), np.nan))
+
+
+def mesh_around(points: Floats) -> Mesh:
+    """A mesh through (n_points, 2) `points` and the `rim_around` them."""
+    _require_area(points)
+    rim = rim_around(points)
     # A stiff spline, so that the rim does not magnify the tracing error of its nearest points.
     weights = np.r_[np.eye(len(points)), _following(points, rim, smoothing=0.1)]
     rest = np.r_[points, rim]
