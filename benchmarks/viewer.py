@@ -80,6 +80,8 @@ def actions(panel, folder):
     session, shapes = panel.session, cohort(folder, 5000, 100)
     fit, explore = panel.section(FitSection), panel.section(ExploreSection)
 
+    solids = sm.Landmarks(np.dstack([shapes.points, shapes.points[..., 0] ** 2 / 2000]))
+
     def fit_by(method):
         fit.method.value = method
         fit.start()
@@ -97,6 +99,8 @@ def actions(panel, folder):
         "Back to the Model tab": lambda: panel.show_tab("Model"),
         "Leave a specimen out": lambda: session.leave_out([7], "benchmark"),
         "Undo": session.undo,
+        "Switch to 3D data": lambda: session.open(solids, "Solids"),
+        "Switch back to 2D": lambda: session.open(shapes, "Outlines"),
     }
     table("The panel with 5,000 x 100, drawing included", "Action", "Longest stall", "Target", "Until done")
     for name, action in steps.items():
@@ -124,8 +128,8 @@ def main():
 
         panel = open_window()
         panel.session.viewer.window.resize(1366, 768)
+        actions(panel, Path(name))  # first, so that it pays for making the layers
         sliders(panel, Path(name))
-        actions(panel, Path(name))
         panel.session.viewer.close()
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from napari.utils.notifications import notification_manager
 from qtpy.QtWidgets import QMainWindow
 
 import napari_shapemodel as sm
@@ -86,3 +87,20 @@ def test_the_download_sample_runs_in_the_panel_with_its_credit(user, monkeypatch
     user.viewer.open_sample("napari-shapemodel", "chests")
     user.settle()
     assert samples.CHESTS_CREDIT in user.session.dock.panel.section(DataSection).cautions.text()
+
+
+def test_a_sample_replaces_other_data_without_a_warning_and_shows_on_a_light_canvas(user):
+    user.viewer.theme, panel = "light", show_dock(user.viewer)
+    user.session.open(sm.Landmarks(samples.hands().points), "bare")
+    user.push(panel.section(FitSection).fit)
+    assert (user.viewer.screenshot(flash=False)[..., :3] == 0).all(axis=2).sum() > 300
+
+    before = len(notification_manager.records)
+    user.viewer.open_sample("napari-shapemodel", "hands")
+    user.settle()
+    assert notification_manager.records[before:] == []
+    assert {str(layer.units[0]) for layer in user.viewer.layers} == {"millimeter"}
+
+    user.viewer.window.remove_dock_widget(user.session.dock)
+    user.session.refuse(sm.InputError("The disk is full."))
+    assert notification_manager.records[-1].message == "The disk is full."

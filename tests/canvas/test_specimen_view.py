@@ -33,6 +33,7 @@ def colour_at(user, point):
 def test_marks_appear_where_and_as_they_were_asked_for(user, square):
     red, green = marks.dots(np.array([[60.0, 50]]), "#ff0000", 9), marks.path(CORNERS[::2], "#00ff00", 5)
     user.session.canvas.draw("Marks", red, green)
+    user.settle()
 
     assert colour_at(user, (60, 50)) == [255, 0, 0]
     assert colour_at(user, (100, 60)) == [0, 255, 0]

@@ -3,7 +3,17 @@ import pandas as pd
 import pytest
 from PIL import Image
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLabel, QLineEdit, QSlider
+from qtpy.QtWidgets import (
+    QAbstractButton,
+    QAbstractSpinBox,
+    QComboBox,
+    QLabel,
+    QLineEdit,
+    QListWidget,
+    QMessageBox,
+    QSlider,
+    QTableWidget,
+)
 
 import napari_shapemodel as sm
 from napari_shapemodel.io import samples
@@ -14,6 +24,7 @@ from napari_shapemodel.plugin.widgets.dock import ShapeModelDock
 from napari_shapemodel.plugin.widgets.explore import ExploreSection
 from napari_shapemodel.plugin.widgets.export import ExportSection
 from napari_shapemodel.plugin.widgets.fit import BY_COUNT, BY_SHARE, FitSection
+from napari_shapemodel.plugin.widgets.quality import QualitySection
 from napari_shapemodel.plugin.widgets.scores import ScoresSection
 
 
@@ -31,16 +42,19 @@ def fitted(panel, shapes, method="pca"):
     return fit
 
 
-def test_every_control_has_a_tooltip_and_a_disabled_one_says_what_it_needs(panel):
+def test_every_control_has_a_tooltip_and_a_disabled_one_says_what_it_needs(panel, hands):
     def tip(widget):
         return widget.toolTip() or ("" if widget.parentWidget() is None else tip(widget.parentWidget()))
 
-    sections = [panel.stepper, *(section for page in panel.pages.values() for section in page.headings)]
-    for kind in (QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit, QSlider):
-        for section in sections:
-            for control in section.findChildren(kind):
-                assert tip(control), (section.title, control)
-                assert control.isEnabled() or "<br><br>" in tip(control), (section.title, tip(control))
+    kinds = (QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit, QSlider, QListWidget, QTableWidget)
+    for data in (None, sm.Landmarks(hands.points[:5]), hands.select(range(5))):
+        if data is not None:
+            fitted(panel, data)
+        for control in (control for kind in kinds for control in panel.findChildren(kind)):
+            if control.parentWidget() is not panel.tabs:  # Qt's own arrows, which never show
+                assert tip(control), control
+                assert control.isEnabled() or "<br><br>" in tip(control), tip(control)
+    assert all(map(panel.tabs.tabToolTip, range(panel.tabs.count())))
 
 
 def test_modes_are_kept_by_count_or_by_share(panel, hands):
@@ -231,3 +245,38 @@ def test_edited_points_are_flagged_until_saved_and_outlive_other_data(panel, han
     path = choose(tmp_path / "points.csv")
     push(panel, data.save_points)
     assert data.cautions.text() == "" and sm.read(path).points == pytest.approx(hands.points + 1)
+
+
+def test_every_edited_set_can_be_gone_back_to(panel, hands):
+    session = panel.session
+    for name in ("first", "second", "third"):
+        session.open(hands, name)
+        session.edit(hands.replace(points=hands.points + 1), "Shift")
+    for name in ("first", "second", "third"):
+        push(panel, panel.section(DataSection).recover)
+        assert session.source == name and session.edited
+
+
+def test_an_edit_is_checked_again_only_once_the_list_is_in_sight(panel, hands):
+    session, quality = panel.session, panel.section(QualitySection)
+    session.open(hands, "hands")
+    push(panel, quality.check)
+    session.leave_out([0], "odd")
+    session.jobs.wait()
+    assert quality.quality is None
+    panel.show_tab("Check")
+    session.jobs.wait()
+    assert len(quality.quality.shapes) == 23
+
+
+def test_closing_the_window_on_edited_points_asks_first(panel, hands, monkeypatch):
+    session = panel.session
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.No)
+    session.open(hands, "hands")
+    session.jobs.wait()
+    session.dock.show()
+    assert session.dock.close()
+    session.edit(hands.replace(points=hands.points + 1), "Shift")
+    session.dock.show()
+    assert not session.dock.close()
+    session.edited = False

@@ -1,5 +1,7 @@
 import gc
 import shutil
+import subprocess
+import sys
 import threading
 import weakref
 
@@ -192,3 +194,43 @@ def test_work_that_ends_while_annotating_cannot_overwrite_newer_clicks(session, 
         session.edit(shifted, "Slide")
     session.jobs.wait()
     assert study.landmarks().points[1, 0].tolist() == [11, 12]
+
+
+def places(layers):
+    return {tuple(layer.data_to_world((1, 1))) for layer in layers}
+
+
+def test_moving_the_points_layer_moves_the_radiograph_and_the_drawings_too(session, hands):
+    layers = opened(session, hands).viewer.layers
+    layers[POINTS].scale, layers[POINTS].translate = (2, 3), (5, 7)
+    assert len(layers) == 3 and places(layers) == {(7, 10)}
+    assert session.shapes is hands
+
+
+def test_points_without_a_radiograph_lie_on_the_users_own_image(session, hands):
+    own = session.viewer.add_image(np.zeros((9, 9)), scale=(2, 3), translate=(5, 7))
+    layers = opened(session, sm.Landmarks(hands.points)).viewer.layers
+    assert len(layers) == 2 and places(layers) == {(7, 10)}
+    own.scale = (4, 4)
+    assert places(layers) == {(9, 11)}
+
+    opened(session, hands)
+    assert places(layers[1:]) == {(0.25, 0.25)} and places([own]) == {(9, 11)}
+    assert [layer.name for layer in layers[:2]] == [own.name, RADIOGRAPH]  # theirs must not cover it
+
+
+def test_an_empty_specimen_is_not_opened_on_and_leaving_it_out_keeps_the_one_on_show(session, hands):
+    points = hands.points.copy()
+    points[:2] = np.nan
+    assert opened(session, sm.Landmarks(points, ids=hands.ids)).index == 2
+    session.leave_out([0, 1], "incomplete")
+    assert session.shapes.ids[session.index] == hands.ids[2]
+
+
+def test_a_sample_gives_its_layers_without_qt():
+    script = (
+        "import sys; sys.modules['qtpy'] = None\n"
+        "from napari_shapemodel.plugin.samples import hands\n"
+        "assert [kind for *_, kind in hands()] == ['image', 'points']"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

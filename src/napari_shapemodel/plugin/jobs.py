@@ -48,7 +48,7 @@ class Jobs:
 
     def __init__(self) -> None:
         self._futures: dict[Job, Future[object]] = {}
-        self._polling = False
+        self._polling = self._delivered = False
 
     @property
     def running(self) -> list[Job]:
@@ -64,6 +64,10 @@ class Jobs:
         self._poll_soon()
         if not job.quiet:
             self.changed.emit()
+
+    def next_turn(self, action: Callable[[], object]) -> None:
+        """Call `action` on this thread, once the event in hand has been dealt with."""
+        QTimer.singleShot(0, action)
 
     def is_running(self, label: str) -> bool:
         return any(job.label == label for job in self.running)
@@ -88,11 +92,13 @@ class Jobs:
     def _poll(self) -> None:
         self._polling = False
         self._poll_soon()
-        self._deliver()
+        # After a result the window repaints, which can be as slow, so the next one skips a turn.
+        self._delivered = not self._delivered and any(future.done() for future in self._futures.values())
+        if self._delivered:
+            self._deliver()
         self.progressed.emit()
 
     def _deliver(self) -> None:
-        # One at a time, so that the window is repainted between two results.
         job = next((job for job, future in self._futures.items() if future.done()), None)
         if job is None:
             return

@@ -1,5 +1,6 @@
 """Opening the dock, and napari with it."""
 
+import gc
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ from napari_shapemodel.io.radiograph import list_radiographs
 from napari_shapemodel.io.samples import hands
 from napari_shapemodel.models.fitting import fit
 from napari_shapemodel.plugin.annotator import annotator_of
-from napari_shapemodel.plugin.widgets.data import HANDS, DataSection
+from napari_shapemodel.plugin.samples import HANDS
+from napari_shapemodel.plugin.widgets.data import DataSection
 from napari_shapemodel.plugin.widgets.dock import Panel
 from napari_shapemodel.plugin.widgets.explore import ExploreSection
 from napari_shapemodel.plugin.widgets.fit import FitSection
@@ -38,7 +40,11 @@ def show_dock_soon() -> None:
 
 def open_window() -> Panel:
     """Open napari with the dock, and return its panel."""
-    return show_dock(napari.Viewer(title="Shape model"))
+    panel = show_dock(napari.Viewer(title="Shape model"))
+    # A full collection, which napari also forces at each removal of a layer, would stop the window
+    # to look through all that has been imported. The process is ours, and that stays until it ends.
+    gc.freeze()
+    return panel
 
 
 def show_demo(panel: Panel) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
+import numpy as np
 from napari.components import ViewerModel
 from numpy.typing import ArrayLike
 from psygnal import Signal, SignalInstance
@@ -48,7 +49,7 @@ class Session:
     shapes, source, left_out, notes
         The data, their name, why each specimen that is not among them was left out, and what to know of them.
     edited, set_aside
-        Whether a file's points were changed and not saved, and the last such data that others replaced.
+        Whether a file's points were changed and not saved, and such data that others have replaced.
     index, to_canvas
         The current specimen, and the map from its numbers to the canvas (None until it is on show).
     model, model_is_loaded
@@ -74,14 +75,14 @@ class Session:
 
     def __init__(self, viewer: ViewerModel) -> None:
         self.viewer = viewer
-        self.canvas = Canvas(viewer)
+        self.canvas = Canvas(viewer, self._soon)
         self.jobs = Jobs()
         self.shapes: Landmarks | None = None
         self.source = ""
         self.left_out: Mapping[str, str] = {}
         self.notes: Sequence[str] = ()
         self.edited = False
-        self.set_aside: tuple[Landmarks, str] | None = None
+        self.set_aside: list[tuple[Landmarks, str]] = []
         self.annotating = False
         self.index = 0
         self.to_canvas: Affine | None = None
@@ -149,6 +150,7 @@ class Session:
             raise InputError("Some of the study is not on disk yet; save it in the Annotate tab first.")
         self._start_over(None, source)
         self.notes = notes
+        self.index = int(np.isfinite(shapes.points[:100]).any(axis=(1, 2)).argmax())  # not an empty one
         self._set_shapes(shapes, {})
         self.set_annotating(False)
 
@@ -189,6 +191,7 @@ class Session:
         if len(set(indices)) == len(self.shapes):
             raise InputError("That would leave out every specimen; keep at least one.")
         self._history.record("Leave out", self._state)
+        self.index -= sum(index < self.index for index in set(indices))  # the same specimen stays on show
         reasons = {self.shapes.ids[index]: reason for index in indices}
         self._excluded = {**self._excluded, **reasons}
         self._set_shapes(self.shapes.without(list(indices)), {**self.left_out, **reasons})
@@ -232,6 +235,7 @@ class Session:
         self.index = 0 if self.shapes is None else min(max(int(index), 0), len(self.shapes) - 1)
         self.to_canvas = self.instance = None
         if not self.annotating:
+            self.jobs.cancel(_READING_IMAGE)
             self.view.show(point)
         if self.to_canvas is None:
             self.changed.emit()
@@ -246,41 +250,58 @@ class Session:
 
     def show_radiograph(
         self,
-        path: Path,
+        path: Path | None,
         on_shown: Callable[[Radiograph | None], object],
         *,
         spacing: ArrayLike | None = None,
         ahead: Sequence[Path] = (),
+        n_dims: int = 2,
     ) -> None:
-        """Put a radiograph on the canvas, at once if it was read `ahead`, and then call `on_shown`.
+        """Put a radiograph, or none, on the canvas, at once if it was read `ahead`, and then call `on_shown`.
 
         `spacing` is (x, y) in mm, by default the file's. If the file is refused, `on_shown` gets None.
         """
 
+        def after(change: Callable[[], None], then: Callable[[], object]) -> None:
+            before = list(self.viewer.layers)
+            change()
+            if list(self.viewer.layers) == before:
+                then()
+            else:  # adding or removing a layer has used up this turn
+                self._soon(_READING_IMAGE, then)
+
         def show(radiograph: Radiograph | None) -> None:
-            own = None if radiograph is None else radiograph.spacing
-            self.canvas.show_radiograph(radiograph, own if spacing is None else spacing)
-            on_shown(radiograph)
+            size = radiograph.spacing if radiograph is not None and spacing is None else spacing
+            after(lambda: self.canvas.show_radiograph(radiograph, size, n_dims), lambda: on_shown(radiograph))
 
         def fail(error: InputError) -> None:
             self.refuse(error)
             show(None)
 
-        self.stop_reading_radiograph()
-        read = self._radiographs.fetch(path, ahead)
-        if read.done() and read.exception() is None:
-            with self.refusals():
-                show(read.result())
-        else:
-            self.run(_READING_IMAGE, read.result, show, on_error=fail, stale_on=[], quiet=True)
+        def read() -> None:
+            if path is None:
+                show(None)
+            elif (reading := self._radiographs.fetch(path, ahead)).done() and not reading.exception():
+                show(reading.result())
+            else:
+                self.run(_READING_IMAGE, reading.result, show, on_error=fail, stale_on=[], quiet=True)
 
-    def stop_reading_radiograph(self) -> None:
         self.jobs.cancel(_READING_IMAGE)
+        with self.refusals():
+            after(lambda: self.canvas.use_dims(n_dims), read)
+
+    def _soon(self, label: str, action: Callable[[], object]) -> None:
+        """Call `action` once the window has caught up."""
+        if hasattr(self.viewer, "window"):
+            self.run(label, lambda: None, lambda _: action(), stale_on=[], quiet=True)
+        else:
+            action()
 
     def _start_over(self, study: Study | None, source: str) -> None:
         self.jobs.cancel(OPENING)
         if self.edited and self.shapes is not None:
-            self.set_aside, self.edited = (self.shapes, self.source), False
+            self.set_aside.insert(0, (self.shapes, self.source))
+            self.edited = False
         self._link = None if study is None else StudyLink(study)
         self.source, self.index, self.notes, self._excluded = source, 0, (), {}
         self.fit_options.pop("allow_mirrored", None)

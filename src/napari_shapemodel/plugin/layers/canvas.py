@@ -5,14 +5,15 @@ Everything outside speaks of canvas points: (x, y) in pixels of the radiograph o
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Layer, Points, Surface
+from napari.utils.theme import get_theme
 from numpy.typing import ArrayLike
 from PIL import ImageColor
-from qtpy.QtCore import QTimer
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.io.radiograph import Radiograph
@@ -41,11 +42,13 @@ def placement(spacing: ArrayLike | None, n_dims: int = 2) -> dict[str, Any]:
 class Canvas:
     """The plugin's layers, known by name. Each is made when first needed, and again if the user removes it.
 
-    They are hidden and reused rather than removed, and all lie as the radiograph does.
+    They are hidden and reused rather than removed, and moving or scaling one moves them all.
+    Adding a layer is slow, so drawings leave it to `soon`, which calls a labelled action in its own turn.
     """
 
-    def __init__(self, viewer: ViewerModel) -> None:
+    def __init__(self, viewer: ViewerModel, soon: Callable[[str, Callable[[], None]], None]) -> None:
         self.viewer = viewer
+        self._soon = soon
         self.radiograph: Radiograph | None = None
         self._layers: dict[str, Layer] = {}
         self._drawings: dict[str, Sequence[Mark]] = {}
@@ -54,8 +57,8 @@ class Canvas:
         self._n_dims = 2
         self._calibration = placement(None)
         self._placement = dict(self._calibration)
+        self._backdrop: Layer | None = None
         self._placing = False
-        self._zooming = False
         viewer.scene.camera.events.zoom.connect(self._on_zoom)
 
     def find(self, name: str) -> Any:
@@ -63,19 +66,22 @@ class Canvas:
         layer = self._layers.get(name)
         return layer if layer is not None and layer in self.viewer.layers else None
 
-    def layer(self, name: str, create: Callable[[], Layer]) -> Any:
-        """Show the layer called `name`, made by `create` if need be. The selection does not change."""
+    def layer(self, name: str, create: Callable[[], Layer], low: bool = False) -> Any:
+        """Show the layer called `name`, made by `create` if need be. The selection does not change.
+
+        A new one goes on top or, if `low`, just above the radiograph.
+        """
         self._used.add(name)
-        layer = self.find(name)
+        layer, layers = self.find(name), self.viewer.layers
         if layer is None:
             layer = create()
             self.adopt(name, layer)
-            selected = list(self.viewer.layers.selection)
-            self.viewer.layers.append(layer)
-            if name == RADIOGRAPH:
-                self._sink_radiograph()
+            selected = list(layers.selection)
+            layers.append(layer)
+            if low:
+                self._sink(layer)
             if selected:
-                self.viewer.layers.selection = selected
+                layers.selection = selected
         elif name in self._hidden:
             layer.visible = True
         self._hidden.discard(name)
@@ -83,16 +89,28 @@ class Canvas:
 
     def adopt(self, name: str, layer: Layer) -> None:
         """Use a layer that was made elsewhere as the one called `name`."""
+        layers = self.viewer.layers
         if (previous := self.find(name)) not in (None, layer):
-            self.viewer.layers.remove(previous)
-        self._use_dims(layer.ndim)
+            layers.remove(previous)
+        self.use_dims(layer.ndim)
         self._layers[name], layer.name = layer, name
         self._place(layer)
+        self._watch(layer)
         if name == RADIOGRAPH:
             self.radiograph = None
-            self._sink_radiograph()
-            for attribute in _PLACEMENT:
-                getattr(layer.events, attribute).connect(self._follow_radiograph)
+            if layer in layers:
+                self._sink(layer)
+
+    def use_dims(self, n_dims: int) -> None:
+        """Get ready for points of 2 or 3 dimensions. A change removes the layers."""
+        if n_dims != self._n_dims:
+            with self.viewer.layers.batched_update():
+                for layer in self._present():
+                    self.viewer.layers.remove(layer)
+            self.viewer.dims.ndisplay = 2
+            self._drawings.clear()
+            self._n_dims, self._calibration = n_dims, placement(None, n_dims)
+            self._placement = dict(self._calibration)
 
     def hide(self, *names: str) -> None:
         """Hide layers until they are next used."""
@@ -109,22 +127,30 @@ class Canvas:
         try:
             yield
         finally:
-            self.hide(*self._layers.keys() - self._used)
+            self.hide(*{*self._layers, *self._drawings} - self._used)
 
     def show_radiograph(
         self, radiograph: Radiograph | None, spacing: ArrayLike | None = None, n_dims: int = 2
     ) -> None:
-        """Show a radiograph, or none, and give every layer the pixel `spacing`, (x, y) in mm."""
-        calibration = placement(spacing, n_dims)
-        self._use_dims(n_dims)
-        if calibration != self._calibration:
+        """Show a radiograph, and give every layer the pixel `spacing`, (x, y) in mm.
+
+        Without one, the layers lie as the user's own image does, if one is on show.
+        """
+        self.use_dims(n_dims)
+        backdrop = self._own_image() if radiograph is None else None
+        if backdrop is not self._backdrop:
+            self._backdrop, self._calibration = backdrop, {}
+            self._place_all(_placement_of(backdrop or Points(ndim=n_dims)))
+        if backdrop is not None:
+            self._watch(backdrop)
+        elif (calibration := placement(spacing, n_dims)) != self._calibration:
             self._calibration = calibration
             self._place_all(calibration)
         if radiograph is None:
             self.hide(RADIOGRAPH)
         else:
-            window = radiograph.window
-            layer = self.layer(RADIOGRAPH, lambda: Image(radiograph.pixels, **image_style(radiograph)))
+            window, style = radiograph.window, image_style(radiograph)
+            layer = self.layer(RADIOGRAPH, lambda: Image(radiograph.pixels, **style), low=True)
             if layer.data is not radiograph.pixels:
                 layer.data = radiograph.pixels
                 layer.reset_contrast_limits_range()
@@ -135,6 +161,16 @@ class Canvas:
         """Replace what the layer called `name` shows. One layer can hold many marks, the last on top."""
         if not any(np.isfinite(mark.strokes).all(axis=(1, 2)).any() for mark in marks):
             self.hide(name)
+            return
+        self._used.add(name)
+        self._drawings[name] = marks
+        if self.find(name) is None:
+            self._soon(f"Drawing {name}", partial(self._paint, name))
+        else:
+            self._paint(name)
+
+    def _paint(self, name: str) -> None:
+        if (marks := self._drawings.get(name)) is None:
             return
         vertices, triangles, owners = mesh(marks, self.screen_pixel)
         data = (to_layer(vertices), triangles)
@@ -153,7 +189,6 @@ class Canvas:
             layer.vertex_colors = colours
         elif layer.vertices is not data[0]:
             layer.vertices = data[0]
-        self._drawings[name] = marks
 
     def points(self, name: str, points: Floats, features: dict[str, Any] | None = None, **style: Any) -> Any:
         """Show (n, n_dims) `points`, none NaN, in a Points layer. `style` applies when the layer is made."""
@@ -170,6 +205,12 @@ class Canvas:
     def screen_pixel(self) -> Floats:
         """(n_dims,) The length of one screen pixel along each axis of the canvas."""
         return np.asarray(1 / (self.viewer.scene.camera.zoom * np.abs(from_layer(self._placement["scale"]))))
+
+    @property
+    def is_pale(self) -> bool:
+        """Whether marks lie on the bare canvas of a light theme."""
+        paper = get_theme(self.viewer.theme).canvas.as_rgb_tuple()
+        return self.radiograph is None and self._backdrop is None and min(paper[:3]) > 127
 
     def at(self, position: Sequence[float]) -> Floats:
         """The canvas point at a mouse event's `position`."""
@@ -196,18 +237,17 @@ class Canvas:
         if spans.max() > 0:
             camera.zoom = 1 / ((1 + 2 * margin) * (spans / self.viewer.canvas.size).max())
 
-    def _sink_radiograph(self) -> None:
-        if (layer := self.find(RADIOGRAPH)) is not None and (index := self.viewer.layers.index(layer)):
-            self.viewer.layers.move(index, 0)
+    def _sink(self, layer: Layer) -> None:
+        """Put a layer under the plugin's others but for the radiograph. The user's own do not move."""
+        layers, ground = self.viewer.layers, self.find(RADIOGRAPH)
+        lowest = min(layers.index(each) for each in self._present() if each is layer or each is not ground)
+        layers.move(layers.index(layer), lowest)
 
-    def _use_dims(self, n_dims: int) -> None:
-        if n_dims != self._n_dims:
-            with self.viewer.layers.batched_update():
-                for layer in self._present():
-                    self.viewer.layers.remove(layer)
-            self.viewer.dims.ndisplay = 2
-            self._n_dims, self._calibration = n_dims, placement(None, n_dims)
-            self._placement = dict(self._calibration)
+    def _own_image(self) -> Layer | None:
+        """The user's topmost image on show, which the points are taken to lie on."""
+        shown = [layer for layer in self.viewer.layers if isinstance(layer, Image) and layer.visible]
+        own = [layer for layer in shown if layer.ndim == self._n_dims and layer is not self.find(RADIOGRAPH)]
+        return own[-1] if own else None
 
     def _world_corners(self, points: Floats) -> Floats | None:
         points, layers = points[np.isfinite(points).all(axis=1)], self._present()
@@ -230,20 +270,25 @@ class Canvas:
         for layer in self._present():
             self._place(layer)
 
-    def _follow_radiograph(self, event: Any) -> None:
-        if event.source is self.find(RADIOGRAPH) and not self._placing:
-            self._place_all({event.type: getattr(event.source, event.type)})
+    def _watch(self, layer: Layer) -> None:
+        for attribute in _PLACEMENT:
+            getattr(layer.events, attribute).connect(self._follow)
+
+    def _follow(self, event: Any) -> None:
+        if not self._placing and event.source in (self._backdrop, *self._present()):
+            self._place_all(_placement_of(event.source))
 
     def _on_zoom(self) -> None:
-        if self._drawings and not self._zooming:
-            self._zooming = True
-            QTimer.singleShot(60, self._keep_widths)
+        if self._drawings:
+            self._soon("Keeping the line widths", self._keep_widths)
 
     def _keep_widths(self) -> None:
-        self._zooming = False
-        for name, marks in list(self._drawings.items()):
-            if self.find(name) is not None:
-                self.draw(name, *marks)
+        for name in filter(self.find, list(self._drawings)):
+            self._paint(name)
+
+
+def _placement_of(layer: Layer) -> dict[str, Any]:
+    return {attribute: getattr(layer, attribute) for attribute in _PLACEMENT}
 
 
 def image_style(radiograph: Radiograph) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_shapemodel.base.arrays import Floats
-from napari_shapemodel.figures.palette import ORANGE, PINK, SKY, VERMILION, YELLOW
+from napari_shapemodel.figures.palette import GREY, INK, ORANGE, PINK, SKY, VERMILION, YELLOW
 from napari_shapemodel.models.deformation import Deformation
 from napari_shapemodel.plugin.layers import marks
 from napari_shapemodel.shapes.frame import Affine
@@ -26,6 +26,7 @@ class OverlayStyle:
     fan: bool = False
     arrows: bool = False
     errors: bool = False
+    on_pale: bool = False
 
 
 class Overlay:
@@ -38,8 +39,9 @@ class Overlay:
         self._start = fan[1]
         self._fixed: list[marks.Mark] = []
         if style.fan:
-            self._fixed.append(marks.path(fan[:, self._scheme.isolated].swapaxes(0, 1), "#ffffffa0", 1))
-            for points, colour in zip(fan, (SKY, "#ffffff", ORANGE), strict=True):
+            middle = GREY if style.on_pale else "#ffffff"
+            self._fixed.append(marks.path(fan[:, self._scheme.isolated].swapaxes(0, 1), middle + "a0", 1))
+            for points, colour in zip(fan, (SKY, middle, ORANGE), strict=True):
                 self._fixed += marks.outline(points, self._scheme, colour, 1.8)
         if style.errors and (noise := deformation.model.noise) is not None:
             centres = to_canvas(deformation.points)
@@ -53,11 +55,11 @@ class Overlay:
     def around(self, instance: Floats) -> list[marks.Mark]:
         """Everything to draw for an (n_points, n_dims) `instance` in the specimen's numbers."""
         points, drawn = self._to_canvas(instance), list(self._fixed)
-        outline = marks.outline(points, self._scheme, YELLOW, 2.2)
+        outline = marks.outline(points, self._scheme, INK if self.style.on_pale else YELLOW, 2.2)
         if self.style.arrows:
             step = int(np.ceil(len(points) / _MOST_ARROWS))
             drawn.append(marks.arrows(self._start[::step], points[::step], VERMILION, 2))
-        if points.shape[1] == 3:
+        if points.shape[1] == 3 or self.style.on_pale:
             return drawn + outline
         # A dark rim keeps the line visible on bright bone.
         rim = [replace(mark, colour="#00000080", width=mark.width + 2) for mark in outline]

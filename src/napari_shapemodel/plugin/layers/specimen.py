@@ -1,10 +1,10 @@
-"""The current specimen on its radiograph."""
+"""The current specimen on its radiograph. Readers and samples import this where there is no Qt."""
 
 from typing import TYPE_CHECKING, Any
 
+import napari
 import numpy as np
 from napari.layers import Layer
-from qtpy.QtCore import QTimer
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
@@ -38,6 +38,9 @@ def layer_data(shapes: Landmarks, source: str) -> list[tuple[Any, dict[str, Any]
         radiograph, to_canvas = None, _to_canvas(shapes, 0, None)
     spacing = _spacing(shapes, 0)
     where = placement(radiograph.spacing if radiograph and spacing is None else spacing, shapes.n_dims)
+    if (viewer := napari.current_viewer()) is not None and len(viewer.layers):
+        # napari warns of mixed units. The session sets the right ones when it takes the layers over.
+        where["units"] = viewer.layers[0].units[:1] * shapes.n_dims
     points, names = _placed(shapes, 0, to_canvas)
     metadata = {SHAPES_KEY: shapes, _OFFER_KEY: source}
     settings = {"name": POINTS, "features": {"name": names}, "metadata": metadata, "ndim": shapes.n_dims}
@@ -54,7 +57,7 @@ class SpecimenView:
     def __init__(self, session: "Session") -> None:
         self._session = session
         self._ringed: int | None = None
-        self._framed: tuple[int, object] | None = None
+        self._framed: tuple[str, object] | None = None
         self._drawing = False
         self._watched: Layer | None = None
         self.show_names: bool | None = None
@@ -71,32 +74,36 @@ class SpecimenView:
     def show(self, point: int | None = None) -> None:
         session, self._ringed = self._session, point
         shapes, index = session.shapes, session.index
-        session.stop_reading_radiograph()
         if shapes is None:
             session.redraw()
-        elif shapes.n_dims == 2 and (path := shapes.images[index]) is not None:
-            near = [shapes.images[(index + step) % len(shapes)] for step in (1, -1, 2)]
-            ahead = [image for image in near if image is not None]
-            session.show_radiograph(path, self._on_shown, spacing=_spacing(shapes, index), ahead=ahead)
-        else:
-            session.canvas.show_radiograph(None, _spacing(shapes, index), shapes.n_dims)
-            self._on_shown(None)
+            return
+        near = [shapes.images[(index + step) % len(shapes)] for step in (1, -1, 2)]
+        session.show_radiograph(
+            shapes.images[index] if shapes.n_dims == 2 else None,
+            self._on_shown,
+            spacing=_spacing(shapes, index),
+            ahead=[image for image in near if image is not None],
+            n_dims=shapes.n_dims,
+        )
 
     def take_offered_layers(self) -> None:
         """Open the data that a reader or a sample has put in the viewer."""
         session = self._session
-        for layer in list(session.viewer.layers):
-            if (source := layer.metadata.pop(_OFFER_KEY, None)) is None:
-                continue
-            shapes = layer.metadata.get(SHAPES_KEY)
-            session.canvas.adopt(RADIOGRAPH if shapes is None else POINTS, layer)
-            if shapes is not None:
-                with session.refusals():
-                    session.open(shapes, source)
+        offered = [layer for layer in session.viewer.layers if _OFFER_KEY in layer.metadata]
+        sets = []
+        with session.viewer.layers.batched_update():  # napari tidies up once, and slowly
+            for layer in offered:
+                source, shapes = layer.metadata.pop(_OFFER_KEY), layer.metadata.get(SHAPES_KEY)
+                session.canvas.adopt(RADIOGRAPH if shapes is None else POINTS, layer)
+                if shapes is not None:
+                    sets.append((shapes, source))
+        if sets:
+            with session.refusals():
+                session.open(*sets[-1])
 
     def _on_inserted(self, layer: Layer) -> None:
         if _OFFER_KEY in layer.metadata:
-            QTimer.singleShot(0, self.take_offered_layers)  # napari is still in the middle of adding it
+            self._session.jobs.next_turn(self.take_offered_layers)  # napari is still adding it
 
     def _on_shown(self, radiograph: Radiograph | None) -> None:
         session = self._session
@@ -104,21 +111,26 @@ class SpecimenView:
         session.to_canvas = _to_canvas(session.shapes, session.index, radiograph)
         points = session.to_canvas(session.shapes.points[session.index])
         session.redraw()
-        size = None if radiograph is None else radiograph.shape
-        last_index, last_size = self._framed or (None, None)
-        out_of_view = last_index != session.index and not session.canvas.in_view(points)
-        if last_index is None or last_size != size or out_of_view:
+        if not np.isfinite(points).any():
+            return
+        name, size = session.shapes.ids[session.index], None if radiograph is None else radiograph.shape
+        last_name, last_size = self._framed or (None, None)
+        if (
+            last_name is None
+            or last_size != size
+            or (last_name != name and not session.canvas.in_view(points))
+        ):
             session.canvas.look_at(points)
         if self._ringed is not None:
             session.canvas.look_at(points[[self._ringed]])
-        self._framed = (session.index, size)
+        self._framed = (name, size)
 
     def _draw(self) -> None:
         session = self._session
         shapes, index, to_canvas = session.shapes, session.index, session.to_canvas
         assert shapes is not None and to_canvas is not None
         whole = to_canvas(shapes.points[index])
-        drawn = [marks.dots(whole[shapes.estimated[index]], PINK, 14)]
+        drawn = [marks.dots(whole[shapes.estimated[index]], PINK + "a0", 14)]
         if session.model is None:  # else the model's outline lies here, and two would blur each other
             starts, ends = whole[shapes.scheme.neighbours.T]
             drawn.append(marks.lines(starts, ends, _COLOUR, 1.5))
@@ -140,7 +152,7 @@ class SpecimenView:
 
     def _on_data(self, event: Any) -> None:
         if not self._drawing and event.action in ("changed", "added", "removed"):
-            QTimer.singleShot(0, self._take_drag)
+            self._session.jobs.next_turn(self._take_drag)
 
     def _take_drag(self) -> None:
         session, layer = self._session, self._watched

@@ -12,7 +12,7 @@ from PIL import Image
 
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.models.warp import Mesh, Patch
-from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH, Canvas, to_layer
+from napari_shapemodel.plugin.layers.canvas import Canvas, to_layer
 
 # napari uploads the texture again at every move and does not smooth it, so it is about a screen in size.
 _SIDE = 1100
@@ -54,7 +54,7 @@ class Sheet:
         part = image.resize(tuple(size), Image.Resampling.BILINEAR, tuple(box.ravel() + 0.5))
         return Sheet(_levels(np.asarray(part), window, gamma), box, mesh.rest, mesh.triangles)
 
-    def show(self, canvas: Canvas, name: str, vertices: Floats | None = None) -> None:
+    def show(self, canvas: Canvas, name: str, vertices: Floats | None = None, low: bool = False) -> None:
         """Draw the sheet in the layer called `name`, at rest or with its `vertices` moved."""
         data = (
             to_layer(self.rest if vertices is None else vertices),
@@ -62,7 +62,7 @@ class Sheet:
             np.ones(len(self.rest)),
         )
         style = {"contrast_limits": (0, 1), "shading": "none", "blending": "translucent_no_depth"}
-        layer = canvas.layer(name, lambda: Surface(data, **style))
+        layer = canvas.layer(name, lambda: Surface(data, **style), low)
         if layer.texture is self.texture:
             layer.vertices = data[0]
             return
@@ -70,13 +70,6 @@ class Sheet:
         layer.data = data
         layer.texture = self.texture
         layer.texcoords = np.stack([across, 1 - down], axis=1)
-
-
-def lay_on_radiograph(canvas: Canvas, name: str) -> None:
-    """Put the layer called `name` just above the radiograph, so that outlines and points stay in sight."""
-    layers = canvas.viewer.layers
-    if (ground := canvas.find(RADIOGRAPH)) is not None:
-        layers.move(layers.index(canvas.find(name)), layers.index(ground) + 1)
 
 
 @cache

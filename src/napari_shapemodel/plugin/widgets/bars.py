@@ -1,5 +1,6 @@
 """The rows above and below the tabs: the specimen stepper, and the status line."""
 
+from napari.utils.notifications import show_warning
 from qtpy.QtCore import QSignalBlocker, Qt
 from qtpy.QtWidgets import QProgressBar, QSlider
 
@@ -64,6 +65,7 @@ class StatusBar(Section):
         self._progress = self.add(self.doing, self.bar, self.cancel)
         self.message = self.note()
         self.session.status_changed.connect(self.refresh)
+        self.session.status_changed.connect(self._pass_on)
         self.session.jobs.progressed.connect(self.refresh)
 
     def refresh(self) -> None:
@@ -75,6 +77,12 @@ class StatusBar(Section):
             self.bar.setRange(0, total)
             self.bar.setValue(done)
         self.message.say(self.session.status, self.session.status_is_error)
+
+    def _pass_on(self) -> None:
+        """The canvas works on while the dock is closed, and a failure must not go unseen."""
+        session = self.session
+        if session.status_is_error and hasattr(session.viewer, "window") and not self.isVisible():
+            show_warning(session.status.replace("<", "‹"))  # napari would take a name for markup
 
     def _cancel(self) -> None:
         for job in self.session.jobs.running:

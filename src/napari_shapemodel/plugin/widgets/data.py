@@ -12,6 +12,7 @@ from napari_shapemodel.figures.captions import describe_left_out, describe_shape
 from napari_shapemodel.io import samples
 from napari_shapemodel.io.tables import attach_covariates
 from napari_shapemodel.plugin.layers.specimen import POINTS
+from napari_shapemodel.plugin.samples import CHESTS, HANDS, VENTRICLE
 from napari_shapemodel.plugin.session import OPENING
 from napari_shapemodel.plugin.widgets.controls import Dialogs
 from napari_shapemodel.plugin.widgets.importing import FILE_FILTER, open_path
@@ -19,9 +20,11 @@ from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.notation import describe_contours, parse_contours
 
-HANDS, VENTRICLE, CHESTS = "Synthetic hands", "Synthetic beating ventricle", "Chest radiographs (download)"
 _CONTOURS = {"None": "", "One closed outline": "closed", "One open curve": "open", "As listed": None}
-_WELCOME = "Open a landmark file, or try a sample. To place points on radiographs, go to the Annotate tab."
+_WELCOME = (
+    "Open a landmark file, or try a sample. "
+    "To place points on radiographs, go to the Annotate tab; to start from masks, to Refine."
+)
 
 
 class DataSection(Section):
@@ -62,7 +65,7 @@ class DataSection(Section):
     def refresh(self) -> None:
         session, shapes = self.session, self.session.shapes
         self.bring_back.native.setVisible(session.can_bring_back)
-        self.recover.native.setVisible(session.set_aside is not None)
+        self.recover.native.setVisible(bool(session.set_aside))
         unsaved = ["The edited points are not in the file; keep them with Save points."] * session.edited
         self.cautions.say(
             " ".join([describe_left_out(session.left_out), *session.notes, *unsaved]).strip(), warning=True
@@ -88,11 +91,10 @@ class DataSection(Section):
         self.session.run(OPENING, load, lambda shapes: self.session.open(shapes, name, notes), stale_on=[])
 
     def _recover(self) -> None:
-        if (aside := self.session.set_aside) is not None:
-            self.session.open(*aside)
-            self.session.edited = True
-            if self.session.set_aside is aside:
-                self.session.set_aside = None
+        session, aside = self.session, self.session.set_aside[-1]
+        session.open(*aside)
+        session.set_aside.pop()  # the data that it has replaced, if they were edited too, are now first
+        session.edited = True
 
     def _ask_file(self) -> None:
         if (path := Dialogs.open_file(self, "Open landmarks", FILE_FILTER)) is not None:

@@ -22,7 +22,7 @@ from qtpy.QtWidgets import (
 from napari_shapemodel.plugin.session import Session, session_of
 from napari_shapemodel.plugin.widgets.bars import StatusBar, Stepper
 from napari_shapemodel.plugin.widgets.controls import Note, set_tip
-from napari_shapemodel.plugin.widgets.section import Section
+from napari_shapemodel.plugin.widgets.section import SAVING, Section
 from napari_shapemodel.plugin.widgets.tabs import ANNOTATE, MODEL, TABS
 
 _Section = TypeVar("_Section", bound=Section)
@@ -71,10 +71,20 @@ class ShapeModelDock(QWidget):
         self._surface = None
 
     def eventFilter(self, watched: Any, event: Any) -> bool:
-        """Ask before napari closes on work that could not be saved."""
-        if event.type() != QEvent.Type.Close or not self.panel.session.has_unsaved_work:
+        """Ask before napari closes on work that is not on disk."""
+        session = self.panel.session
+        if event.type() != QEvent.Type.Close:
             return False
-        question = "Some points could not be saved, and would be lost. Close all the same?"
+        by_user = event.spontaneous() or len(session.viewer.layers)  # a script's `close` clears them first
+        if session.has_unsaved_work:
+            loss = "Some points could not be saved, and would be lost."
+        elif by_user and (session.edited or session.set_aside):
+            loss = "Edited points would be lost; Save points, on the Model tab, keeps them."
+        elif by_user and any(job.label.startswith(SAVING) for job in session.jobs.running):
+            loss = "A file is still being saved."
+        else:
+            return False
+        question = f"{loss} Close all the same?"
         if QMessageBox.question(watched, "Shape model", question) == QMessageBox.StandardButton.Yes:
             return False
         event.ignore()
@@ -101,6 +111,7 @@ class Page(QScrollArea):
             set_tip(heading, "Click to show or hide this step.")
             title = f"{number + 1}. {section.title}" if numbered else section.title
             heading.toggled.connect(partial(self._fold, section, title))
+            heading.clicked.connect(partial(self._follow, section))
             column.addWidget(heading)
             column.addWidget(section)
             self._fold(section, title, heading.isChecked())
@@ -116,6 +127,13 @@ class Page(QScrollArea):
         self._revealed = self.headings[section]
         self._revealed.setChecked(True)
         self._scrolling.start()
+
+    def _follow(self, section: Section, *_: object) -> None:
+        """Scroll to a section that the user has opened, if it does not fit below its heading."""
+        heading = self.headings[section]
+        foot = heading.geometry().bottom() + section.sizeHint().height() - self.verticalScrollBar().value()
+        if heading.isChecked() and foot > self.viewport().height():
+            self.reveal(section)
 
     def _scroll(self) -> None:
         self.verticalScrollBar().setValue(self._revealed.y())

@@ -37,7 +37,8 @@ class ModeRow:
             slider, "This mode's score, in standard deviations.", section.needs_model
         )
         self.slider.changed.connect(lambda value: section.set_score(self.mode, value))
-        self.slider.native.findChild(QDoubleSpinBox).setFixedWidth(52)
+        self.slider.native.findChild(QDoubleSpinBox).setFixedWidth(46)
+        self.slider.native.layout().setSpacing(0)
         self.row = section.add(self.play, self.caption, self.slider)
         self.row.layout().setStretch(1, 0)
 
@@ -92,6 +93,7 @@ class ExploreSection(Section):
         for option in (self.reach, self.fan, self.arrows, self.errors):
             option.changed.connect(self.guarded(self.session.redraw))
         self.session.model_changed.connect(self._on_model)
+        self.session.viewer.events.theme.connect(self._on_theme)
         self._on_model()
 
     def refresh(self) -> None:
@@ -154,7 +156,7 @@ class ExploreSection(Section):
 
     def _restyle(self) -> None:
         assert self._deformation is not None and self.session.to_canvas is not None
-        extras = self.fan.value, self.arrows.value, self.errors.value
+        extras = self.fan.value, self.arrows.value, self.errors.value, self.session.canvas.is_pale
         style = OverlayStyle(self.start.value, self.session.mode, self.reach.value, *extras)
         self._overlay = Overlay(self._deformation, self.session.to_canvas, style)
 
@@ -179,7 +181,7 @@ class ExploreSection(Section):
             row.caption.setText(f"{mode + 1}:  {describe_mode(model, mode)}" if model and known else "Mode")
         width = max(row.caption.fontMetrics().horizontalAdvance(row.caption.text()) for row in self.rows)
         for row in self.rows:
-            row.caption.setFixedWidth(round(1.2 * width) + 6)
+            row.caption.setFixedWidth(round(1.2 * width) + 4)
         self._choose_mode(first)
         self._mark_rows()
         self._show_scores()
@@ -197,7 +199,13 @@ class ExploreSection(Section):
         self.remark.say("")
         with self.errors.changed.blocked():
             self.errors.value = self._needs_noise() is None
-        pages = [(f"Modes {first + 1}–{min(first + ROWS, count)}", first) for first in range(0, count, ROWS)]
+        pages = [
+            (
+                f"Mode {count}" if first + 1 == count else f"Modes {first + 1}–{min(first + ROWS, count)}",
+                first,
+            )
+            for first in range(0, count, ROWS)
+        ]
         with self.page.changed.blocked():
             self.page.choices = pages[:_MOST_PAGES] or [("Modes", 0)]
             self.page.value = 0
@@ -224,6 +232,9 @@ class ExploreSection(Section):
         with self.start.changed.blocked():
             self.start.value = False
         self.sds = np.zeros_like(self.sds)
+        self.session.redraw()
+
+    def _on_theme(self) -> None:
         self.session.redraw()
 
     def _on_start(self) -> None:

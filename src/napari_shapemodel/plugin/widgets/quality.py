@@ -61,15 +61,14 @@ class QualitySection(Section):
         self.list.clear()
         self.plot.clear()
         # After a repair or its undoing, the list must not have to be asked for again.
-        if self.session.shapes is not None and self._checked_source == self.session.source:
-            self.start(quiet=True)
-        else:
+        self._due = self.session.shapes is not None and self._checked_source == self.session.source
+        if not self._due:
             self._checked_source = None
 
-    def start(self, quiet: bool = False) -> None:
+    def start(self) -> None:
         shapes = self.session.shapes
         assert shapes is not None
-        self._checked_source = self.session.source
+        self._checked_source, self._due = self.session.source, False
 
         def work() -> tuple[Quality, dict[int, str]]:
             quality = check_quality(shapes)
@@ -77,9 +76,11 @@ class QualitySection(Section):
             lines = {index: quality.describe(index) for index in list(quality.by_specimen)[:count]}
             return quality, lines
 
-        self.session.run("Checking the specimens", work, lambda result: self._take(*result), quiet=quiet)
+        self.session.run("Checking the specimens", work, lambda result: self._take(*result))
 
     def refresh(self) -> None:
+        if self._due and self.active and not self.needs_shapes():  # edits on other tabs cost nothing
+            self.start()
         self.list.setVisible(self.quality is not None)
         self._actions.setVisible(self.quality is not None)
         remedies, alternatives = self._remedies(), self._alternatives()
@@ -89,7 +90,9 @@ class QualitySection(Section):
         self.plot.mark(self.session.index)
         self.list.blockSignals(True)
         index = self.session.index
+        self.list.setAutoScroll(False)  # or the worst would be pushed out of sight
         self.list.setCurrentRow(self._listed.index(index) if index in self._listed else -1)
+        self.list.setAutoScroll(True)
         self.list.blockSignals(False)
 
     def draw(self) -> None:
@@ -121,6 +124,7 @@ class QualitySection(Section):
         self.list.addItems(list(lines.values()))
         self.plot.show_figure(figure, quality.extremes)
         self.session.redraw()
+        self.list.scrollToTop()
 
     def _show_row(self, row: int) -> None:
         if 0 <= row < len(self._listed):

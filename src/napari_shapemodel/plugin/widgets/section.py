@@ -13,6 +13,7 @@ from napari_shapemodel.plugin.widgets.controls import Button, Dialogs, Need, Not
 
 _Control = TypeVar("_Control", bound=Widget | QWidget)
 _LABEL_WIDTH = 70
+SAVING = "Saving"
 
 
 class Section(QWidget):
@@ -118,7 +119,7 @@ class Section(QWidget):
             on_saved()
             self.session.say(f"Saved {path}.")
 
-        self.session.run(f"Saving {path.name}", lambda: write(path), done, stale_on=[])
+        self.session.run(f"{SAVING} {path.name}", lambda: write(path), done, stale_on=[])
 
     def update_controls(self) -> None:
         """Call `refresh`, and enable the controls whose needs are met."""

@@ -5,7 +5,7 @@ from magicgui.widgets import CheckBox
 from napari_shapemodel.models.deformation import Deformation
 from napari_shapemodel.models.warp import Mesh, mesh_over
 from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH
-from napari_shapemodel.plugin.layers.textures import Sheet, lay_on_radiograph
+from napari_shapemodel.plugin.layers.textures import Sheet
 from napari_shapemodel.plugin.widgets.section import Section
 
 WARPED = "Warped radiograph"
@@ -64,5 +64,4 @@ class WarpSection(Section):
         current = self.enabled.value and self._key is not None and self._key[0] is session.to_canvas
         if self.active and current and self._prepared and session.instance is not None and session.to_canvas:
             mesh, sheet = self._prepared
-            sheet.show(session.canvas, WARPED, mesh.vertices(session.to_canvas(session.instance)))
-            lay_on_radiograph(session.canvas, WARPED)
+            sheet.show(session.canvas, WARPED, mesh.vertices(session.to_canvas(session.instance)), low=True)
