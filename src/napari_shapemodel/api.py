@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from napari_shapemodel.base.errors import InputError, require_choice
 from napari_shapemodel.io.formats import schemes
 from napari_shapemodel.io.options import Location, ReadOptions
+from napari_shapemodel.io.pairing import with_true_proportions
 from napari_shapemodel.io.reading import OWN_SUFFIXES, landmark_files, read_files
 from napari_shapemodel.io.text import NotCoordinates
 from napari_shapemodel.io.writing import write_set
@@ -45,7 +46,7 @@ def read(path: Location | Sequence[Location], **options: Any) -> Landmarks:
         given.suffix.lower() not in (*OWN_SUFFIXES, ".csv")
         and (study := _read_study(given, settings.observer)) is not None
     ):
-        return study
+        return with_true_proportions(study)
     files = landmark_files(given)
     return read_files(
         files, settings, None if files == [given] else given.parent if "*" in given.name else given

@@ -51,6 +51,14 @@ SAMPLES = {
     "retyped.csv": "Index,Axis 0,Axis 1\n(n),(px),(m)\n0,2,1.5\n1,4.25,3\n2,-6,5\n",
     "results.csv": " ,Area,X,Y,Slice\n1,0,1.5,2,1\n2,0,3,4.25,1\n3,0,5,-6,1\n",
     "bare.txt": ROWS,
+    "one-line.tps": "LM=3\n1.5 2 3 4.25\n5 -6\n\x1a",
+    "coded.nts": f"1 3 2 1 NA DIM=2\n{ROWS}",
+    "no-columns.fcsv": "# Fiducial List file\n# numPoints = 3\n"
+    + "".join(f"p{x},{x},{y},7,1,1\n" for x, y in TRIANGLE),
+    "Results.xls": " \tX\tY\n1\t1.5\t2\n2\t3\t4.25\n3\t5\t-6\n",
+    "pandas.csv": ",0,1,2,3,4,5\n0,1.5,2,3,4.25,5,-6\n",
+    "unindexed.csv": "0,1,2,3,4,5\n1.5,2,3,4.25,5,-6\n",
+    "no-z.csv": "x,y,z\n1.5,2,\n3,4.25,\n5,-6,\n",
 }
 
 
@@ -206,7 +214,7 @@ def test_a_study_is_read(tmp_path):
         ("a.tps", f"LM=999999999999\n{ROWS}", "line 1: 999999999999 points are declared"),
         ("a.tps", "LM=2\n1 2\n3 x\n", "line 3: 'x' is not a finite number"),
         ("a.tps", "LM=2\n1 2\n3 inf\n", "line 3: 'inf' is not a finite number"),
-        ("a.tps", "LM=2\n1 2\n3\n", "line 3: a point has 1 coordinates"),
+        ("a.tps", "LM=2\n1 2\n3\n", "line 3: a point has 1 coordinate;"),
         ("a.tps", "LM=1\n1 2\nCURVES=2\nPOINTS=1\n1 2\n", "fewer curves than it declares"),
         ("a.tps", "LM=1\n1 2\nID=a\n3 4\n", "line 4: numbers follow ID="),
         ("a.pts", "version: 1\nn_points: 3\n{\n1 2\n", "line 3: the points are not between braces"),
@@ -259,3 +267,33 @@ def test_only_refusals_escape(tmp_path_factory, name, random):
             assert str(error).endswith(".")
         else:
             assert len(shapes) and not np.isinf(shapes.points).any()
+
+
+def test_tps_files_joined_end_to_end(saved):
+    joined = sm.read(saved("a.tps", f"\ufeffLM=3\n{ROWS}ID=a\n" * 2))
+    np.testing.assert_array_equal(joined.points, [TRIANGLE] * 2)
+
+
+def test_a_grey_value_that_recurs_does_not_name_points(saved):
+    rows = "".join(f"{n + 1},{grey},{n},{n * n}\n" for n, grey in enumerate([90, 14, 77, 14, 3]))
+    shapes = sm.read(saved("Results.csv", " ,Mean,X,Y\n" + rows))
+    assert shapes.points.tolist() == [[[n, n * n] for n in range(5)]]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "id,x1,y1,x2,y2,x3,y3\na,1,2,3,4,5,6\nb,1,2,3,4"),
+        ("a.fcsv", SAMPLES["a.fcsv"][:-26]),
+        ("a.fcsv", SAMPLES["no-columns.fcsv"].replace("= 3", "= 4")),
+    ],
+)
+def test_a_file_that_was_cut_short_is_refused(saved, name, text):
+    with pytest.raises(sm.InputError, match=f"{name}.*again"):
+        sm.read(saved(name, text))
+
+
+@pytest.mark.parametrize("name", ["a.tps", "a.csv", "a.pts", "a.mrk.json"])
+def test_half_a_point_is_written_as_missing(tmp_path, name):
+    sm.write([[[1, 2], [3, np.nan], [np.nan, 6]]], tmp_path / name, layout="wide")
+    np.testing.assert_array_equal(sm.read(tmp_path / name).points, [[[1, 2], [np.nan] * 2, [np.nan] * 2]])

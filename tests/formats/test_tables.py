@@ -136,7 +136,7 @@ def test_unnamed_blocks_are_not_taken_for_interleaved(saved):
         (LONG.replace("4.25", "4.2S"), "line 3: '4.2S' is not a finite number", None),
         (LONG.replace("4.25", '"4,25"'), "line 3: '4,25' has another decimal mark", None),
         (LONG.replace("4.25", "4,25"), "line 3: this row has more numbers than the header", None),
-        (LONG[:-4], "line 7: a point has only some", None),
+        (LONG[:-4], "line 7: the file ends within", None),
         (WIDE.replace("y3", "note"), "column 'x3' is repeated or lacks", None),
         (LONG[:22], "no rows follow the header", None),
         ("id,age,weight\na,31,70\nb,40,60\n", "no columns can be told to be coordinates", None),

@@ -7,10 +7,12 @@ import pytest
 import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
+from imageio.v3 import imread
 from PIL import Image
 from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.encaps import encapsulate
 
+import napari_shapemodel as sm
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.io import radiograph
 from napari_shapemodel.io.radiograph import (
@@ -235,3 +237,20 @@ def test_real_dicom_files_open_with_bone_bright(shared):
     assert chest.spacing is None
     assert chest.pixels[600:900, 880:960].mean() > chest.pixels[600:900, 450:600].mean()  # spine and lung
     assert images["pydicom_CR1_6154"].spacing == (0.1, 0.1)
+
+
+@pytest.mark.parametrize("tags", [{"PixelAspectRatio": [2, 1]}, {"PixelSpacing": [0.2, 0.1]}])
+def test_points_on_non_square_pixels_get_their_true_shape(tmp_path, tags):
+    assert read_radiograph(dicom(tmp_path / "tall", **tags)).aspect == 2
+    dicom(tmp_path / "square")
+    (tmp_path / "a.csv").write_text("id,x1,y1,x2,y2,x3,y3\ntall,0,0,8,0,0,3\nsquare,0,0,8,0,0,6\n")
+    shapes = sm.read(tmp_path / "a.csv")
+    assert shapes.points[0, 2, 1] == 3 and shapes.size_unit == "px"
+    np.testing.assert_array_equal(*shapes.corrected())
+
+
+def test_an_exif_orientation_is_ignored_as_in_napari(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(GREY).save(tmp_path / "a.jpg", exif=exif)
+    np.testing.assert_array_equal(read_radiograph(tmp_path / "a.jpg").pixels, imread(tmp_path / "a.jpg"))

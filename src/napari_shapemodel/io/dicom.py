@@ -17,7 +17,7 @@ from napari_shapemodel.io.radiograph import DETECTOR, Header, grey, silenced
 _TAGS = [
     *("Rows", "Columns", "NumberOfFrames", "SamplesPerPixel", "PlanarConfiguration"),
     *("PhotometricInterpretation", "BitsAllocated", "BitsStored", "PixelRepresentation", "PixelData"),
-    *("PixelSpacing", DETECTOR, "ImageLaterality", "Laterality"),
+    *("PixelSpacing", DETECTOR, "PixelAspectRatio", "ImageLaterality", "Laterality"),
     *("RescaleSlope", "RescaleIntercept", "ModalityLUTSequence"),
     *("WindowCenter", "WindowWidth", "VOILUTSequence"),
     *(
@@ -45,11 +45,14 @@ class Dicom:
             raise InputError("is incomplete, or is DICOM without an image; export the radiograph again")
         side = str(data.get("ImageLaterality") or data.get("Laterality")).strip().upper()
         spacing, source = _spacing(data)
+        ratio = _numbers(data, "PixelAspectRatio")  # vertical first, like the spacings
+        width, height = spacing or (ratio[::-1] if len(ratio) == 2 and min(ratio) > 0 else (1, 1))
         self.n_frames = int(data.get("NumberOfFrames") or 1)
         self.header = Header(
             shape=(int(data.Rows), int(data.Columns)),
             spacing=spacing,
             spacing_source=source,
+            aspect=height / width,
             laterality=side if side in ("L", "R") else "",
         )
 

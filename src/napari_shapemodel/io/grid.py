@@ -85,6 +85,12 @@ def text_grid(text: str, path: Path) -> Grid:
         raise refusal(path, None, f"this is not a table ({error}); save it again as CSV") from error
 
 
+def is_workbook(path: Path) -> bool:
+    """ImageJ gives its tab-separated results the ending .xls, too."""
+    suffix = path.suffix.lower()
+    return read_bytes(path).startswith((b"\xd0\xcf", b"PK")) if suffix == ".xls" else suffix in WORKBOOKS
+
+
 def workbook_grids(path: Path, sheet: str | None) -> list[Grid]:
     """The sheet called `sheet`, or else every sheet that is not empty."""
     from python_calamine import CalamineError, CalamineWorkbook

@@ -72,6 +72,8 @@ class ReadOptions:
                 require_choice(f"{name} option", getattr(self, name), choices)
         for role in self.columns:
             require_choice("column role", role, ROLES)
+        if self.origin not in (None, 0, 0.5, 1):
+            raise InputError(f"Pixels are not counted from {self.origin!r}; pass {option('origin', 0, 1)}.")
         if self.dims not in (None, 2, 3):
             raise InputError(f"Points cannot have {self.dims!r} dimensions; pass {option('dims', 2, 3)}.")
 

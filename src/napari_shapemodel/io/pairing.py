@@ -5,13 +5,17 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
+import numpy as np
+
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.io.options import Location
-from napari_shapemodel.io.radiograph import list_radiographs
+from napari_shapemodel.io.radiograph import PICTURE_SUFFIXES, Header, list_radiographs, read_header
 from napari_shapemodel.io.records import Record
+from napari_shapemodel.shapes.landmarks import Landmarks
 
 
 def last_part(written: str) -> str:
@@ -57,6 +61,33 @@ def find_images(records: Sequence[Record], folder: Location | None) -> list[Path
             names = [record.id] + [file_id(record.path)] * (per_file[record.path] == 1) if index else []
             images.append(next(filter(None, (_look_up(index, name) for name in names)), None))
     return images
+
+
+def with_true_proportions(shapes: Landmarks) -> Landmarks:
+    """Scale the numbers that would give a stretched shape: fractions of an image, and non-square pixels."""
+    scales, frame = shapes.scales.copy(), shapes.frame
+    if frame.unit == "fraction":
+        for row in np.flatnonzero(~shapes.calibrated):
+            if header := _header(shapes.images[row]):  # without it the numbers can still be converted
+                scales[row] = header.shape[::-1]
+        return shapes.replace(scales=scales)
+    if frame.unit not in ("", "px") or shapes.calibrated.any():
+        return shapes
+    dicom = {image for image in shapes.images if image and image.suffix.lower() not in PICTURE_SUFFIXES}
+    aspects = {image: header.aspect for image in dicom if (header := _header(image)) and header.aspect != 1}
+    if not aspects:
+        return shapes
+    return shapes.replace(
+        scales=[(1, aspects.get(image or Path(), 1)) for image in shapes.images],
+        frame=replace(frame, scale_unit="px"),
+    )
+
+
+def _header(image: Path | None) -> Header | None:
+    try:
+        return read_header(image) if image else None
+    except InputError:
+        return None
 
 
 def written_name(image: Path | None, folder: Path) -> str:

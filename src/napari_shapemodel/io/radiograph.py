@@ -19,7 +19,8 @@ from numpy.typing import ArrayLike, NDArray
 from napari_shapemodel.base.errors import InputError
 
 MAX_PIXELS = 250_000_000
-SUFFIXES = (".dcm", ".dicom", ".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
+SUFFIXES = (".dcm", ".dicom", *PICTURE_SUFFIXES)
 DETECTOR = "ImagerPixelSpacing"
 
 _SILENCING = Lock()
@@ -42,6 +43,8 @@ class Header:
     spacing_source
         "PixelSpacing"; "ImagerPixelSpacing", which is measured at the detector and so includes the
         magnification; or "".
+    aspect
+        A pixel's height over its width, from the spacing or else from PixelAspectRatio.
     laterality
         "L", "R" or "".
     """
@@ -49,6 +52,7 @@ class Header:
     shape: tuple[int, int]
     spacing: tuple[float, float] | None = None
     spacing_source: str = ""
+    aspect: float = 1.0
     laterality: str = ""
 
 
@@ -116,7 +120,7 @@ def as_radiograph(image: Radiograph | str | os.PathLike[str] | ArrayLike) -> Rad
 
 
 def list_radiographs(folder: str | os.PathLike[str], subfolders: bool = False) -> list[Path]:
-    """The image files in `folder`, in natural order. but not hidden ones. DICOM needs no extension."""
+    """The image files in `folder`, in natural order, without hidden ones. DICOM needs no extension."""
     try:
         with os.scandir(folder) as entries:
             shown = sorted(

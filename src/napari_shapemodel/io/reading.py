@@ -26,10 +26,10 @@ from napari_shapemodel.io.formats import (
     tps,
 )
 from napari_shapemodel.io.formats.layouts import header_names
-from napari_shapemodel.io.grid import WORKBOOKS, text_grid, workbook_grids
+from napari_shapemodel.io.grid import WORKBOOKS, is_workbook, text_grid, workbook_grids
 from napari_shapemodel.io.options import ReadOptions
-from napari_shapemodel.io.pairing import file_id, find_images
-from napari_shapemodel.io.radiograph import SUFFIXES, image_shape, natural_key
+from napari_shapemodel.io.pairing import file_id, find_images, with_true_proportions
+from napari_shapemodel.io.radiograph import SUFFIXES, natural_key
 from napari_shapemodel.io.records import Record, assemble
 from napari_shapemodel.io.tables import read_grid
 from napari_shapemodel.io.text import NotCoordinates, parse_json, read_text, refusal, with_newlines
@@ -90,7 +90,7 @@ def read_files(paths: Sequence[Path], options: ReadOptions, folder: Path | None 
     frame = replace(shapes.frame, **{name: value for name, value in stated.items() if value is not None})
     shapes = _in_dims(shapes.replace(frame=frame), options.dims, source)
     if shapes.n_dims == 2:
-        shapes = _with_aspect(shapes.replace(images=find_images(records, options.images)))
+        shapes = with_true_proportions(shapes.replace(images=find_images(records, options.images)))
     return _with_scheme(shapes, options, folder)
 
 
@@ -105,7 +105,7 @@ def _records(path: Path, options: ReadOptions) -> list[Record]:
 
 def _parse(path: Path, options: ReadOptions) -> list[Record]:
     suffix = path.suffix.lower()
-    if suffix in WORKBOOKS:
+    if is_workbook(path):
         return table.read_workbook(path, options)
     if suffix in (".roi", ".zip"):
         return imagej.read(path, options)
@@ -186,18 +186,6 @@ def _in_dims(shapes: Landmarks, n_dims: int | None, source: str) -> Landmarks:
     return shapes.replace(points=shapes.points[..., :2], scales=shapes.scales[:, :2])
 
 
-def _with_aspect(shapes: Landmarks) -> Landmarks:
-    """Scale fractions by the size of their image, without which a shape is stretched."""
-    if shapes.frame.unit != "fraction":
-        return shapes
-    scales = shapes.scales.copy()
-    for row in np.flatnonzero(~shapes.calibrated):
-        if image := shapes.images[row]:
-            with suppress(InputError):  # the numbers can still be converted; analysis refuses them
-                scales[row] = image_shape(image)[::-1]
-    return shapes.replace(scales=scales)
-
-
 def _with_scheme(shapes: Landmarks, options: ReadOptions, folder: Path | None) -> Landmarks:
     given = options.scheme
     if given is None:
@@ -218,10 +206,10 @@ def _with_scheme(shapes: Landmarks, options: ReadOptions, folder: Path | None) -
 def table_choices(path: Path, sheet: str | None) -> tuple[list[str], list[str]]:
     """The sheets and the column names to choose among, if `path` is a table that can be opened."""
     with suppress(InputError):
-        if path.suffix.lower() in WORKBOOKS:
+        if is_workbook(path):
             sheets = [grid.sheet for grid in workbook_grids(path, None)]
             return sheets, header_names(read_grid(path, sheet))
-        if path.suffix.lower() in (".csv", ".tsv", ".txt"):
+        if path.suffix.lower() in (".csv", ".tsv", ".txt", ".xls"):
             return [], header_names(text_grid(read_text(path)[:2_000_000], path))
     return [], []
 
@@ -235,7 +223,7 @@ def summary(shapes: Landmarks) -> str:
     counts = {
         "Contours": len(shapes.scheme.contours),
         "Missing points": int(np.isnan(shapes.points[..., 0]).sum()),
-        "With a scale": int(shapes.calibrated.sum()) * (shapes.frame.unit != "fraction"),
+        "With a scale": int(shapes.calibrated.sum()) * (shapes.frame.scale_unit != "px"),
     }
     facts += [f"{name}: {count:,}" for name, count in counts.items() if count]
     if named := set(filter(None, shapes.images)):

@@ -59,7 +59,9 @@ def specimen_columns(shapes: Landmarks, beside: Iterable[str] = ()) -> dict[str,
     taken = set(beside)
     columns = {"specimen": np.array(shapes.ids, dtype=object)}
     for name, values in shapes.covariates.items():
-        columns[COVARIATE + name if name in taken else covariate_header(name)] = values
+        whole = values.dtype.kind == "f" and ((abs(values) < 1e15) & (values == values.round())).all()
+        header = COVARIATE + name if name in taken else covariate_header(name)
+        columns[header] = values.astype(np.int64) if whole else values
     return columns
 
 

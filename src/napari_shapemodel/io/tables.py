@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.io.cells import covariate, texts
 from napari_shapemodel.io.columns import COVARIATE, named_roles
-from napari_shapemodel.io.grid import HEAD, WORKBOOKS, Grid, text_grid, workbook_grids
+from napari_shapemodel.io.grid import HEAD, Grid, is_workbook, text_grid, workbook_grids
 from napari_shapemodel.io.options import Location
 from napari_shapemodel.io.pairing import stem
 from napari_shapemodel.io.text import read_text, refusal
@@ -21,7 +21,7 @@ Table = Mapping[str, NDArray[Any]]
 
 def read_grid(path: Path, sheet: str | None = None) -> Grid:
     """The cells of a text table, or of a workbook's largest sheet unless `sheet` names another."""
-    if path.suffix.lower() in WORKBOOKS:
+    if is_workbook(path):
         return max(workbook_grids(path, sheet), key=lambda grid: grid.cells.size)
     return text_grid(read_text(path), path)
 

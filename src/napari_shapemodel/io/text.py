@@ -153,19 +153,25 @@ def point_rows(block: str, declared: int | None, path: Path, line: int) -> Float
         except ValueError:
             plain = False
         if not plain:
-            points = _irregular_rows(block.split("\n"), path, line)
+            points = _irregular_rows(block.split("\n"), declared or 0, path, line)
     if declared is not None and len(points) != declared:
         problem = f"{declared} points are declared but {len(points)} follow"
         raise refusal(path, line, f"{problem}; correct the count, or copy the whole file again")
     return points
 
 
-def _irregular_rows(rows: list[str], path: Path, first_line: int) -> Floats:
-    points: list[list[float]] = []
+def _irregular_rows(rows: list[str], declared: int, path: Path, first_line: int) -> Floats:
+    values: list[float] = []
+    widths: dict[int, int] = {}
     for line, row in enumerate(rows, first_line):
         if tokens := split_numbers(row):
-            points.append([number(token, path, line) for token in tokens])
-            if len(tokens) not in (2, 3) or len(tokens) != len(points[0]):
-                problem = f"a point has {len(tokens)} coordinates"
-                raise refusal(path, line, f"{problem}; give every point x and y, or every point x, y and z")
-    return np.array(points) if points else np.empty((0, 2))
+            values += [number(token, path, line) for token in tokens]
+            widths.setdefault(len(tokens), line)
+    first = next(iter(widths), 2)
+    if first > 3 and len(values) in (2 * declared, 3 * declared):  # several points a row
+        return np.reshape(values, (declared, -1))
+    for width, line in widths.items():
+        if width not in (2, 3) or width != first:
+            problem = f"a point has {width} coordinate{'s' * (width > 1)}"
+            raise refusal(path, line, f"{problem}; give every point x and y, or every point x, y and z")
+    return np.reshape(values, (-1, first))

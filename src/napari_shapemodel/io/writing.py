@@ -1,5 +1,6 @@
 """Writing a set of landmarks in the format that a name's ending asks for."""
 
+import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -31,12 +32,16 @@ def write_set(shapes: Landmarks, path: Path, file_format: str | None, layout: st
         endings = listed([f".{name}" for name in FORMATS])
         raise InputError(f"The format of {path.name} is not known; end the name in one of {endings}.")
     require_choice("format", file_format, FORMATS)
+    if named not in (None, file_format):
+        raise InputError(f"{path.name} could not be read back as {file_format}; change its ending.")
     require_choice("layout", layout, (*LAYOUTS, "wide"))
     if not len(shapes) or not (shapes.n_points or file_format == "tps"):
         raise InputError("There are no points to write; place or read some first.")
     if np.isinf(shapes.points).any():
         name = shapes.ids[np.isinf(shapes.points).any(axis=(1, 2)).argmax()]
         raise InputError(f"Specimen {name!r} has an infinite coordinate; correct it, or mark it as missing.")
+    if (absent := np.isnan(shapes.points)).any():  # half a point would be written as a whole one
+        shapes = shapes.replace(points=np.where(absent.any(axis=2, keepdims=True), np.nan, shapes.points))
     if f".{file_format}" in _ONE_SPECIMEN:
         return _write_each(
             shapes,
@@ -55,7 +60,7 @@ def write_set(shapes: Landmarks, path: Path, file_format: str | None, layout: st
 def _write_each(shapes: Landmarks, path: Path, ending: str, single: bool) -> list[Path]:
     """One file a specimen, in a folder called `path`."""
     maps = notes.axis_maps(shapes, y_up=False)
-    if maps is None and any(shapes.images):
+    if maps is None and any(map(os.path.isfile, filter(None, shapes.images))):
         raise InputError(
             f"{path.name}: the points need their images to be turned into {ending} pixels, but not all were "
             f"found with a size and any spacing; read with {option('images')}, or write TPS or CSV."

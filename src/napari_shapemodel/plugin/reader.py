@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import napari
-from qtpy.QtCore import QTimer
 
 from napari_shapemodel.api import read
-from napari_shapemodel.plugin.launch import show_dock_soon
 from napari_shapemodel.plugin.layers.specimen import layer_data
-from napari_shapemodel.plugin.session import OPENING, Session, session_of
+
+if TYPE_CHECKING:
+    from napari_shapemodel.plugin.session import Session
 
 _PAUSE_MS = 50
 _dropped: list[Path] = []
@@ -26,14 +26,20 @@ def read_layers(path: str | list[str]) -> list[Any]:
     """The first specimen's radiograph and points. The dock steps through the others."""
     paths = [Path(name) for name in ([path] if isinstance(path, str | Path) else path)]
     shapes = read(paths if paths[1:] else paths[0])
-    show_dock_soon()
-    if len(shapes) == 1 and (viewer := napari.current_viewer()) is not None:
-        _gather(session_of(viewer), paths[0])
+    if (viewer := napari.current_viewer()) is not None:  # without a window there may be no Qt
+        from napari_shapemodel.plugin.launch import show_dock_soon
+        from napari_shapemodel.plugin.session import session_of
+
+        show_dock_soon()
+        if len(shapes) == 1:
+            _gather(session_of(viewer), paths[0])
     return layer_data(shapes, paths[0].parent.name if paths[1:] else paths[0].name)
 
 
-def _gather(session: Session, path: Path) -> None:
+def _gather(session: "Session", path: Path) -> None:
     """Make one set of a folder's one-specimen files. napari reads them singly, even if dropped together."""
+    from qtpy.QtCore import QTimer
+
     session.view.take_offered_layers()
     last = _dropped[-1] if _dropped else path
     still_open = session.source in (last.name, last.parent.name)
@@ -44,7 +50,9 @@ def _gather(session: Session, path: Path) -> None:
         QTimer.singleShot(_PAUSE_MS, partial(_open_gathered, session, list(_dropped)))
 
 
-def _open_gathered(session: Session, paths: list[Path]) -> None:
+def _open_gathered(session: "Session", paths: list[Path]) -> None:
+    from napari_shapemodel.plugin.session import OPENING
+
     session.view.take_offered_layers()
     if paths == _dropped and session.source == paths[-1].name:
         name = paths[0].parent.name

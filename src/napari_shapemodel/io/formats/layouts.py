@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import listed
 from napari_shapemodel.io.cells import factorised, is_number, is_numeric, numbers
 from napari_shapemodel.io.columns import UNIT_WORDS, Columns, name_columns, named_roles, plain
@@ -62,6 +62,9 @@ def _first_data_row(head: list[list[str]]) -> int:
 
 def _is_data(cells: list[str], last: list[str]) -> bool:
     """Two numbers at least, and a number or a gap in most columns where the `last` row seen has one."""
+    numbered = cells if cells[0] else cells[1:]  # the header that pandas gives to an array
+    if numbered == list(map(str, range(len(numbered)))) and (len(cells) > 5 or not cells[0]):
+        return False
     if sum(map(is_number, cells)) < 2:
         return False
     beside = [cell for cell, other in zip(cells, last, strict=True) if is_number(other)]
@@ -231,6 +234,12 @@ def _place_keys(columns: Columns, body: Grid) -> None:
                 roles["observer"] = column
 
 
+def _cycles(codes: Ints) -> bool:
+    """Whether all values recur about equally often. Some of ImageJ's grey values recur by chance."""
+    counts = np.bincount(codes)
+    return bool(counts.min() > 1 and np.ptp(counts) <= 1)
+
+
 def _place_long_keys(columns: Columns, cells: Cells) -> None:
     roles, n_rows = columns.roles, len(cells)
     if (
@@ -251,7 +260,7 @@ def _place_long_keys(columns: Columns, cells: Cells) -> None:
             distinct += [column] * (label and not is_numeric(cells[:, column]))
         elif 1 < n_runs == len(values) <= n_rows / 3:
             in_runs[column] = len(values)
-        elif n_runs == n_rows and (label or np.ptp(np.bincount(codes)) <= 1) and len(values) > 2:
+        elif n_runs == n_rows and (label or _cycles(codes)) and len(values) > 2:
             cycling[column] = len(values)
     if "landmark" not in roles and (cycling or (distinct and not has_specimen and not in_runs)):
         roles["landmark"] = max(cycling, key=cycling.__getitem__) if cycling else distinct[0]

@@ -21,7 +21,7 @@ SIGNATURE = re.compile(
 
 _HEADER = re.compile(
     r"1\s+(?P<rows>\d{1,18})(?P<row_labels>[LBE]?)\s+(?P<columns>\d{1,18})(?P<column_labels>L?)"
-    r"(\s+(0|1\s+(?P<code>[-+.\d]\S*)|1)(\s+[-+.\d]\S*)?)?(\s+DIMS?\s*=\s*(?P<dims>[23]))?",
+    r"(\s+(0|1\s+(?P<code>[-+.\d]\S*|NA)|1)(\s+[-+.\d]\S*)?)?(\s+DIMS?\s*=\s*(?P<dims>[23]))?",
     re.IGNORECASE,
 )
 

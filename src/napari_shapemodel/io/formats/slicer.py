@@ -12,7 +12,7 @@ from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.io import notes
 from napari_shapemodel.io.options import ReadOptions
 from napari_shapemodel.io.records import Curve, Record, mark_missing, scheme_with_curves
-from napari_shapemodel.io.text import expecting, filled_lines, number, refusal, with_newlines
+from napari_shapemodel.io.text import count, expecting, filled_lines, number, refusal, with_newlines
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
 
@@ -31,9 +31,10 @@ def read_fcsv(text: str, path: Path, options: ReadOptions) -> list[Record]:
     # Slicer can leave a carriage return in the middle of a row.
     text = with_newlines(text.replace("\r,", ","))
     settings = {
-        key.lower(): value.strip() for key, value in re.findall(r"^# *(\w+) *=(.*)", text, re.MULTILINE)
+        key.lower(): value.strip(" \t,") for key, value in re.findall(r"^# *(\w+) *=(.*)", text, re.MULTILINE)
     }
-    names = [name.strip().lower() for name in settings.get("columns", _COLUMNS).split(",")]
+    usual = "label,x,y,z,sel,vis" if "numpoints" in settings else _COLUMNS  # only Slicer 3 declares a count
+    names = [name.strip().lower() for name in settings.get("columns", usual).split(",")]
     points, labels = [], []
     for line, row in filled_lines(text, "#"):
         try:
@@ -41,11 +42,15 @@ def read_fcsv(text: str, path: Path, options: ReadOptions) -> list[Record]:
         except csv.Error:
             fields = []
         cells = dict(zip(names, map(str.strip, fields), strict=False))
-        if not {"x", "y", "z"} <= cells.keys() or len(fields) < min(len(names), 5):
+        cut_short = any(labels) and "label" not in cells
+        if cut_short or not {"x", "y", "z"} <= cells.keys() or len(fields) < min(len(names), 5):
             raise refusal(path, line, "this row lacks some of its columns; save the file again in Slicer")
         placed = len(fields) != len(names) + 2 or fields[-2].strip() == _DEFINED
         points.append([number(cells[axis], path, line) if placed else np.nan for axis in "xyz"])
         labels.append(cells.get("label", ""))
+    if (declared := count(settings.get("numpoints", "0"), path, None)) > len(points):
+        problem = f"{declared} points are declared but {len(points)} follow"
+        raise refusal(path, None, f"{problem}; copy the whole file again")
     axes = _axes(settings.get("coordinatesystem", "RAS"), path)
     return [_record(np.array(points).reshape(-1, 3), tuple(labels), (), axes, path, options)]
 

@@ -31,7 +31,12 @@ _NO = ("false", "no", "n", "f", "0", "0.0", "")
 
 
 def read(text: str, path: Path, options: ReadOptions) -> list[Record]:
-    return _records(*interpret(text_grid(text, path), options), options)
+    columns, body = interpret(text_grid(text, path), options)
+    last_line = text[max(text.rfind("\n"), text.rfind("\r")) + 1 :]
+    needed = max(columns.coordinates)
+    if last_line.strip() and last_line.count(body.separator) < needed and not body.cells[-1, needed]:
+        raise refusal(path, body.lines[-1], "the file ends within this row; copy the whole file again")
+    return _records(columns, body, options)
 
 
 def read_workbook(path: Path, options: ReadOptions) -> list[Record]:
@@ -55,10 +60,13 @@ def _records(columns: Columns, body: Grid, options: ReadOptions) -> list[Record]
     points = numbers(body, columns.coordinates, options.decimal).reshape(len(body.cells), -1, n_dims)
     mark_missing(points, options.missing)
     absent = np.isnan(points)
-    if absent.any() and (partial := (absent.any(axis=2) != absent.all(axis=2)).any(axis=1)).any():
-        problem = "a point has only some of its coordinates; fill them in, or leave them all empty"
-        raise refusal(body.path, body.lines[partial.argmax()], problem)
+    if absent[..., 2:].all() and not absent.all():  # a template's z columns, left empty
+        points, absent = points[..., :2], absent[..., :2]
     if columns.points:
+        # A cell that was left out moves the rest of its row, which then ends in half a point.
+        if (moved := absent[:, -1, -1] & (absent.any(axis=2) != absent.all(axis=2)).any(axis=1)).any():
+            problem = "a point has only some of its coordinates; fill them in, or leave them all empty"
+            raise refusal(body.path, body.lines[moved.argmax()], problem)
         scheme = Scheme(tuple(columns.points))
         records = [Record(shape, scheme, Frame(), body.path, match=Match.NAME) for shape in points]
         _describe(records, columns, body, columns.others, options)

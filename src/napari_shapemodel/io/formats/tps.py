@@ -19,7 +19,8 @@ from napari_shapemodel.shapes.landmarks import Landmarks
 
 SIGNATURE = re.compile(r"^[ \t]*LM3?[ \t]*=", re.IGNORECASE | re.MULTILINE)
 
-_KEY_LINE = re.compile(r"\n[ \t]*+([A-Za-z]\w*+)[ \t]*+=(.*)")
+# Files that were joined end to end keep their byte-order and end-of-file marks.
+_KEY_LINE = re.compile(r"\n[ \t\ufeff\x1a]*+([A-Za-z]\w*+)[ \t]*+=(.*)")
 _FRAMES = {2: Frame(y_up=True, unit="px", scale_unit=""), 3: Frame(y_up=True, scale_unit="")}
 _MISSING = -1.0
 _NOTE = "shapemodel "
@@ -51,7 +52,7 @@ def read(text: str, path: Path, options: ReadOptions) -> list[Record]:
 
 
 def _drafts(text: str, path: Path) -> Iterator[_Draft]:
-    before, *parts = _KEY_LINE.split("\n" + text)
+    before, *parts = _KEY_LINE.split("\n" + text.removesuffix("\x1a"))
     line, draft = before.count("\n") + 1, None
     for at in range(0, len(parts), 3):
         if at % 3000 == 0:
@@ -74,7 +75,7 @@ def _drafts(text: str, path: Path) -> Iterator[_Draft]:
             draft.curves_due -= 1
         elif key in ("CHAIN", "RADII", "RADIIXY"):
             raise refusal(path, line, f"{key} outlines are not read; save them as x y coordinates")
-        elif re.search(r"^[ \t]*+[-+.\d]", block, re.MULTILINE) and key not in ("COMMENT", "VARIABLES"):
+        elif block and re.search(r"\n[ \t]*+[-+.\d]", block) and key not in ("COMMENT", "VARIABLES"):
             raise refusal(
                 path, line + 1, f"numbers follow {key}=; put LM= or POINTS= and a count before them"
             )

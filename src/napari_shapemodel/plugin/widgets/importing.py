@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, LineEdit, SpinBox
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDialog, QHBoxLayout, QLabel, QVBoxLayout, QWidget
@@ -247,6 +248,9 @@ class ImportDialog(QDialog):
         self.shapes = shapes
         self.message.say(text)
         self.specimen.max = len(shapes)
+        started = ~np.isnan(shapes.points[..., 0]).all(axis=1)
+        if not started[self.specimen.value - 1]:
+            self.specimen.value = int(started.argmax()) + 1
         self.choices.update_controls()
         self._preview()
 
