@@ -258,7 +258,7 @@ def test_the_commands_go_from_masks_to_slid_points(folder):
     assert shapes.images[1] == folder / "images" / "bone 3.jpg"
     assert run("slide", made, "--out", slid, "--criterion", "bending").exit_code == 0
     assert np.allclose(sm.read(slid).points, sm.slide(shapes, "bending").points)
-    assert "original clicks" in str(run("slide", made, "--out", made).exception)
+    assert "would overwrite" in str(run("slide", made, "--out", made).exception)
 
 
 def test_the_chests_go_from_masks_to_a_model_unattended(shared):

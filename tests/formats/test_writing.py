@@ -177,4 +177,4 @@ def test_convert(tmp_path, images):
     result = CliRunner().invoke(app, ["convert", source, out, "--outline", "closed"])
     assert "2 specimens of 5 points in 2D, y down. Contours: 1. Images found: 2 of 2." in result.output
     assert_same(shapes.replace(scheme=sm.Scheme.outline(5)), sm.read(out))
-    assert "would replace" in str(CliRunner().invoke(app, ["convert", out, out]).exception)
+    assert "would overwrite" in str(CliRunner().invoke(app, ["convert", out, out]).exception)

@@ -1,6 +1,5 @@
 """The `shapemodel` command. Its modules import the library inside their functions, so help is instant."""
 
-import pkgutil
 import sys
 from importlib import import_module
 
@@ -8,22 +7,35 @@ import typer
 
 from napari_shapemodel.base.errors import InputError
 
+COMMANDS = {
+    "demo": "See a model's modes on synthetic hand radiographs.",
+    "open": "Annotate radiographs or explore landmarks in napari.",
+    "convert": "Write landmarks in another format.",
+    "outline": "Make corresponding points from masks.",
+    "train": "Learn to place the points from annotated radiographs.",
+    "find": "Place the points on a folder of radiographs.",
+    "check": "Find likely mistakes in the points.",
+    "observers": "Measure the error between and within observers.",
+    "slide": "Slide pseudo-landmarks along their curves.",
+    "fit": "Fit a shape model, and draw its modes.",
+    "validate": "Measure a model's error on left-out specimens.",
+    "compare": "Test shape against groups, age or size.",
+    "appearance": "Model shape and texture together.",
+    "score": "Score new specimens with a saved model.",
+    "report": "Write the whole analysis as one HTML page.",
+}
+"""In the order of the work. Each is the function `command` of the module with its name."""
+
 app = typer.Typer(
-    help="Statistical shape models for radiographs.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    help="Statistical shape models for radiographs. Start with: shapemodel demo",
 )
-
-
-@app.callback()
-def _group() -> None: ...
-
-
-for _module in pkgutil.iter_modules(__path__):
-    if _command := getattr(import_module(f"{__name__}.{_module.name}"), "command", None):
-        app.command(_module.name)(_command)
+for _name, _summary in COMMANDS.items():
+    app.command(_name, short_help=_summary)(import_module(f"{__name__}.{_name}").command)
 
 
 def main() -> None:
@@ -31,5 +43,8 @@ def main() -> None:
     try:
         app()
     except InputError as error:
-        typer.echo(f"Error: {error}", err=True)
-        sys.exit(1)
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: Could not use {error.filename or 'a file'} ({error.strerror}); check the path.")
+    except MemoryError:
+        sys.exit("Error: There is not enough memory; close other programs, or use fewer specimens or points.")

@@ -19,7 +19,7 @@ def command(
     sd: Annotated[float, Option(min=0.1, max=10, help="Draw the modes at this many SD.")] = 3.0,
     figure: FigureFormat = Format.PNG,
     reconstruct: Annotated[
-        list[str] | None, Option(help="Also draw this specimen's reconstruction and residual.")
+        list[str] | None, Option(metavar="ID", help="Also draw this specimen's reconstruction and residual.")
     ] = None,
     held_out: Annotated[bool, Option("--held-out", help="Fit without the specimens to reconstruct.")] = False,
 ) -> None:
@@ -32,6 +32,7 @@ def command(
     if len(fitting.methods) > 1:
         raise InputError("An appearance model has one method; give --method once.")
     names = reconstruct or []
+    results = Results(out, figure, inputs.files)
     with progress_bar():
         shapes, _ = inputs.usable(fitting.allow_mirrored)
         if unknown := [name for name in names if name not in shapes.ids]:
@@ -39,8 +40,7 @@ def command(
         training = shapes.select([not (held_out and name in names) for name in shapes.ids])
         model = fit_appearance(training, **appearance_options(fitting.options(fitting.methods[0])))
         typer.echo(model.summary)
-        results = Results(out, figure, ["appearance_scores.csv"])
-        write_scores(out / results.written[0], training, model.scores)
+        write_scores(results.path("appearance_scores.csv"), training, model.scores)
         if figure is not Format.NONE:
             results.figure("appearance_modes", appearance_figure(model, sd))
         for number, name in enumerate(names, 1):

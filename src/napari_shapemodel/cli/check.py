@@ -6,10 +6,9 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.cli.console import progress_bar
 from napari_shapemodel.cli.options import Source, with_inputs
-from napari_shapemodel.cli.results import FigureFormat, Folder, Format, Results, Subject
+from napari_shapemodel.cli.results import FigureFormat, Folder, Format, Results, Subject, require_writable
 
 _MOST_PRINTED = 50
 
@@ -27,15 +26,15 @@ def command(
     from napari_shapemodel.models.mistakes import repair
     from napari_shapemodel.models.quality import check_quality
 
-    if repaired is not None and repaired.exists() and source.data.exists() and repaired.samefile(source.data):
-        raise InputError(f"The repairs would overwrite {source.data}; give --repaired another name.")
+    if repaired is not None:
+        require_writable(repaired, source.files)
+    results = Results(out, figure, source.files)
     with progress_bar():
         quality = check_quality(source.read(), subject=subject)
         flagged = [index for index, found in quality.by_specimen.items() if found]
         for index in flagged[:_MOST_PRINTED]:
             typer.echo(quality.describe(index))
         typer.echo(quality.summary or f"No mistake found in {len(quality.shapes)} specimens.")
-        results = Results(out, figure)
         results.table("quality.csv", quality.table())
         if figure is not Format.NONE:
             from napari_shapemodel.figures.quality import misfit_figure

@@ -14,7 +14,10 @@ from napari_shapemodel.cli.results import FigureFormat, Folder, Format, Results,
 @with_inputs
 def command(
     inputs: Inputs,
-    by: Annotated[list[str], Option(help="A column, 'size', or a model such as 'log(size) + sex * group'.")],
+    by: Annotated[
+        list[str],
+        Option(metavar="TERMS", help="A column, 'size', or a model such as 'log(size) + sex * group'."),
+    ],
     subject: Subject = None,
     permutations: Annotated[int, Option(help="How many permutations give the p-values.")] = 999,
     keep_size: Annotated[bool, Option("--keep-size", help="Test size along with shape.")] = False,
@@ -26,12 +29,12 @@ def command(
     from napari_shapemodel.figures.cells import text_table
     from napari_shapemodel.models.anova import anova
 
+    results = Results(out, figure, inputs.files)
     with progress_bar():
         _, _, result = inputs.attempt(
             lambda shapes: anova(shapes, by, subject=subject, permutations=permutations, keep_size=keep_size)
         )
         typer.echo(f"{result.summary}\n{text_table(result.table())}")
-        results = Results(out, figure)
         results.table("anova.csv", result.table())
         if figure is not Format.NONE:
             from napari_shapemodel.figures.effects import effects_figure

@@ -5,26 +5,29 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
-from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.cli.console import progress_bar
 from napari_shapemodel.cli.options import Source, with_inputs
+from napari_shapemodel.cli.results import require_writable
 
 
 @with_inputs
 def command(
     source: Source,
     out: Annotated[Path, Argument(help="Ends in .tps, .csv, .tsv, .pts or .mrk.json, or is a folder.")],
-    to: Annotated[str | None, Option(help="The format, if OUT has no ending: pts or mrk.json.")] = None,
+    to: Annotated[str | None, Option(metavar="pts|mrk.json", help="The format, if out is a folder.")] = None,
     wide: Annotated[bool, Option("--wide", help="Write a table with one row a specimen.")] = False,
 ) -> None:
     """Write landmarks in another format."""
     from napari_shapemodel.api import write
+    from napari_shapemodel.io.notes import axis_maps
     from napari_shapemodel.io.reading import summary
 
-    if out.resolve() == source.data.resolve() and out.is_file():
-        raise InputError(f"That would replace {out.name}, the file being converted; give another name.")
+    require_writable(out, source.files)
     with progress_bar():
         shapes = source.read()
-        paths = write(shapes, out, format=to, layout="wide" if wide else "long")
+        paths = write(shapes, out, format=to and to.lower().lstrip("."), layout="wide" if wide else "long")
     echo(summary(shapes))
+    pixels = paths[0].suffix.lower() in (".pts", ".json") and shapes.n_dims == 2
+    if pixels and axis_maps(shapes.select([0]), y_up=False) is None:
+        echo("Warning: without images (--images), the numbers are as read, not pixels with y down.", err=True)
     echo(f"Wrote {out}." if paths == [out] else f"Wrote {len(paths):,} files in {out}.")

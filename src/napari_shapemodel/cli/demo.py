@@ -23,7 +23,9 @@ def command(
     from napari_shapemodel.io.samples import hands
     from napari_shapemodel.models.fitting import fit
 
-    shapes, path = hands(), (out or Path("shapemodel-demo.png")).absolute()
+    shapes, path = hands(), (out or Path()).absolute()
+    if path.is_dir() or not path.suffix:
+        path /= "shapemodel-demo.png"
     figure = overlay_figure(fit(shapes), shapes, modes=range(4))
     figure.suptitle("Synthetic hands: modes of the second metacarpal")
     save_figure(figure, path, dpi=130)

@@ -10,5 +10,5 @@ def window_obstacle() -> str | None:
     if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         return "There is no display"
     if not any(map(find_spec, ("PySide6", "PyQt6", "PyQt5"))):
-        return "Qt is not installed (pip install 'napari-shapemodel[all]')"
+        return "Qt is not installed (pip install PySide6-Essentials)"
     return None

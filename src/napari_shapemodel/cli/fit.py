@@ -19,7 +19,9 @@ def command(
     sd: Annotated[float, Option(min=0.1, max=10, help="Draw the modes at this many SD.")] = 3.0,
     figure: FigureFormat = Format.PNG,
     aligned: Annotated[bool, Option("--aligned", help="Also write the aligned coordinates.")] = False,
-    animate: Annotated[list[int] | None, Option(min=1, help="Also write this mode as a GIF.")] = None,
+    animate: Annotated[
+        list[int] | None, Option(min=1, metavar="MODE", help="Also write this mode as a GIF.")
+    ] = None,
 ) -> None:
     """Fit a model; write it, its scores and a figure of its modes."""
     from napari_shapemodel.base.errors import InputError
@@ -28,12 +30,7 @@ def command(
     from napari_shapemodel.models.fitting import fit
     from napari_shapemodel.models.quality import check_quality
 
-    results = Results(out, figure)
-
-    def path(name: str) -> Path:
-        results.written.append(name)
-        return out / name
-
+    results = Results(out, figure, inputs.files)
     with progress_bar():
         shapes, _, models = inputs.attempt(
             lambda given: [fit(given, **fitting.options(m)) for m in fitting.methods]
@@ -44,16 +41,16 @@ def command(
         for model in models:
             typer.echo(describe_model(model))
             tag = f"_{model.method}" if len(models) > 1 else ""
-            model.save(path(f"model{tag}.npz"))
-            export_scores(path(f"scores{tag}.csv"), model, shapes)
+            model.save(results.path(f"model{tag}.npz"))
+            export_scores(results.path(f"scores{tag}.csv"), model, shapes)
             if model.noise is not None:
-                export_chi_squared(path("chi_squared.csv"), model, shapes)
+                export_chi_squared(results.path("chi_squared.csv"), model, shapes)
             for mode in animate or ():
                 from napari_shapemodel.figures.overlay import save_animation
 
-                save_animation(path(f"mode_{mode}{tag}.gif"), model, shapes, mode=mode - 1, sds=sd)
+                save_animation(results.path(f"mode_{mode}{tag}.gif"), model, shapes, mode=mode - 1, sds=sd)
         if aligned:
-            export_aligned(path("aligned.csv"), shapes, fitting.options(fitting.methods[0]))
+            export_aligned(results.path("aligned.csv"), shapes, fitting.options(fitting.methods[0]))
         if figure is not Format.NONE:
             from napari_shapemodel.figures.modes import modes_figure
 

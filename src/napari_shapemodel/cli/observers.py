@@ -24,10 +24,10 @@ def command(
     from napari_shapemodel.models.observers import observer_study
     from napari_shapemodel.models.storage import load_model
 
+    results = Results(out, figure, [*source.files, model])
     with progress_bar():
         study = observer_study(source.read(), None if model is None else load_model(model), modes)
         typer.echo(f"{study.summary}\n{text_table(study.mode_table())}")
-        results = Results(out, figure)
         for name, table in study.tables().items():
             results.table(name, table)
         if figure is not Format.NONE:

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
 from enum import StrEnum
-from functools import wraps
+from functools import cached_property, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -15,6 +15,7 @@ from napari_shapemodel.base.errors import InputError, MirroredError, MissingPoin
 
 if TYPE_CHECKING:
     from napari_shapemodel.shapes.landmarks import Landmarks
+    from napari_shapemodel.study.exchange import Selection
 
 _Result = TypeVar("_Result")
 _MOST_ROUNDS = 5
@@ -40,6 +41,9 @@ def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
     }
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
     flat = [part for name, each in own.items() for part in members.get(name, {name: each}).values()]
+    # Help lists the many options for reading last.
+    reading = inspect.signature(Source).parameters
+    flat.sort(key=lambda each: each.default is not each.empty and each.name in reading)
 
     @wraps(command)
     def expanded(**given: Any) -> None:
@@ -62,18 +66,32 @@ class Source:
     data: Annotated[Path, Argument(help="A landmark file, a folder of them, or a study.")]
     outline: Annotated[
         str | None,
-        Option(help="The contours: closed, open, or ranges such as '1-40 closed; 41-60 open'."),
+        Option(
+            metavar="CONTOURS",
+            help="The contours: closed, open, or ranges such as '1-40 closed; 41-60 open'.",
+        ),
     ] = None
     anchors: Annotated[
         str | None,
-        Option(help="True landmarks, such as 1,26; other contour points become pseudo-landmarks."),
+        Option(
+            metavar="POINTS",
+            help="True landmarks, such as 1,26; other contour points become pseudo-landmarks.",
+        ),
     ] = None
-    scheme: Annotated[list[Path] | None, Option(help="A scheme, sliders, links or curve file.")] = None
-    covariates: Annotated[Path | None, Option(help="A table with one row a specimen.")] = None
-    images: Annotated[Path | None, Option(help="The radiographs' folder, if not beside the data.")] = None
-    observer: Annotated[str | None, Option(help="Whose annotations to take from a study.")] = None
+    scheme: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="A scheme, sliders, links or curve file.")
+    ] = None
+    covariates: Annotated[Path | None, Option(metavar="FILE", help="A table with one row a specimen.")] = None
+    images: Annotated[
+        Path | None, Option(metavar="FOLDER", help="The radiographs' folder, if not beside the data.")
+    ] = None
+    observer: Annotated[
+        str | None, Option(metavar="NAME", help="Whose annotations to take from a study.")
+    ] = None
     layout: Annotated[str | None, Option(help="A table's layout: long, interleaved or blocks.")] = None
-    columns: Annotated[list[str] | None, Option(help="A column's role, such as specimen=Bone.")] = None
+    columns: Annotated[
+        list[str] | None, Option(metavar="ROLE=NAME", help="A column's role, such as specimen=Bone.")
+    ] = None
     dims: Annotated[int | None, Option(help="2 or 3, if the file does not say.")] = None
     unit: Annotated[str | None, Option(help="px or mm, if the file does not say.")] = None
     origin: Annotated[float | None, Option(help="The number of the first pixel: 0 or 1.")] = None
@@ -82,7 +100,12 @@ class Source:
     curves: Annotated[bool, Option(help="Whether to take the curves listed apart from landmarks.")] = True
     ragged: Annotated[str, Option(help="Specimens with other points: refuse, skip or pad.")] = "refuse"
     decimal: Annotated[str | None, Option(help="The decimal mark, if a table is ambiguous.")] = None
-    sheet: Annotated[str | None, Option(help="A workbook's sheet.")] = None
+    sheet: Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet.")] = None
+
+    @property
+    def files(self) -> list[Path | None]:
+        """What is read, and so must not be written over."""
+        return [self.data, self.covariates, *(self.scheme or ())]
 
     def read(self) -> "Landmarks":
         """The data, with their contours, anchors and covariates."""
@@ -126,7 +149,7 @@ class Inputs(Source):
     def attempt(self, work: Callable[["Landmarks"], _Result]) -> tuple["Landmarks", dict[str, str], _Result]:
         """Call `work`, mending the shapes as the options say until it takes them, and print what was done."""
         shapes = self.read()
-        left_out: dict[str, str] = {}
+        left_out = self._announce(shapes)
         for _ in range(_MOST_ROUNDS):
             try:
                 return shapes, left_out, work(shapes)
@@ -134,15 +157,41 @@ class Inputs(Source):
                 shapes = self._mended(shapes, error, left_out)
         return shapes, left_out, work(shapes)
 
+    @cached_property
+    def selection(self) -> "Selection | None":
+        """What a study has to say about the work of the observer who has finished most."""
+        from napari_shapemodel.study.catalogue import observers_of, study_folder
+
+        if (folder := study_folder(self.data)) is None:
+            return None
+        from napari_shapemodel.study.study import Study
+
+        observers = [self.observer] if self.observer else observers_of(folder)
+        selections = (Study.open(folder, observer).finished(keep_skipped=True) for observer in observers)
+        return max(selections, key=lambda selection: len(selection.shapes), default=None)
+
+    def _announce(self, shapes: "Landmarks") -> dict[str, str]:
+        """Print what the count of specimens hides, and return why images of a study are not among them."""
+        from napari_shapemodel.figures.captions import describe_left_out
+
+        ids = set(shapes.ids)
+        if shapes.repeats is not None:
+            typer.echo(f"The data are {len(shapes):,} annotations of {len(ids):,} images.")
+        if self.selection is None:
+            return {}
+        left_out = {name: reason for name, reason in self.selection.left_out.items() if name not in ids}
+        for line in filter(None, [describe_left_out(left_out), *self.selection.notes]):
+            typer.echo(line)
+        return left_out
+
     def _mended(self, shapes: "Landmarks", error: SpecimenError, left_out: dict[str, str]) -> "Landmarks":
         from napari_shapemodel.models.missing import fill_missing
-        from napari_shapemodel.study.catalogue import study_folder
 
         rows, names = list(error.indices), [shapes.ids[index] for index in error.indices]
         if isinstance(error, MirroredError):
             reason, action, remedy = "mirrored", self.mirrored.value, "mirror"
         else:
-            usual = Incomplete.LEAVE_OUT if study_folder(self.data) else Incomplete.REFUSE
+            usual = Incomplete.LEAVE_OUT if self.selection else Incomplete.REFUSE
             reason, action, remedy = "incomplete", (self.incomplete or usual).value, "estimate"
         if action == "refuse":
             hint = f"--{reason} {remedy} or --{reason} leave-out"
@@ -161,14 +210,20 @@ class Fitting:
 
     method: Annotated[
         list[str] | None,
-        Option(help="pca (the default), qmaf, rmaf or weighted. Repeat it to compare methods."),
+        Option(
+            metavar="NAME", help="pca (the default), qmaf, rmaf or weighted. Repeat it to compare methods."
+        ),
     ] = None
     modes: Annotated[int | None, Option("--modes", "--n-modes", help="How many modes to keep.")] = None
     variance: Annotated[float | None, Option(help="Or the share of variance to keep, such as 0.98.")] = None
     subspace: Annotated[str | None, Option(help="MAF: how many components to search, or full.")] = None
     cyclic: Annotated[bool, Option("--cyclic", help="R-MAF: the last shape leads to the first.")] = False
-    order: Annotated[str | None, Option(help="R-MAF: the column to sort by. Default: file order.")] = None
-    series: Annotated[str | None, Option(help="R-MAF: the column that tells series apart.")] = None
+    order: Annotated[
+        str | None, Option(metavar="COLUMN", help="R-MAF: the column to sort by. Default: file order.")
+    ] = None
+    series: Annotated[
+        str | None, Option(metavar="COLUMN", help="R-MAF: the column that tells series apart.")
+    ] = None
     noise: Annotated[str | None, Option(help="Weighted: estimate it from repeats or residuals.")] = None
     keep_size: Annotated[bool, Option("--keep-size", help="Model size along with shape.")] = False
     tangent: Annotated[str, Option(help="The tangent projection: partial or full.")] = "partial"

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from napari_shapemodel.base.errors import InputError, SpecimenError
 from napari_shapemodel.cli.console import progress_bar
+from napari_shapemodel.cli.results import require_writable
 
 
 def command(
@@ -26,8 +27,7 @@ def command(
     from napari_shapemodel.io.masks import pair_masks, trace_files
     from napari_shapemodel.shapes import outlines
 
-    if out.exists() and any(table and table.exists() and out.samefile(table) for table in (masks, pairs)):
-        raise InputError(f"{out} is the input; give --out another name.")
+    require_writable(out, [masks, pairs])
     with progress_bar():
         tracings = trace_files(pair_masks(masks, images, pairs))
         tracings = outlines.split_outlines(tracings) if separately else tracings

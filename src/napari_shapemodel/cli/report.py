@@ -8,7 +8,7 @@ from typer import Option
 
 from napari_shapemodel.cli.console import progress_bar
 from napari_shapemodel.cli.options import Fitting, Inputs, with_inputs
-from napari_shapemodel.cli.results import Format, Subject
+from napari_shapemodel.cli.results import Format, Subject, require_writable
 
 
 @with_inputs
@@ -28,13 +28,16 @@ def command(
 
     options = fitting.options("pca")
     options["method"] = fitting.methods
+    out = out / "report.html" if out.is_dir() or not out.suffix else out
+    require_writable(out, inputs.files)
     with progress_bar():
         shapes, left_out = inputs.usable(fitting.allow_mirrored)
         page, *figures = write_report(
             shapes,
-            out / "report.html" if out.is_dir() or not out.suffix else out,
+            out,
             title=title or f"Shape model of {inputs.data.resolve().name}",
             left_out=left_out,
+            notes=inputs.selection.notes if inputs.selection else (),
             sds=sd,
             radiograph=radiograph,
             figures=None if figure is Format.NONE else figure.value,

@@ -1,6 +1,7 @@
 """The folder of tables and figures that a command writes."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
+
+from napari_shapemodel.base.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,31 +23,52 @@ class Format(StrEnum):
     NONE = "none"
 
 
-Folder = Annotated[Path, Option(help="The folder to write to.")]
+Folder = Annotated[Path, Option(metavar="FOLDER", help="The folder to write to.")]
 FigureFormat = Annotated[Format, Option(case_sensitive=False, help="The figures' format.")]
 Subject = Annotated[
     str | None,
-    Option(help="The column that says whose each specimen is. Default: one named subject or patient."),
+    Option(
+        metavar="COLUMN", help="The column that says whose each specimen is. Default: subject or patient."
+    ),
 ]
+
+
+def require_writable(path: Path, inputs: Sequence[Path | None] = ()) -> None:
+    """Refuse, before any long work, a `path` that is one of the `inputs` or cannot be made."""
+    if path.is_file() and any(given and given.exists() and path.samefile(given) for given in inputs):
+        raise InputError(f"That would overwrite the input {path}; write under another name.")
+    nearest = next(folder for folder in (*path.parents, Path.cwd()) if folder.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file, not a folder; write somewhere else.")
+    if not path.is_dir() and not os.access(nearest, os.W_OK):
+        raise InputError(f"The folder {nearest.absolute()} is read-only; write somewhere else.")
 
 
 @dataclass
 class Results:
     folder: Path
     format: Format
+    inputs: Sequence[Path | None]
     written: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        require_writable(self.folder / "any result")
+
+    def path(self, name: str) -> Path:
+        """Where to write `name`, which is then announced."""
+        require_writable(self.folder / name, self.inputs)
+        self.written.append(name)
+        return self.folder / name
 
     def table(self, name: str, columns: Mapping[str, Any]) -> None:
         from napari_shapemodel.io.results import write_table
 
-        write_table(self.folder / name, columns)
-        self.written.append(name)
+        write_table(self.path(name), columns)
 
     def figure(self, stem: str, figure: "Figure") -> None:
         from napari_shapemodel.figures.style import save_figure
 
-        save_figure(figure, self.folder / f"{stem}.{self.format}", dpi=150)
-        self.written.append(f"{stem}.{self.format}")
+        save_figure(figure, self.path(f"{stem}.{self.format}"), dpi=150)
 
     def announce(self) -> None:
         typer.echo(f"Wrote {', '.join(self.written)} to {self.folder}.")

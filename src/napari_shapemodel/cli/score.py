@@ -8,19 +8,22 @@ from typer import Argument, Option
 
 from napari_shapemodel.cli.console import progress_bar
 from napari_shapemodel.cli.options import Inputs, with_inputs
+from napari_shapemodel.cli.results import require_writable
 
 
 @with_inputs
 def command(
     model: Annotated[Path, Argument(help="A model that `fit` or the panel has saved.")],
     inputs: Inputs,
-    out: Annotated[Path, Option(help="The table to write.")] = Path("scores.csv"),
+    out: Annotated[Path, Option(help="The table to write, or a folder for it.")] = Path("scores.csv"),
 ) -> None:
     """Score new specimens with a saved model, matching points by name."""
     from napari_shapemodel.figures.captions import counted
     from napari_shapemodel.models.exports import export_scores
     from napari_shapemodel.models.storage import load_model
 
+    out = out / "scores.csv" if out.is_dir() or not out.suffix else out
+    require_writable(out, [model, *inputs.files])
     with progress_bar():
         loaded = load_model(model)
         shapes, _, _ = inputs.attempt(lambda given: export_scores(out, loaded, given))

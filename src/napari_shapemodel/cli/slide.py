@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.cli.console import progress_bar
 from napari_shapemodel.cli.options import Inputs, with_inputs
+from napari_shapemodel.cli.results import require_writable
 
 
 class Criterion(StrEnum):
@@ -33,8 +33,7 @@ def command(
     from napari_shapemodel.shapes.resampling import resample
     from napari_shapemodel.shapes.sliding import slide
 
-    if out.exists() and inputs.data.exists() and out.samefile(inputs.data):
-        raise InputError(f"{out} holds the original clicks; give --out another name.")
+    require_writable(out, inputs.files)
     with progress_bar():
         before, _, after = inputs.attempt(
             resample if criterion is Criterion.EVEN else lambda shapes: slide(shapes, criterion.value)

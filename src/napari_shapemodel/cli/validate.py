@@ -25,13 +25,13 @@ def command(
     from napari_shapemodel.io.results import specimen_columns
     from napari_shapemodel.models.validation import joined_table, leave_one_out
 
+    results = Results(out, figure, inputs.files)
     with progress_bar():
         shapes, _ = inputs.usable(fitting.allow_mirrored)
         validations = [
             leave_one_out(shapes, folds=folds, subject=subject, **fitting.options(method))
             for method in fitting.methods
         ]
-        results = Results(out, figure)
         results.table("validation.csv", joined_table(validations))
         for validation in validations:
             typer.echo(validation.summary)
