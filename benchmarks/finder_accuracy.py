@@ -1,11 +1,12 @@
 """How well the finder places points, always with its default settings.
 
-python benchmarks/finder_accuracy.py                  every case; about ten minutes
+python benchmarks/finder_accuracy.py                  every case; about five minutes
 python benchmarks/finder_accuracy.py lungs annotator  only these
 """
 
 import csv
 import sys
+from itertools import product
 
 import articulated
 import numpy as np
@@ -18,7 +19,7 @@ import napari_shapemodel as sm
 from napari_shapemodel.base.threads import in_threads
 from napari_shapemodel.io import samples
 from napari_shapemodel.io.masks import pair_masks
-from napari_shapemodel.io.radiograph import image_shape, list_radiographs
+from napari_shapemodel.io.radiograph import image_shape
 from napari_shapemodel.search.assistant import Assistant
 from napari_shapemodel.search.snapping import displaced
 from napari_shapemodel.shapes.curves import drawn
@@ -161,19 +162,22 @@ def incisor_case():
 
 
 def articulated_case():
-    table("Synthetic articulated hands: lost means a mean error over a tenth of the shape's radius", *COLUMNS)
-    images, truth = articulated.hands(100, seed=2)
-    for count in (30, 10):
-        found = find(sm.train_finder(*articulated.hands(count, seed=1)), images)
+    table("Synthetic articulated outlines: lost means a mean error over a tenth of the radius", *COLUMNS)
+    kinds = {"Hands": articulated.hand, "Limbs that fold, at any rotation": articulated.limb}
+    for (name, outline), count in product(kinds.items(), (30, 10)):
+        images, truth = articulated.pictures(outline, 100, seed=2)
+        found = find(sm.train_finder(*articulated.pictures(outline, count, seed=1)), images)
         errors = distances(found, truth).mean(axis=1) / np.sqrt(truth.var(axis=1).sum(axis=1))
-        measured = f"{(errors > 0.1).sum()} of 100 lost; mean {errors.mean():.1%}, worst {errors.max():.1%}"
-        row(f"{count} training images", measured, "none lost", *trust(found, truth))
+        lost = [proposal for proposal, error in zip(found, errors, strict=True) if error > 0.1]
+        measured = f"{len(lost)} of 100 lost; median error {np.median(errors):.1%}"
+        measured += f"; of the lost, {flagged(lost)} flagged" if lost else ""
+        row(f"{name}, {count} training images", measured, "none lost", *trust(found, truth))
 
 
 def doubt_case():
     sets = {"cephalograms": cephalograms(), "chests": chests(), "incisors": annotated("incisors")}
     sets |= {"synthetic metacarpals": samples.hands(), "cardiac slices": sm.read(data("cardiac_slices"))}
-    rng = np.random.default_rng(0)
+    limbs, rng = [data("dicom") / name for name in ("RG2_JPLL", "RG3_J2KR")], np.random.default_rng(0)
     empty = [np.zeros((600, 500)), *(gaussian_filter(rng.random((600, 500)), blur) for blur in (0, 1, 3, 9))]
     table(
         "Flagged as doubtful (target: all)", "Trained on", "Other anatomy", "Blank and noise", "Least doubt"
@@ -181,7 +185,7 @@ def doubt_case():
     for name, shapes in sets.items():
         finder = train(shapes, slice(20))
         others = [path for other in sets if other != name for path in sets[other].images[-5:]]
-        wrong, nothing = find(finder, others + list_radiographs(data("dicom"))[1:4]), find(finder, empty)
+        wrong, nothing = find(finder, others + limbs), find(finder, empty)
         least = min(proposal.doubt for proposal in wrong + nothing)
         row(f"{finder.n_images} {name}", flagged(wrong), flagged(nothing), f"{least:.2f}")
 

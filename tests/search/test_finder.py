@@ -6,11 +6,13 @@ import pytest
 from blobs import SIDE, blob, blob_files, blobs, error
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.signal import correlate
 from skimage.transform import rescale
 
 import napari_shapemodel as sm
 from napari_shapemodel.base.progress import Cancelled, watching
 from napari_shapemodel.io.radiograph import Radiograph
+from napari_shapemodel.search.correlation import KernelBank
 from napari_shapemodel.search.ridge import ridge
 from napari_shapemodel.search.snapping import displaced
 
@@ -251,3 +253,14 @@ def test_each_fold_of_the_ridge_equals_a_fit_without_its_rows():
 
     assert weights[0] == pytest.approx(expected, abs=1e-5)
     assert residuals[:20] == pytest.approx(targets[:20] - design[:20] @ expected, abs=1e-4)
+
+
+@given(st.integers(1, 50), st.integers(1, 50), st.integers(0, 4))
+def test_tiled_correlation_equals_the_direct_one(height, width, half):
+    rng = np.random.default_rng(0)
+    cells = rng.integers(256, size=(height, width, 3), dtype=np.uint8)
+    kernels = rng.normal(size=(2, 2 * half + 1, 2 * half + 1, 3)).astype(np.float32)
+    padded = np.pad(cells.astype(float), [(half, half), (half, half), (0, 0)])
+    direct = np.dstack([correlate(padded, kernel, "valid", "direct") for kernel in kernels])
+
+    np.testing.assert_allclose(KernelBank(kernels).responses(cells), direct, atol=0.01)

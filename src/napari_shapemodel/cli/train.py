@@ -21,6 +21,7 @@ def command(
     """Learn to place the points from annotated radiographs."""
     from napari_shapemodel.models.storage import load_model
     from napari_shapemodel.search.finder import train_finder
+    from napari_shapemodel.study.catalogue import study_folder
 
     out = out if out.suffix and not out.is_dir() else out / "finder.npz"
     if out.exists() and any(
@@ -33,4 +34,7 @@ def command(
             lambda shapes: train_finder(shapes.images, shapes, method.casefold(), model=guide)
         )
         finder.save(out)
-    typer.echo(f"{finder.summary}\nWrote {out}.")
+    typer.echo(finder.summary)
+    if study_folder(inputs.data):
+        typer.echo("If proposals were accepted unchanged in this study, the true error is larger.")
+    typer.echo(f"Wrote {out}.")

@@ -1,11 +1,14 @@
 """The most doubtful proposals of a batch, side by side."""
 
+from contextlib import suppress
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.progress import track
+from napari_shapemodel.figures.overlay import draw_surroundings
 from napari_shapemodel.figures.palette import INK, VERMILION, YELLOW
 from napari_shapemodel.figures.style import draw_shape, new_figure
 from napari_shapemodel.io.radiograph import read_radiograph
@@ -14,7 +17,6 @@ from napari_shapemodel.search.proposal import DOUBTFUL
 
 _COLUMNS = 4
 _INCHES = 2.6
-_PIXELS = 500
 _LONGEST_NAME = 28
 
 
@@ -35,20 +37,10 @@ def _draw(axes: Axes, batch: Batch, row: int) -> None:
     name = name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :]
     axes.set_title(f"{name}\ndoubt {doubt:.2f}", fontsize=9, color=VERMILION if doubt >= DOUBTFUL else INK)
     axes.set_axis_off()
-    try:
-        radiograph = read_radiograph(str(path))
-    except InputError:  # it has gone since the search; the proposal is still worth showing
-        return
+    with suppress(InputError):  # an image that has gone since the search leaves its proposal to show
+        draw_surroundings(axes, read_radiograph(str(path)), points[~np.isnan(points[:, 0])])
     low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
-    corners = (low + high) / 2 + np.array([[-0.65], [0.65]]) * (high - low).max()
-    if doubt >= DOUBTFUL:  # the anatomy may lie elsewhere
-        corners = np.array([[0, 0], radiograph.shape[::-1]])
-    (left, top), (right, bottom) = corners
-    step = max(1, int(max(right - left, bottom - top)) // _PIXELS)
-    (x0, y0), (x1, y1) = np.clip(corners.astype(int), 0, radiograph.shape[::-1])
-    if (crop := radiograph.pixels[y0:y1:step, x0:x1:step]).size:
-        extent = np.array([x0, x0 + crop.shape[1] * step, y0 + crop.shape[0] * step, y0]) - step / 2
-        axes.imshow(crop, cmap="gray", clim=radiograph.window, extent=tuple(extent))
+    (left, top), (right, bottom) = (low + high) / 2 + np.array([[-0.65], [0.65]]) * (high - low).max()
     draw_shape(axes, points, shapes.scheme, YELLOW, width=1)
     ringed = points[batch.point_doubts[row] >= DOUBTFUL]
     axes.plot(*ringed.T, "o", markersize=6, markerfacecolor="none", markeredgecolor=VERMILION)

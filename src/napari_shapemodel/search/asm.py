@@ -89,7 +89,7 @@ def contour_links(scheme: Scheme) -> Ints:
 
 def reaches_for(examples: Sequence[Example]) -> Floats:
     """The distance between samples at each level; for a small shape, not less than its pixels can show."""
-    return np.maximum(_STEPS, _FINEST / np.median([abs(example.axis) for example in examples]))
+    return np.array(_STEPS).clip(_FINEST / float(np.median([abs(example.axis) for example in examples])))
 
 
 def profiles_of(picture: Picture, example: Example, links: Ints, reaches: Floats) -> Singles:

@@ -15,7 +15,7 @@ from napari_shapemodel.base.progress import report
 from napari_shapemodel.io.pairing import file_id
 from napari_shapemodel.io.radiograph import read_radiograph
 from napari_shapemodel.search.finder import Finder
-from napari_shapemodel.search.journal import Found, Journal
+from napari_shapemodel.search.journal import Found, Journal, as_columns
 from napari_shapemodel.search.proposal import DOUBTFUL
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
@@ -87,7 +87,8 @@ def find_all(
         The address of a dask scheduler whose workers have this package and see the images at the same
         paths. By default the work is done on this computer's cores.
     """
-    import dask
+    from dask.base import compute
+    from dask.delayed import delayed
 
     paths = [Path(image).absolute() for image in images]
     sides = [None] * len(paths) if mirrored is None else mirrored
@@ -96,34 +97,35 @@ def find_all(
     journal = Journal(progress, finder)
     keys = [journal.key(path, side) for path, side in zip(paths, sides, strict=True)]
     waiting = [row for row, key in enumerate(keys) if key not in journal.found]
-    n_resumed, failures = len(paths) - len(waiting), {}
-    shared = dask.delayed(finder, name=f"finder-{journal.finder_digest}", traverse=False)
+    n_resumed = len(paths) - len(waiting)
+    failures: dict[Path, str] = {}
+    shared = delayed(finder, name=f"finder-{journal.finder_digest}", traverse=False)
     with _workers(scheduler) as (engine, count_threads):
         while waiting:
             report("Finding the points", len(paths) - len(waiting), len(paths))
             count = _IMAGES_A_THREAD * count_threads()
             wave, waiting = waiting[:count], waiting[count:]
-            tasks = [dask.delayed(_find)(shared, str(paths[row]), sides[row]) for row in wave]
-            answers = dict(zip(wave, dask.compute(*tasks, scheduler=engine), strict=True))
+            tasks = [delayed(_find)(shared, str(paths[row]), sides[row]) for row in wave]
+            answers = dict(zip(wave, compute(*tasks, scheduler=engine), strict=True))
             failures |= {paths[row]: text for row, text in answers.items() if isinstance(text, str)}
             journal.add({keys[row]: found for row, found in answers.items() if not isinstance(found, str)})
     done = {row: journal.found[key] for row, key in enumerate(keys) if key in journal.found}
     if not done:
         reason = f" {next(iter(failures.values()))}" if failures else ""
         raise InputError(f"There is no image that can be searched.{reason}")
-    columns = Found(*map(np.array, zip(*done.values(), strict=True)))
+    columns = as_columns(done.values())
     ids = _ids(paths)
     shapes = Landmarks(
-        columns.points,
+        columns["points"],
         finder.scheme,
         ids=[ids[row] for row in done],
         frame=Frame(unit="px"),
-        scales=columns.spacing,
+        scales=columns["spacing"],
         images=[paths[row] for row in done],
-        mirrored=columns.mirrored,
-        covariates={"doubt": columns.doubt},
+        mirrored=columns["mirrored"],
+        covariates={"doubt": columns["doubt"]},
     )
-    return Batch(shapes, columns.covariances, columns.point_doubts, failures, n_resumed)
+    return Batch(shapes, columns["covariances"], columns["point_doubts"], failures, n_resumed)
 
 
 def _find(finder: Finder, path: str, mirrored: bool | None) -> Found | str:
@@ -154,7 +156,7 @@ def _workers(address: str | None) -> Iterator[tuple[Any, Any]]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError("A cluster needs dask.distributed; install napari-shapemodel[cluster].") from error
+        raise InputError("A cluster needs dask.distributed; run `pip install distributed`.") from error
     try:
         client = Client(address, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -10,7 +10,7 @@ from napari_shapemodel.base.threads import in_threads
 from napari_shapemodel.search.layout import outer
 from napari_shapemodel.search.locator import Fit, Hunt, Locator
 from napari_shapemodel.search.picture import as_pairs
-from napari_shapemodel.search.training import TrainingSet
+from napari_shapemodel.search.training import TrainingSet, even_sample
 
 _MOST_CHECKED = 60
 _CHI_SQUARED_90 = -2 * np.log(0.1)
@@ -68,7 +68,7 @@ def calibrate(training: TrainingSet, locators: Sequence[Locator]) -> Calibration
     if training.examples[-1].fold == 0:
         assumed = np.tile(_ASSUMED_ERROR**2 * np.eye(2), (n_points, 1, 1))
         return Calibration(assumed, np.full(n_points, -0.55), _ASSUMED_MATCH, np.nan, "px")
-    rows = np.linspace(0, n_images - 1, min(n_images, _MOST_CHECKED)).round().astype(int)
+    rows = even_sample(n_images, _MOST_CHECKED)
     examples = [training.examples[row] for row in rows]
 
     def search(row: int) -> Fit:

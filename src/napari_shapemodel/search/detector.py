@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from napari_shapemodel.base.arrays import Bools, Floats, Ints
+from napari_shapemodel.search.correlation import KernelBank
 from napari_shapemodel.search.examples import Example, fold_bounds, jittered, normal
-from napari_shapemodel.search.features import Field
+from napari_shapemodel.search.features import Field, frames_at
 from napari_shapemodel.search.kernels import N_CHANNELS, Complexes, Singles
-from napari_shapemodel.search.layout import Layout
-from napari_shapemodel.search.picture import Picture
+from napari_shapemodel.search.layout import Layout, closeness
+from napari_shapemodel.search.picture import Picture, as_complex
 from napari_shapemodel.search.ridge import ridge
 
 _CELL = 0.2  # radii
@@ -21,13 +22,20 @@ _CONTEXT = 1.0
 _TURNS = np.exp(2j * np.pi * np.arange(32) / 32)
 _TURN_SLACK = np.radians(30)
 _SIZE_STEP = 1.14
+_ODD_SIZE = 0.2  # taken off a score for each factor of e beyond the sizes that were seen
 _SIZES_SEEN = (1.0, 0.55, 1.6)
-_ROWS = 3000
-_MOST_ROWS_AN_IMAGE = 400
+# The frames to learn from: which of those sizes, the spread around the shape (None for anywhere), the
+# spread of size and rotation, and whether every rotation occurs.
+_GROUPS = (
+    *((0, 0.05, 0.0, False), (0, 0.4, 0.2, False), (0, 0.3, 0.2, True), (1, 0.7, 0.2, True)),
+    *((index, None, 0.2, False) for index in range(3)),
+)
+_ROWS_A_GROUP = 600
+_MOST_ROWS_AN_IMAGE = 80  # in each group
 _PENALTY = 4.0
 _PEAKS_A_SIZE = 12
 _MOST_CELLS = 400  # along the side of an image
-_BAND = 64
+_POSTURE_STEP = 0.2  # radii
 
 
 class Scene(NamedTuple):
@@ -48,14 +56,11 @@ class Scene(NamedTuple):
 
 
 class Poses(NamedTuple):
-    """Places where the shape may lie, best first."""
+    """(n_poses, n_points) shapes where the one sought may lie, best first, their radii and their scores."""
 
-    centres: Complexes
-    axes: Complexes
+    shapes: Complexes
+    radii: Floats
     scores: Floats
-
-    def shapes(self, layout: Layout) -> Complexes:
-        return self.centres[:, None] + self.axes[:, None] * layout.mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +69,10 @@ class Detector:
 
     Attributes
     ----------
-    nodes : (n_nodes,)
-        Where the template looks, in the shape's frame.
+    postures : (n_postures, n_points)
+        The mean shape and, if the shape bends much, other typical ones. The template bends with them.
+    nodes, node_turns : (n_postures, n_nodes)
+        Where the template looks, in the shape's frame, and how it is turned there.
     weights : (n_nodes * 8 + 1,)
     radii, shares : (2,)
         The least and the greatest radius, in pixels and as a share of the image's extent.
@@ -73,7 +80,9 @@ class Detector:
         Which rotations are near one that was seen.
     """
 
+    postures: Complexes
     nodes: Complexes
+    node_turns: Complexes
     weights: Singles
     radii: Floats
     shares: Floats
@@ -81,23 +90,34 @@ class Detector:
 
     def poses(self, picture: Picture, usual: bool = True) -> Poses:
         """The peaks of the template's response, among the usual rotations or the others."""
-        turns = _TURNS[self.usual == usual]
-        kernel = self._kernel(turns)
+        turns, bank = _TURNS[self.usual == usual], self._usual_bank if usual else self._other_bank
         found = []
         for radius in self._radii(picture.extent):
             field = Field.covering(picture, picture.corners, complex(radius * _CELL), 2)
-            responses = _correlate(field.cells.astype(np.float32), kernel) + self.weights[-1]
-            rows, columns = _peaks(responses.max(axis=2))
-            best = responses[rows, columns].argmax(axis=1)
+            responses = bank.responses(field.cells).reshape(*field.cells.shape[:2], -1, len(turns))
+            best = responses.max(axis=2)
+            rows, columns, turn = _peaks(best)
+            postures = self.postures[responses[rows, columns, :, turn].argmax(axis=1)]
             centres = field.origin + field.step * (columns + 1j * rows)
-            found.append((centres, radius * turns[best], responses[rows, columns, best]))
-        centres, axes, scores = (np.concatenate(part) for part in zip(*found, strict=True))
+            shapes = centres[:, None] + radius * turns[turn, None] * postures
+            found.append((shapes, np.full(len(turn), radius), best[rows, columns, turn] + self.weights[-1]))
+        shapes, radii, scores = (np.concatenate(part) for part in zip(*found, strict=True))
+        ranges = np.log([self.radii, self.shares * picture.extent])[..., None] - np.log(radii)
+        scores = scores - _ODD_SIZE * np.maximum(ranges[:, 0], -ranges[:, 1]).clip(0).min(axis=0)
         order = np.argsort(-scores, kind="stable")
-        return Poses(centres[order], axes[order], scores[order].astype(float))
+        return Poses(shapes[order], radii[order], scores[order])
+
+    @cached_property
+    def _usual_bank(self) -> KernelBank:
+        return KernelBank(self._kernels(_TURNS[self.usual]))
+
+    @cached_property
+    def _other_bank(self) -> KernelBank:
+        return KernelBank(self._kernels(_TURNS[~self.usual]))
 
     def check(self) -> None:
         """Raise ValueError or IndexError if the arrays do not fit each other."""
-        self._kernel(_TURNS[self.usual])
+        self._kernels(_TURNS[self.usual])
         if not min(*self.radii, *self.shares) > 0:
             raise ValueError("a size is not positive")
 
@@ -108,19 +128,20 @@ class Detector:
         least = max(least, min(extent / (_MOST_CELLS * _CELL), 0.8 * self.shares[0] * extent))
         return np.geomspace(least, most, int(np.log(most / least) / np.log(_SIZE_STEP)) + 2)
 
-    def _kernel(self, turns: Complexes) -> Singles:
-        """(side, side, 8, n_turns) The template at each rotation, spread onto whole cells."""
-        half = int(np.abs(self.nodes).max() / _CELL) + 1
-        weights = self.weights[:-1].reshape(-1, N_CHANNELS)
-        places, line = turns[:, None] * self.nodes / _CELL, np.arange(-half, half + 1)[:, None]
-        across, down = (
-            np.maximum(1 - np.abs(axis[:, None] - line), 0) for axis in (places.real, places.imag)
+    def _kernels(self, turns: Complexes) -> Singles:
+        """(n_postures * n_turns, side, side, 8) The template, spread onto whole cells and directions."""
+        places, node_turns = (
+            (values[:, None] * turns[:, None]).reshape(-1, values.shape[1])
+            for values in (self.nodes / _CELL, self.node_turns)
         )
-        channels = np.arange(N_CHANNELS)
-        apart = channels[:, None] - channels + np.angle(turns)[:, None, None] * N_CHANNELS / (2 * np.pi)
-        steered = weights @ np.maximum(1 - np.abs((apart + 4) % N_CHANNELS - 4), 0)
-        rows = across[:, None] * down[:, :, None]
-        return np.asarray(np.moveaxis(rows @ steered[:, None], 0, -1), np.float32)
+        half, channels = int(np.abs(places).max()) + 1, np.arange(N_CHANNELS)
+        line = np.arange(-half, half + 1)[:, None]
+        across, down = (_tent(axis[:, None] - line) for axis in (places.real, places.imag))
+        apart = (
+            channels[:, None] - channels + np.angle(node_turns)[..., None, None] * N_CHANNELS / (2 * np.pi)
+        )
+        steered = self.weights[:-1].reshape(-1, 1, N_CHANNELS) @ _tent((apart + 4) % N_CHANNELS - 4)
+        return across[:, None] @ (down[..., None] * steered.swapaxes(1, 2))
 
 
 def train_detectors(examples: Sequence[Example], scenes: Sequence[Scene], layout: Layout) -> list[Detector]:
@@ -130,55 +151,77 @@ def train_detectors(examples: Sequence[Example], scenes: Sequence[Scene], layout
     nodes = nodes[np.argsort(np.abs(nodes[:, None] - layout.mean).min(axis=1), kind="stable")[:200]]
     nodes = nodes[np.abs(nodes[:, None] - layout.mean).min(axis=1) < _CONTEXT]
 
+    postures = _postures(layout)
+    pulls = closeness(nodes, layout.mean, _NODE_SPACING)
+    pulls /= pulls.sum(axis=1, keepdims=True)
+    local_axes = np.array([layout.axes(posture) for posture in postures])
+    node_axes = local_axes @ pulls.T
+    bent = (postures - local_axes * layout.mean) @ pulls.T + node_axes * nodes
+    node_turns = np.exp(1j * np.angle(node_axes))
+
     rng = np.random.default_rng(0)
-    each = 5 * max(min(_MOST_ROWS_AN_IMAGE, _ROWS // len(examples)) // 5, 4)
-    looks = np.empty((len(examples), 5, each // 5, len(nodes) * N_CHANNELS), np.float32)
+    each = max(min(_MOST_ROWS_AN_IMAGE, _ROWS_A_GROUP // len(examples)), 4)
+    looks = np.empty((len(examples), len(_GROUPS), each, len(nodes) * N_CHANNELS), np.float32)
     targets = np.empty(looks.shape[:3])
     for example, scene, own_looks, own_targets in zip(examples, scenes, looks, targets, strict=True):
-        centre, shape = example.points.mean(), (each // 5,)
+        centre, shape = example.points.mean(), (each,)
+        nearest = np.abs(centre + example.axis * postures - example.points).sum(axis=1).argmin()
         first, right, below, _ = scene.corners
-        # Groups of frames: on the shape, beside it, and anywhere at each size.
-        groups = [(0, centre + example.axis * spread * normal(rng, shape), 1.0) for spread in (0.05, 0.4)]
-        for index, size in enumerate(_SIZES_SEEN):
-            anywhere = first + rng.random(shape) * (right - first) + rng.random(shape) * (below - first)
-            groups.append((index, anywhere, size))
-        for group, (index, centres, size) in enumerate(groups):
-            axes = example.axis * size * np.exp(0.2 * min(group, 1) * normal(rng, shape))
-            scene.fields[index].describe(jittered(centres, axes, rng), nodes, own_looks[group])
+        for group, (index, spread, change, any_turn) in enumerate(_GROUPS):
+            if spread is None:
+                centres = first + rng.random(shape) * (right - first) + rng.random(shape) * (below - first)
+            else:
+                centres = centre + example.axis * spread * normal(rng, shape)
+            axes = example.axis * _SIZES_SEEN[index] * np.exp(change * normal(rng, shape))
+            axes *= rng.choice(_TURNS, shape) if any_turn else 1
+            which = np.full(shape, nearest) if group < 2 else rng.integers(len(postures), size=shape)
+            frames = _node_frames(jittered(centres, axes, rng), bent[which], node_turns[which])
+            scene.fields[index].describe(
+                frames, np.zeros(1, complex), own_looks[group].reshape(-1, N_CHANNELS)
+            )
             distances = np.abs(centres - centre) ** 2 + np.abs(axes - example.axis) ** 2
             own_targets[group] = np.exp(-distances / (2 * abs(0.15 * example.axis) ** 2))
     weights, _ = ridge(
         looks.reshape(targets.size, -1),
         targets.reshape(-1, 1),
-        fold_bounds(examples, examples[-1].fold + 1, each),
+        fold_bounds(examples, examples[-1].fold + 1, len(_GROUPS) * each),
         _PENALTY / np.sqrt(len(examples)),
     )
     axes = np.array([example.axis for example in examples])
     radii, shares = np.abs(axes), np.abs(axes) / [scene.extent for scene in scenes]
     usual = np.abs(np.angle(_TURNS[:, None] / axes)).min(axis=1) <= _TURN_SLACK
     radii, shares = np.quantile([radii, shares], [0, 1], axis=1).T
-    return [Detector(nodes, own[:, 0], radii, shares, usual) for own in weights]
+    return [Detector(postures, bent, node_turns, own[:, 0], radii, shares, usual) for own in weights]
 
 
-def _correlate(cells: Singles, kernel: Singles) -> Singles:
-    """(rows, columns, n_turns) One matrix product serves every row of the kernel and every rotation."""
-    side, (height, width) = len(kernel), cells.shape[:2]
-    padded = np.pad(cells, [(0, 0), (side // 2, side // 2), (0, 0)]).reshape(height, -1)
-    windows = sliding_window_view(padded, side * N_CHANNELS, axis=1)[:, ::N_CHANNELS]
-    matrices = kernel.reshape(side, side * N_CHANNELS, -1)
-    total = np.zeros((height + side - 1, width, kernel.shape[3]), np.float32)
-    stacked = np.concatenate(matrices, axis=1)
-    for top in range(0, height, _BAND):
-        band = windows[top : top + _BAND]
-        parts = (band.reshape(-1, band.shape[2]) @ stacked).reshape(len(band), width, side, -1)
-        for row in range(side):
-            total[top + side - 1 - row :][: len(band)] += parts[:, :, row]
-    return total[side // 2 :][:height]
+def _postures(layout: Layout) -> Complexes:
+    """A grid along the first two modes, so fine that one of its shapes lies near any likely one."""
+    postures = layout.mean[None]
+    for mode in as_complex(layout.prior.basis[:2]):
+        size = mode.std() + 1e-12
+        count = min(int(2 * size / _POSTURE_STEP), 2)
+        scores = np.linspace(-1, 1, 2 * count + 1) * min(count * _POSTURE_STEP / size, 1.5)
+        postures = (postures[:, None] + scores[:, None] * mode).reshape(-1, len(mode))
+    return postures
 
 
-def _peaks(response: Singles) -> tuple[Ints, Ints]:
-    from scipy.ndimage import maximum_filter
+def _node_frames(frames: Complexes, nodes: Complexes, turns: Complexes) -> Complexes:
+    """(n * n_nodes, 3) The frames of (n, n_nodes) nodes that lie in (n, 3) frames."""
+    local = frames_at(nodes, turns)
+    placed = local.real * frames[:, 1, None, None] + local.imag * frames[:, 2, None, None]
+    placed[..., 0] += frames[:, :1]
+    return np.asarray(placed.reshape(-1, 3))
 
-    rows, columns = np.nonzero(response == maximum_filter(response, 3))
-    best = np.argsort(-response[rows, columns], kind="stable")[:_PEAKS_A_SIZE]
-    return rows[best], columns[best]
+
+def _tent(distances: Floats) -> Singles:
+    return np.asarray(np.maximum(1 - np.abs(distances), 0), np.float32)
+
+
+def _peaks(responses: Singles) -> tuple[Ints, ...]:
+    """The row, column and turn of the highest local maxima. One place may have several, as end for end."""
+    flat = responses.ravel()
+    highest = np.argpartition(flat, -min(len(flat), 50 * _PEAKS_A_SIZE))[-50 * _PEAKS_A_SIZE :]
+    places = np.array(np.unravel_index(highest[np.argsort(-flat[highest], kind="stable")], responses.shape))
+    around = places[:, :, None] + np.indices((3, 3, 3)).reshape(3, 1, -1) - 1
+    neighbours = flat[np.ravel_multi_index(tuple(around), responses.shape, ("clip", "clip", "wrap"))]
+    return tuple(places[:, neighbours.max(axis=1) <= responses[tuple(places)]][:, :_PEAKS_A_SIZE])

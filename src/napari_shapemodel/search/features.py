@@ -55,10 +55,11 @@ class Field:
 
     def serves(self, points: Complexes, step: complex) -> bool:
         """Whether this is near enough to the field that `covering` would make."""
+        if abs(step / self.step - 1) > 0.08:
+            return False
         local = (points - self.origin) / self.step
         beyond = np.abs([local.imag, local.real] - np.array(self.cells.shape[:2])[:, None] / 2).max(axis=1)
-        inside = (beyond + _REACH < np.array(self.cells.shape[:2]) / 2).all()
-        return bool(inside and abs(step / self.step - 1) < 0.08)
+        return bool((beyond + _REACH < np.array(self.cells.shape[:2]) / 2).all())
 
 
 def field_around(picture: Picture, points: Complexes, axis: complex, level: int) -> Field:

@@ -1,6 +1,6 @@
 """The results of a batch so far, kept on disk so that an interrupted batch can resume."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from hashlib import sha256
 from os import PathLike
@@ -52,10 +52,14 @@ class Journal:
 
     def add(self, found: Mapping[str, Found]) -> None:
         if self._folder and found:
-            columns = dict(zip(Found._fields, map(np.array, zip(*found.values(), strict=True)), strict=True))
             path = self._folder / _PARTS.replace("*", uuid4().hex)
-            store.save(path, _KIND, _VERSION, {"keys": list(found)}, columns)
+            store.save(path, _KIND, _VERSION, {"keys": list(found)}, as_columns(found.values()))
         self.found |= found
+
+
+def as_columns(results: Iterable[Found]) -> store.Arrays:
+    """Each field of the results as one array."""
+    return dict(zip(Found._fields, map(np.array, zip(*results, strict=True)), strict=True))
 
 
 def discard(folder: Path) -> None:

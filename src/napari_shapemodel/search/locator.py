@@ -18,11 +18,11 @@ from napari_shapemodel.search.kernels import Complexes
 from napari_shapemodel.search.layout import Layout
 from napari_shapemodel.search.picture import Picture
 
-_ROUGH, _FINE = slice(0, 3), slice(3, None)
-_MOST_TRIED = 8
+_MOST_TRIED = 16
+_SURVIVORS = (7, 4, 1)  # after each of the first stages
 _SHARE_OF_BEST = 0.6  # a pose that scores less is not tried
 _DISTINCT = 0.2  # radii between two poses
-_POSE_WEIGHT = 0.3
+_POSE_WEIGHT = 0.4
 _START_ERROR = 0.3
 _GROSS = 0.25
 
@@ -63,12 +63,12 @@ class Hunt:
     @cached_property
     def unaided(self) -> Fit:
         """The result without pins."""
-        starts, scores = self._poses.shapes(self._layout), self._poses.scores
+        starts, radii, scores = self._poses
         tried: list[int] = []
         for index in np.flatnonzero(scores >= scores[0] - (1 - _SHARE_OF_BEST) * abs(scores[0])):
             apart = np.abs(starts[tried] - starts[index]).mean(axis=1)
-            if len(tried) < _MOST_TRIED and (apart > _DISTINCT * abs(self._poses.axes[index])).all():
-                tried.append(index)
+            if len(tried) < _MOST_TRIED and (apart > _DISTINCT * radii[index]).all():
+                tried.append(int(index))
         return self._best(self._view, starts[tried], _POSE_WEIGHT * scores[tried], self._no_pins)
 
     def fit(self, pins: Complexes) -> Fit:
@@ -79,11 +79,11 @@ class Hunt:
             return self.unaided
         starts = [self._onto(shape, pins)]
         if np.abs(shape - pins)[pinned].mean() < _GROSS * abs(self._layout.axis(shape)):
-            return self._best(self._view.copy(), starts, np.zeros(1), pins, slice(1, _ROUGH.stop))
+            return self._best(self._view.copy(), starts, np.zeros(1), pins, first=1)
         # The search went astray, so the pins choose among the other poses.
-        poses = self._poses.shapes(self._layout)
-        misses = np.abs(poses - pins)[:, pinned].mean(axis=1) / np.abs(self._poses.axes)
-        starts.append(self._onto(poses[np.argmin(misses - self._poses.scores)], pins))
+        poses, radii, scores = self._poses
+        misses = np.abs(poses - pins)[:, pinned].mean(axis=1) / radii
+        starts.append(self._onto(poses[np.argmin(misses - scores)], pins))
         if len(set(pins[pinned])) > 1:
             starts.append(self._layout.completed(pins))
         return self._best(self._view.copy(), starts, np.zeros(len(starts)), pins)
@@ -112,11 +112,19 @@ class Hunt:
         starts: Sequence[Complexes] | Complexes,
         bonus: Floats,
         pins: Complexes,
-        rough: slice = _ROUGH,
+        first: int = 0,
     ) -> Fit:
-        runs = [list(self._steps(view, start, pins, rough)) for start in starts]
-        best = runs[np.argmax([self._judged(run, view).likeness.mean() for run in runs] + bonus)]
-        return self._judged([*best, *self._steps(view, best[-1].points, pins, _FINE)], view)
+        """Race the `starts` through the stages, dropping those that fall behind."""
+        runs = [[Step(start, np.ones(len(start)))] for start in starts]
+        for stage, survivors in list(enumerate(_SURVIVORS))[first:]:
+            for run in runs:
+                run += self._steps(view, run[-1].points, pins, slice(stage, stage + 1))
+            if len(runs) > survivors:
+                scores = [self._judged(run[-2:], view).match for run in runs] + bonus
+                kept = np.argsort(-scores, kind="stable")[:survivors]
+                runs, bonus = [runs[index] for index in kept], bonus[kept]
+        rest = self._steps(view, runs[0][-1].points, pins, slice(len(_SURVIVORS), None))
+        return self._judged([*runs[0], *rest], view)
 
     def _onto(self, shape: Complexes, pins: Complexes) -> Complexes:
         """`shape`, moved and bent no more than it takes to meet the pins."""

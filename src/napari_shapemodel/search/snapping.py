@@ -9,6 +9,7 @@ from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.models.subjects import deal, subject_numbers
 from napari_shapemodel.search.finder import Finder, train_finder
 from napari_shapemodel.search.picture import as_complex, as_pairs, stretch_of
+from napari_shapemodel.search.training import even_sample
 from napari_shapemodel.shapes.landmarks import Landmarks
 
 STARTS = ("own", "mean", "displaced")
@@ -55,7 +56,7 @@ class Snapper:
             rows = np.flatnonzero((folds != fold) & [image is not None for image in shapes.images])
             if not len(rows):
                 raise InputError("Snapping learns from the other subjects' radiographs; add at least one.")
-            others = shapes.select(rows[:: -(-len(rows) // _MOST_IMAGES)])
+            others = shapes.select(rows[even_sample(len(rows), _MOST_IMAGES)])
             self._finders[fold] = train_finder(others.images, others, "asm", model=self._model)
         return self._finders[fold]
 

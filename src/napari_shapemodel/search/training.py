@@ -127,6 +127,11 @@ class TrainingSet:
         return list(map(Locator, [*layouts, whole], detectors, refiners, judges))
 
 
+def even_sample(count: int, most: int) -> Ints:
+    """Up to `most` indices, spread evenly over `count`."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
 def _usable_rows(images: Sequence[ImageSource | None], shapes: Landmarks) -> Ints:
     if len(images) != len(shapes):
         raise InputError(f"There are {len(images)} images for {len(shapes)} shapes; give one image a shape.")
@@ -140,11 +145,11 @@ def _usable_rows(images: Sequence[ImageSource | None], shapes: Landmarks) -> Int
         raise InputError(
             f"There is nothing to learn from; place at least {FEWEST_POINTS} points on an image."
         )
-    if without := [row for row in rows if images[row] is None]:
+    if len(without := rows[[images[row] is None for row in rows.tolist()]]):
         raise SpecimenError(
             f"{named(shapes, without)}: no image to learn from; supply it or leave out.", without
         )
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_IMAGES)).round().astype(int)]
+    return rows[even_sample(len(rows), MOST_IMAGES)]
 
 
 def _located(image: ImageSource, shapes: Landmarks, row: int) -> tuple[Floats, float]:
@@ -156,7 +161,7 @@ def _located(image: ImageSource, shapes: Landmarks, row: int) -> tuple[Floats, f
     inside = ((placed > -1) & (placed < header.shape[::-1])).all(axis=1)
     if inside.mean() < 0.5 or np.ptp(placed, axis=0).max() < 4:
         raise SpecimenError(
-            f"{named(shapes, [row])}: the points lie outside the image or within a few pixels; "
+            f"{named(shapes, np.array([row]))}: the points lie outside the image or within a few pixels; "
             "give them as (x, y) in pixels of that image.",
             [row],
         )

@@ -115,7 +115,7 @@ class SnapSection(Section):
         session.run(_SNAPPING, work, play, stale_on=[session.shapes_changed, session.model_changed])
 
     def _advance(self) -> None:
-        self.iteration.value = min(self.iteration.value + 1, self.iteration.max)
+        self.iteration.value = min(self.iteration.value + 1, int(self.iteration.max))
         if self.iteration.value == self.iteration.max:
             self._timer.stop()
 
