@@ -142,6 +142,13 @@ def test_napari_tools_cannot_corrupt_the_study(user, tmp_path, monkeypatch):
     user.qtbot.keyClick(scheme.list, Qt.Key.Key_Delete)
     assert annotator.annotation.states[:4] == ("placed", "placed", "placed", "empty")
 
+    panel.activateWindow()
+    user.qtbot.waitUntil(panel.isActiveWindow)
+    panel.section(StudySection).setFocus()  # as a click on one of its buttons does
+    user.qtbot.keyClick(panel.window().focusWidget(), Qt.Key.Key_Down)
+    assert annotator.step.points == (4,)  # the key has not scrolled the tab instead
+    user.press("Up")
+
     canvas.look_at(clicks, margin=0.6)
     nudge = canvas.screen_pixel * (3, 0)
     user.click(clicks[2], "RightButton")

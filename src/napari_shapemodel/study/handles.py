@@ -67,7 +67,8 @@ def is_meant(annotation: Annotation, handle: Handle, step: Step | None) -> bool:
     """Whether a click on `handle` cannot be for `step`: there is none, or its points are shown far away."""
     if step is None:
         return True
-    if handle.point is None or handle.step == step or handle.point in step.ends:
+    # A contour's points lie so close together that a click hits them by chance.
+    if handle.point is None or handle.step.ends or handle.point in step.ends + step.points:
         return False
     shown = annotation.shown
     extent = np.nanmax(lengths(shown - shown[handle.point]))

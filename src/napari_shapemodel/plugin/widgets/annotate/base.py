@@ -19,20 +19,28 @@ class AnnotateSection(Section):
         self.annotator = annotator_of(session)
         super().__init__(session)
         self.annotator.changed.connect(self.update_controls)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+
+    def focusInEvent(self, event: Any) -> None:
+        """Hand the keyboard to the dock, which passes it to the canvas. The tab would scroll with it."""
+        if self.session.dock is not None:
+            self.session.dock.setFocus()
 
     def keyPressEvent(self, event: Any) -> None:
         """Keep the keys that a field has no use for from acting on the image. Enter and Esc leave it."""
-        if self.hasFocus() or event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             super().keyPressEvent(event)
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape):
             self.setFocus()
 
+    def button(self, text: str, tip: str, on_click: Callable[[], object], *needs: Need) -> Button:
+        button = super().button(text, tip, on_click, *needs)
+        button.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        return button
+
     def command(self, text: str, tip: str, on_click: Callable[[], object], *needs: Need) -> Button:
         """A button that needs an open study."""
-        button = self.button(text, tip, on_click, self.annotator.unmet, *needs)
-        button.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        button.native.pressed.connect(self.setFocus)  # takes in what was typed, and frees the keys
-        return button
+        return self.button(text, tip, on_click, self.annotator.unmet, *needs)
 
     def option(
         self, text: str, tip: str, on_toggle: Callable[[bool], object], checked: bool = False

@@ -9,7 +9,6 @@ from napari_shapemodel.plugin.annotator.proposer import SOURCES
 from napari_shapemodel.plugin.annotator.tools import Tool
 from napari_shapemodel.plugin.widgets.annotate.base import AnnotateSection
 from napari_shapemodel.plugin.widgets.annotate.reference import ReferencePicture
-from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.study.records import State
 
 
@@ -123,7 +122,7 @@ class PointsSection(AnnotateSection):
         self.annotator.view.draw()
 
 
-class KeysSection(Section):
+class KeysSection(AnnotateSection):
     title = "Keys"
 
     def build(self) -> None:
