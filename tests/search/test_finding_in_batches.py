@@ -66,7 +66,7 @@ def test_train_and_find_from_the_command_line(tmp_path):
     with (tmp_path / "new/out_doubts.csv").open(encoding="utf-8-sig") as file:
         table = list(csv.DictReader(file))
 
-    assert "Searched 4 of 5 images; 1 doubtful" in first and "Skipped broken.png" in first
+    assert "Searched 4 of 5 images; 1 doubtful" in first and "Skipped: broken.png" in first
     assert "4 of 5 images (4 in an earlier run)" in second
     assert found.ids == ("=blank", *new.ids)
     assert error([found.to_pixels(row, (128, 128))(found.points[row]) for row in (1, 2, 3)], new.points) < 0.8
@@ -93,5 +93,7 @@ def test_find_refuses_before_it_starts(finder, tmp_path):
     finder.save(path := tmp_path / "f.npz")
     with pytest.raises(sm.InputError, match="holds no radiograph"):
         run("find", tmp_path, "--finder", path)
+    with pytest.raises(sm.InputError, match="No dask scheduler answers"):
+        find_all(finder, ["a.png"], scheduler="nonsense://x")
     with pytest.raises(sm.InputError, match=r"format of out\.doc"):
         run("find", tmp_path, "--finder", path, "--out", tmp_path / "out.doc")

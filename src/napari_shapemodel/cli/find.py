@@ -57,8 +57,8 @@ def command(
     resumed = f" ({batch.n_resumed:,} in an earlier run)" if batch.n_resumed else ""
     n_doubtful = (batch.doubts >= DOUBTFUL).sum()
     typer.echo(f"Searched {len(batch.shapes):,} of {len(sides):,} images{resumed}; {n_doubtful:,} doubtful.")
-    for path, problem in list(batch.failures.items())[:_MOST_FAILURES_SHOWN]:
-        typer.echo(f"Skipped {path.name}: {problem}")
+    for problem in list(batch.failures.values())[:_MOST_FAILURES_SHOWN]:
+        typer.echo(f"Skipped: {problem}")
     typer.echo(f"Wrote {out}, {table} and {sheet}.")
 
 

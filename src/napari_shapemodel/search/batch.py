@@ -1,6 +1,7 @@
 """Finding the points on many images, with dask: on this computer's cores or on a cluster."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
@@ -13,7 +14,7 @@ from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.progress import report
 from napari_shapemodel.io.pairing import file_id
-from napari_shapemodel.io.radiograph import read_radiograph
+from napari_shapemodel.io.radiograph import read_header
 from napari_shapemodel.search.finder import Finder
 from napari_shapemodel.search.journal import Found, Journal, as_columns
 from napari_shapemodel.search.proposal import DOUBTFUL
@@ -130,11 +131,10 @@ def find_all(
 
 def _find(finder: Finder, path: str, mirrored: bool | None) -> Found | str:
     try:
-        radiograph = read_radiograph(path)
-        proposal = finder.find(radiograph, mirrored=mirrored)
+        proposal, spacing = finder.find(path, mirrored=mirrored), read_header(path).spacing
     except InputError as error:
-        return str(error)
-    return Found(**vars(proposal), spacing=np.array(radiograph.spacing or (np.nan, np.nan)))
+        return str(error).replace(path, Path(path).name)
+    return Found(**vars(proposal), spacing=np.array(spacing or (np.nan, np.nan)))
 
 
 def _ids(paths: Sequence[Path]) -> list[str]:
@@ -154,14 +154,22 @@ def _workers(address: str | None) -> Iterator[tuple[Any, Any]]:
         yield "threads", lambda: CPU_COUNT
         return
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
+        from distributed.comm.addressing import get_address_host_port
     except ImportError as error:
         raise InputError("A cluster needs dask.distributed; run `pip install distributed`.") from error
     try:
+        get_address_host_port(address)  # a client given a malformed address hangs as it closes
         client = Client(address, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No dask scheduler answers at {address} ({error}); check the address.") from error
     with client:
         if not client.nthreads():
             report("Waiting for the cluster's first worker", 0, 1)
-        yield client, lambda: max(sum(client.nthreads().values()), 1)
+            client.wait_for_workers(1)
+        try:
+            yield client, lambda: max(sum(client.nthreads().values()), 1)
+        except (OSError, CancelledError, KilledWorker) as error:
+            raise InputError(
+                f"The cluster stopped working ({error}); mend it and run again to resume."
+            ) from error

@@ -147,7 +147,8 @@ def _usable_rows(images: Sequence[ImageSource | None], shapes: Landmarks) -> Int
         )
     if len(without := rows[[images[row] is None for row in rows.tolist()]]):
         raise SpecimenError(
-            f"{named(shapes, without)}: no image to learn from; supply it or leave out.", without
+            f"{named(shapes, without)}: no image to learn from; give the images' folder, or leave out.",
+            without,
         )
     return rows[even_sample(len(rows), MOST_IMAGES)]
 
