@@ -90,3 +90,21 @@ def test_covariates_are_joined_by_name_and_kept(study, fill, tmp_path):
     assert_array_equal(columns["age"], [np.nan, np.nan, 7.5, np.nan])
     study.undo()
     assert not study.landmarks().covariates
+
+
+def test_pixels_of_known_proportions_but_unknown_size_give_the_true_shape(tmp_path):
+    import pydicom
+
+    image = pydicom.Dataset()
+    image.SOPClassUID, image.PixelAspectRatio = pydicom.uid.SecondaryCaptureImageStorage, [2, 1]
+    image.set_pixel_data(np.eye(40, dtype=np.uint8), "MONOCHROME2", 8)
+    image.save_as(tmp_path / "tall", enforce_file_format=True)
+    study = sm.Study.create(tmp_path, sm.Scheme.numbered(3))
+    for point, position in enumerate([(0, 0), (20, 0), (0, 10)]):
+        study.place(0, point, position)
+    for shapes in (study.finished().shapes, study.all_landmarks()):
+        assert np.ptp(shapes.corrected()[0], axis=0).tolist() == [20, 20]
+    study.apply(study.finished().shapes)
+    assert study.calibration(0) is None
+    study.calibrate_by_ruler(0, (0, 0), (0, 10), 5)
+    assert study.spacing(0) == (0.25, 0.5)

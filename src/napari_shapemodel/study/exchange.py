@@ -9,6 +9,7 @@ import numpy as np
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.base.progress import track
+from napari_shapemodel.io.pairing import with_true_proportions
 from napari_shapemodel.shapes.landmarks import OBSERVER, SITTING, Landmarks
 from napari_shapemodel.shapes.scheme import Scheme
 from napari_shapemodel.study.annotation import Annotation
@@ -60,7 +61,7 @@ def finished(catalogue: Catalogue, sitting: str, keep_skipped: bool) -> Selectio
         if chosen >= {*pair}
     ]:
         notes.append(f"Some images are duplicates, and count twice: {listed(twins)}.")
-    return Selection(catalogue.landmarks(kept), left_out, notes)
+    return Selection(with_true_proportions(catalogue.landmarks(kept)), left_out, notes)
 
 
 def all_observers(catalogue: Catalogue) -> Landmarks:
@@ -70,7 +71,7 @@ def all_observers(catalogue: Catalogue) -> Landmarks:
         for row in rows(catalogue, sitting_folder(observer, sitting))
         if row[1].finished
     ]
-    shapes = catalogue.landmarks([row for row, _, _ in found])
+    shapes = with_true_proportions(catalogue.landmarks([row for row, _, _ in found]))
     columns = {
         OBSERVER: [observer for _, observer, _ in found],
         SITTING: [sitting for _, _, sitting in found],
@@ -103,7 +104,8 @@ def applied(catalogue: Catalogue, sitting: str, shapes: Landmarks) -> list[Chang
         side = SIDES[int(shapes.mirrored[row])]
         if side != catalogue.side(key):
             changes.append(catalogue.change("sides", key, side))
-        if shapes.calibrated[row] and as_xy(shapes.scales[row]) != catalogue.spacing(key):
+        in_mm = shapes.calibrated[row] and shapes.frame.scale_unit != "px"  # not just a pixel's proportions
+        if in_mm and as_xy(shapes.scales[row]) != catalogue.spacing(key):
             changes.append(
                 catalogue.change("calibrations", key, Calibration(as_xy(shapes.scales[row]), "typed"))
             )

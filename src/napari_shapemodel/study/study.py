@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_shapemodel.base.errors import InputError, SaveError, listed
+from napari_shapemodel.io.radiograph import read_header
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.scheme import Scheme
 from napari_shapemodel.study import exchange
@@ -214,7 +215,8 @@ class Study:
 
     def calibrate_by_ruler(self, image: Image, start: ArrayLike, end: ArrayLike, length: float) -> None:
         """Calibrate from the ends of something `length` mm long. Non-square pixels keep their proportions."""
-        aspect = np.array(self.spacing(image) or (1.0, 1.0))
+        path = self.images[self.catalogue.position(image)]
+        aspect = np.array(self.spacing(image) or (1.0, read_header(path).aspect))
         measured = dist(aspect * as_xy(start), aspect * as_xy(end))
         if not (measured > 0 and isfinite(length) and length > 0):
             raise InputError("The ruler has no length; click its two ends, and give their distance in mm.")
