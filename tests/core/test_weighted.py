@@ -51,6 +51,10 @@ def test_repeats_give_the_noise_without_the_observers_bias(reposed):
     errors = axis_errors(model.noise, noise)
     assert np.median(errors) < 0.06
     assert errors[5].max() < 0.2
+    upwards = shapes.replace(points=points * [1, -1], frame=sm.Frame(y_up=True))
+    one_observer = sm.fit(shapes.select(slice(0, None, 2)), "weighted", repeats=upwards)
+    assert one_observer.noise_source == "repeats"
+    assert np.median(long_axis_angles(one_observer.noise, model.noise)) < 1
     assert sm.fit(shapes, "weighted", noise="residuals", n_modes=3).noise_source == "residuals"
 
 

@@ -37,6 +37,7 @@ def fit(
     series: Column = None,
     permutations: int | None = None,
     noise: str | None = None,
+    repeats: Landmarks | None = None,
     keep_size: bool = False,
     tangent: str = "partial",
     allow_mirrored: bool = False,
@@ -60,8 +61,9 @@ def fit(
         what tells several series apart. Each of the last two is a covariate's name or one value a shape.
     permutations
         R-MAF: shuffles for the p-value; 999 by default, down to 99 for very long series. 0 skips the test.
-    noise
-        Weighted: "repeats" or "residuals"; by default repeats when the set has them.
+    noise, repeats
+        Weighted: "repeats" or "residuals"; by default repeats when there are any. They are sought in the
+        set `repeats`, such as an observer study, or else in `shapes`.
     keep_size, tangent, allow_mirrored
         As for `align`.
 
@@ -83,7 +85,7 @@ def fit(
     options: dict[str, object] = {}
     noise_source, chosen = None, n_modes
     if method == "weighted":
-        blocks, noise_source, chosen = measurement_noise(shapes, space, data, noise, n_modes, seed)
+        blocks, noise_source, chosen = measurement_noise(shapes, repeats, space, data, noise, n_modes, seed)
         space = replace(space, noise=blocks)
         offset, data = _centred(space.coordinates(shapes.scheme.drop_derived(shapes.corrected()))[0], space)
         parts = weighted_components(data, blocks, space.dimension)

@@ -7,9 +7,11 @@ import numpy as np
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError, require_choice
 from napari_shapemodel.base.progress import quietly, report
+from napari_shapemodel.models.matching import matched
 from napari_shapemodel.models.subjects import group_means, observer_effects
 from napari_shapemodel.models.weighted import NoiseFit, point_covariances, shrunk
 from napari_shapemodel.shapes.directions import per_point
+from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import OBSERVER, Landmarks
 from napari_shapemodel.shapes.procrustes import centre
 from napari_shapemodel.shapes.tangent import TangentSpace
@@ -60,16 +62,23 @@ def compare_repeats(shapes: Landmarks, space: TangentSpace) -> Repeats:
 
 
 def measurement_noise(
-    shapes: Landmarks, space: TangentSpace, data: Floats, source: str | None, n_modes: int | None, seed: int
+    shapes: Landmarks,
+    repeats: Landmarks | None,
+    space: TangentSpace,
+    data: Floats,
+    source: str | None,
+    n_modes: int | None,
+    seed: int,
 ) -> tuple[Floats, str, int]:
     """The noise blocks, their source and the number of modes, for centred (n_shapes, n_features) `data`."""
+    repeated = shapes if repeats is None else _in_frame_of(shapes, repeats, space)
     if source is None:
-        source = "residuals" if shapes.repeats is None else "repeats"
+        source = "residuals" if repeated.repeats is None else "repeats"
     require_choice("noise source", source, SOURCES)
     images = np.arange(len(shapes)) if shapes.repeats is None else shapes.repeats
     n_images = int(images.max()) + 1
     if source == "repeats":
-        noise = _from_repeats(compare_repeats(shapes, space), space)
+        noise = _from_repeats(compare_repeats(repeated, space), space)
         most = min(space.dimension - 1, n_images // 2)
         return noise, source, n_modes or _validated_count(space, data, images, noise, most, seed)
     if n_images < _FEWEST_IMAGES:
@@ -85,6 +94,14 @@ def measurement_noise(
             f"{count} modes leave no residual to estimate the noise from; keep about {max(most, 1)} or fewer."
         )
     return NoiseFit.start(space, data, len(data) - 1).estimate(count), source, count
+
+
+def _in_frame_of(shapes: Landmarks, others: Landmarks, space: TangentSpace) -> Landmarks:
+    """The complete ones of `others`, with the points and axis directions of `shapes`."""
+    unit = shapes.size_unit if space.keeps_size else None
+    others = matched(others, shapes.scheme, shapes.frame, shapes.n_dims, unit)
+    others = others.select(others.complete)
+    return others.replace(points=others.corrected(shapes.frame), frame=Frame(), scales=None, mirrored=None)
 
 
 def _from_repeats(repeats: Repeats, space: TangentSpace) -> Floats:

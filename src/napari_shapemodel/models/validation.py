@@ -206,7 +206,9 @@ def _refitted_errors(
     columns = {name: options[name] for name in ("order", "series") if np.ndim(options.get(name, 0)) == 1}
     for fold in track(range(folds.max() + 1), f"Validating {METHODS[method]}"):
         kept = folds != fold
-        given = {name: np.asarray(values)[kept] for name, values in columns.items()}
+        given: dict[str, Any] = {name: np.asarray(values)[kept] for name, values in columns.items()}
+        if (repeats := options.get("repeats")) is not None:
+            given["repeats"] = repeats.without(np.isin(repeats.ids, np.array(shapes.ids)[~kept]))
         try:
             with quietly():
                 model = fit(shapes.select(kept), method, **options | given)
