@@ -297,3 +297,18 @@ def test_a_file_that_was_cut_short_is_refused(saved, name, text):
 def test_half_a_point_is_written_as_missing(tmp_path, name):
     sm.write([[[1, 2], [3, np.nan], [np.nan, 6]]], tmp_path / name, layout="wide")
     np.testing.assert_array_equal(sm.read(tmp_path / name).points, [[[1, 2], [np.nan] * 2, [np.nan] * 2]])
+
+
+@pytest.mark.parametrize(
+    "sliders", ['"before","slide","after"\n"1","2","3"', "slide,after,before,note\n2,3,1,ok"]
+)
+def test_sliders_as_spreadsheets_save_them(saved, sliders):
+    scheme = sm.read(saved("a.pts", SAMPLES["a.pts"]), scheme=saved("sliders.csv", sliders)).scheme
+    assert (scheme.names, scheme.contours[0].points) == (("1", "2", "3"), (0, 1, 2))
+
+
+def test_one_observer_of_a_table(saved):
+    path = saved("a.csv", "id,rater,x1,y1,x2,y2\na,Ann,1,2,3,4\na,Bo,5,6,7,8\n")
+    assert sm.read(path, observer="Bo").points.tolist() == [[[5, 6], [7, 8]]]
+    with pytest.raises(sm.InputError, match="'Ann', 'Bo'"):
+        sm.read(path, observer="Cy")

@@ -8,7 +8,7 @@ from typer import Option
 
 from napari_shapemodel.cli.console import progress_bar
 from napari_shapemodel.cli.options import Fitting, Inputs, with_inputs
-from napari_shapemodel.cli.results import FigureFormat, Folder, Format, Results
+from napari_shapemodel.cli.results import Deviations, FigureFormat, Folder, Format, Results
 
 
 @with_inputs
@@ -16,7 +16,7 @@ def command(
     inputs: Inputs,
     fitting: Fitting,
     out: Folder = Path("results"),
-    sd: Annotated[float, Option(min=0.1, max=10, help="Draw the modes at this many SD.")] = 3.0,
+    sd: Deviations = 3.0,
     figure: FigureFormat = Format.PNG,
     reconstruct: Annotated[
         list[str] | None, Option(metavar="ID", help="Also draw this specimen's reconstruction and residual.")

@@ -86,7 +86,7 @@ class Source:
         Path | None, Option(metavar="FOLDER", help="The radiographs' folder, if not beside the data.")
     ] = None
     observer: Annotated[
-        str | None, Option(metavar="NAME", help="Whose annotations to take from a study.")
+        str | None, Option(metavar="NAME", help="Whose annotations to take. Default: everyone's.")
     ] = None
     layout: Annotated[str | None, Option(help="A table's layout: long, interleaved or blocks.")] = None
     columns: Annotated[

@@ -8,7 +8,7 @@ from typer import Option
 
 from napari_shapemodel.cli.console import progress_bar
 from napari_shapemodel.cli.options import Fitting, Inputs, with_inputs
-from napari_shapemodel.cli.results import Format, Subject, require_writable
+from napari_shapemodel.cli.results import Deviations, Folds, Format, Subject, require_writable
 
 
 @with_inputs
@@ -17,10 +17,10 @@ def command(
     fitting: Fitting,
     out: Annotated[Path, Option(help="The page to write, or a folder for it.")] = Path("report.html"),
     title: Annotated[str | None, Option(help="The page's heading. Default: the data's name.")] = None,
-    sd: Annotated[float, Option(min=0.1, max=10, help="Draw the modes at this many SD.")] = 3.0,
+    sd: Deviations = 3.0,
     radiograph: Annotated[bool, Option(help="Whether the page may show part of a radiograph.")] = True,
     figure: Annotated[Format, Option(case_sensitive=False, help="Also save each figure.")] = Format.NONE,
-    folds: Annotated[int | None, Option(min=2, help="Use k-fold validation, which is quicker.")] = None,
+    folds: Folds = None,
     subject: Subject = None,
 ) -> None:
     """Write one self-contained HTML page: data, modes, validation, outliers, observer error and methods."""

@@ -25,6 +25,8 @@ class Format(StrEnum):
 
 Folder = Annotated[Path, Option(metavar="FOLDER", help="The folder to write to.")]
 FigureFormat = Annotated[Format, Option(case_sensitive=False, help="The figures' format.")]
+Deviations = Annotated[float, Option(min=0.1, max=10, help="Draw the modes at this many SD.")]
+Folds = Annotated[int | None, Option(min=2, help="Use k-fold validation, which is quicker.")]
 Subject = Annotated[
     str | None,
     Option(

@@ -1,23 +1,21 @@
 """`shapemodel validate`"""
 
 from pathlib import Path
-from typing import Annotated
 
 import typer
-from typer import Option
 
 from napari_shapemodel.cli.console import progress_bar
 from napari_shapemodel.cli.options import Fitting, Inputs, with_inputs
-from napari_shapemodel.cli.results import FigureFormat, Folder, Format, Results, Subject
+from napari_shapemodel.cli.results import Deviations, FigureFormat, Folder, Folds, Format, Results, Subject
 
 
 @with_inputs
 def command(
     inputs: Inputs,
     fitting: Fitting,
-    folds: Annotated[int | None, Option(min=2, help="Use k-fold validation, which is quicker.")] = None,
+    folds: Folds = None,
     subject: Subject = None,
-    sd: Annotated[float, Option(min=0.1, max=10, help="Draw the modes at this many SD.")] = 5.0,
+    sd: Deviations = 5.0,
     out: Folder = Path("results"),
     figure: FigureFormat = Format.PNG,
 ) -> None:

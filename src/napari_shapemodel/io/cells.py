@@ -28,6 +28,10 @@ def is_numeric(column: Cells) -> bool:
 
 def factorised(column: Cells) -> tuple[list[str], Ints]:
     """The distinct cells in order of appearance, and each row's place among them."""
+    starts = np.flatnonzero(np.append(True, column[1:] != column[:-1]))
+    if len(starts) < len(column) // 2:  # most columns of a long table come in runs
+        values, codes = factorised(column[starts])
+        return values, np.repeat(codes, np.diff(starts, append=len(column)))
     cells = column.tolist()
     places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
     return list(places), np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))

@@ -32,6 +32,8 @@ NAMES = {
 }
 """The names that give a column each role, best first, in lower case and without punctuation."""
 
+SLIDER_HEADERS = ("before", "slide", "after")
+
 UNIT_WORDS = {"mm": "mm", "cm": "cm", "um": "um", "µm": "um", "px": "px", "pixel": "px", "pixels": "px"}
 
 _ROLES = {name: (role, rank) for role, names in NAMES.items() for rank, name in enumerate(names.split())}

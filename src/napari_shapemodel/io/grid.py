@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from io import BytesIO, TextIOWrapper
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -152,7 +152,7 @@ def _reader(lines: Iterable[str], separator: str) -> Any:
 
 def _separator(text: str) -> str:
     """The separator that occurs equally often, outside quotes, in the most rows."""
-    unquoted = re.sub(r'(?<![^\s;|,])"(?:[^"]++|"")*+"', "_", text[:4_000_000])
+    unquoted = re.sub(r'"(?<![^\s;|,]")(?:[^"]++|"")*+"', "_", text[:4_000_000])
     lines = [line for line in islice(_lines(unquoted), 4 * HEAD) if line.strip()]
     agreeing = {
         separator: max(Counter(filter(None, (line.count(separator) for line in lines))).values(), default=0)
@@ -184,12 +184,14 @@ def _grid(batches: Iterable[_Batch], most: int, path: Path, separator: str, shee
         if width * n_rows > most:
             raise refusal(path, numbers[0], "the rows differ too much in length for a table; save it again")
         padded = rows if widths == {width} else [row + [""] * (width - len(row)) for row in rows]
-        blocks.append((n_rows - len(rows), np.strings.strip(np.array(padded, dtype="T"))))
+        cells = list(map(str.strip, chain.from_iterable(padded)))
+        blocks.append(np.array(cells, dtype="T").reshape(len(rows), width))
         lines.append(numbers)
-    table = np.zeros((n_rows, width), dtype="T")
-    while blocks:
-        start, block = blocks.pop()
-        table[start : start + len(block), : block.shape[1]] = block
+    for at, block in enumerate(blocks):
+        if block.shape[1] < width:
+            blocks[at] = np.hstack([block, np.zeros((len(block), width - block.shape[1]), dtype="T")])
+    table = np.concatenate(blocks) if blocks else np.zeros((0, 1), dtype="T")
+    blocks.clear()
     filled, first = table != "", table[:, 0]
     remark = np.strings.startswith(first, "---") | np.strings.startswith(first, "```")
     remark |= np.strings.startswith(first, "#") & (2 * filled.sum(axis=1) <= width)

@@ -48,7 +48,7 @@ class ReadOptions:
     sheet
         The name of a workbook's sheet.
     observer
-        Whose annotations to read from a study.
+        Whose annotations to read, from a study or a table with observers.
     """
 
     images: Location | None = None

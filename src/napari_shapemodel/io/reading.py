@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_shapemodel.base.errors import InputError, listed
+from napari_shapemodel.base.errors import InputError, listed, require_choice
 from napari_shapemodel.base.progress import quietly, track
 from napari_shapemodel.io.formats import (
     asf,
@@ -33,7 +33,7 @@ from napari_shapemodel.io.radiograph import SUFFIXES, natural_key
 from napari_shapemodel.io.records import Record, assemble
 from napari_shapemodel.io.tables import read_grid
 from napari_shapemodel.io.text import NotCoordinates, parse_json, read_text, refusal, with_newlines
-from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.landmarks import OBSERVER, Landmarks
 from napari_shapemodel.shapes.scheme import Scheme
 
 _Reader = Callable[[str, Path, ReadOptions], list[Record]]
@@ -91,6 +91,10 @@ def read_files(paths: Sequence[Path], options: ReadOptions, folder: Path | None 
     shapes = _in_dims(shapes.replace(frame=frame), options.dims, source)
     if shapes.n_dims == 2:
         shapes = with_true_proportions(shapes.replace(images=find_images(records, options.images)))
+    if options.observer is not None:
+        observers = shapes.covariate(OBSERVER).astype(str)
+        require_choice("observer", options.observer, dict.fromkeys(observers.tolist()))
+        shapes = shapes.select(observers == options.observer)
     return _with_scheme(shapes, options, folder)
 
 

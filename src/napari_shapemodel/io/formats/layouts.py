@@ -8,7 +8,7 @@ import numpy as np
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import listed
 from napari_shapemodel.io.cells import factorised, is_number, is_numeric, numbers
-from napari_shapemodel.io.columns import UNIT_WORDS, Columns, name_columns, named_roles, plain
+from napari_shapemodel.io.columns import SLIDER_HEADERS, UNIT_WORDS, Columns, name_columns, named_roles, plain
 from napari_shapemodel.io.grid import HEAD, Cells, Grid
 from napari_shapemodel.io.options import ReadOptions, option
 from napari_shapemodel.io.text import ABSENT, NotCoordinates, refusal
@@ -125,7 +125,7 @@ def _without_units_row(columns: Columns, body: Grid) -> Grid:
 
 def _place_coordinates(columns: Columns, body: Grid, options: ReadOptions) -> None:
     """Find the coordinates in a table that names no axes: its longest run of numeric columns."""
-    if [plain(name) for name in columns.names[-3:]] == ["before", "slide", "after"]:
+    if set(SLIDER_HEADERS) <= set(map(plain, columns.names)):
         raise NotCoordinates.of(body.path, "sliding points")
     numeric = "".join("n" if is_numeric(body.cells[:, c]) else " " for c in range(len(columns.names)))
     start, end = max(

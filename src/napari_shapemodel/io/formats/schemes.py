@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.io.cells import is_number, numbers
+from napari_shapemodel.io.cells import is_number, is_numeric, numbers
+from napari_shapemodel.io.columns import SLIDER_HEADERS, plain
 from napari_shapemodel.io.formats.nts import read_matrix
 from napari_shapemodel.io.grid import WORKBOOKS
 from napari_shapemodel.io.tables import read_grid
@@ -31,7 +32,7 @@ def with_file(scheme: Scheme | None, path: Path) -> Scheme:
         curves, last = _curves(text, n_points, path)
         return (scheme or Scheme.numbered(last + 1)).with_contours(curves)
     names = [name for _, name in filled_lines(text)]
-    if names and not any(is_number(word) for name in names for word in re.split(r"[\s,;]+", name)[-2:-1]):
+    if names and all(sum(map(is_number, re.split(r'[\s,;|"]+', name))) < 2 for name in names):
         return (
             replace(scheme, names=tuple(names)) if scheme and len(names) == n_points else Scheme(tuple(names))
         )
@@ -54,8 +55,14 @@ def _point_numbers(text: str, n_points: int, path: Path) -> list[list[int]]:
     else:
         grid = read_grid(path)
         data = [sum(map(is_number, row)) > 1 for row in grid.cells.tolist()]
-        grid = grid.rows(slice(data.index(True) if any(data) else 0, None))
-        values = numbers(grid, list(range(grid.cells.shape[1]))[-3:])  # after R's row names, if any
+        first = data.index(True) if any(data) else 0
+        header = [plain(name) for name in grid.cells[first - 1].tolist()]
+        grid = grid.rows(slice(first, None))
+        if set(SLIDER_HEADERS) <= set(header):
+            columns = list(map(header.index, SLIDER_HEADERS))
+        else:  # after R's row names, if any
+            columns = [at for at, cells in enumerate(grid.cells.T) if is_numeric(cells)][-3:]
+        values = numbers(grid, columns)
     if values.shape[1] not in (2, 3) or not (values == values.round()).all():
         raise refusal(path, None, "this is no sliders or links file; give three or two point numbers a row")
     if len(wrong := values[(values < 1) | (values > n_points)]):

@@ -35,7 +35,7 @@ def read_fcsv(text: str, path: Path, options: ReadOptions) -> list[Record]:
     }
     usual = "label,x,y,z,sel,vis" if "numpoints" in settings else _COLUMNS  # only Slicer 3 declares a count
     names = [name.strip().lower() for name in settings.get("columns", usual).split(",")]
-    points, labels = [], []
+    points, labels = [], list[str]()
     for line, row in filled_lines(text, "#"):
         try:
             fields = next(csv.reader([row]))

@@ -79,13 +79,15 @@ def _records(columns: Columns, body: Grid, options: ReadOptions) -> list[Record]
 def _long_shapes(columns: Columns, body: Grid, points: Floats) -> Iterator[tuple[Ints, Record]]:
     """The rows and the record of each shape."""
     roles, cells = columns.roles, body.cells
-    shape_of = np.zeros(len(cells), dtype=np.intp)
+    shape_of: Ints = np.zeros(len(cells), dtype=np.intp)
     for role in ("specimen" if "specimen" in roles else "image", OBSERVER, SITTING):
         if role in roles:
             values, codes = factorised(cells[:, roles[role]])
             if "" in values and role not in (OBSERVER, SITTING):  # written once, as in merged cells
                 codes = codes[np.maximum.accumulate(np.arange(len(codes)) * (codes != values.index("")))]
-            shape_of = np.unique(shape_of * len(values) + codes, return_inverse=True)[1]
+            shape_of = (
+                np.unique(shape_of * len(values) + codes, return_inverse=True)[1] if shape_of.any() else codes
+            )
     names, point_of = [], np.zeros(len(cells), dtype=np.intp)
     if "landmark" in roles:
         labels, codes = factorised(cells[:, roles["landmark"]])
@@ -97,7 +99,7 @@ def _long_shapes(columns: Columns, body: Grid, points: Floats) -> Iterator[tuple
         point_of = np.array([places[label] for label in labels])[codes]
         # IDs are not keys: the second row for a point of an ID belongs to a second shape.
         shape_of = shape_of + _occurrence(shape_of * len(names) + point_of) * (shape_of.max() + 1)
-    order = np.lexsort((point_of, shape_of))
+    order = np.argsort(shape_of * len(names or [0]) + point_of, kind="stable")
     schemes: dict[bytes, Scheme] = {}
     for rows in sorted(np.split(order, np.flatnonzero(np.diff(shape_of[order])) + 1), key=np.ndarray.min):
         key = point_of[rows].tobytes()
@@ -111,8 +113,8 @@ def _long_shapes(columns: Columns, body: Grid, points: Floats) -> Iterator[tuple
 def _occurrence(keys: Ints) -> Ints:
     """How many earlier entries have the same key."""
     order = np.argsort(keys, kind="stable")
-    counts = np.empty_like(order)
-    counts[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    places, counts = np.arange(len(keys)), np.empty_like(order)
+    counts[order] = places - np.maximum.accumulate(places * (np.diff(keys[order], prepend=-1) != 0))
     return counts
 
 

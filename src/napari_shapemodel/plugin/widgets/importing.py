@@ -248,7 +248,7 @@ class ImportDialog(QDialog):
         self.shapes = shapes
         self.message.say(text)
         self.specimen.max = len(shapes)
-        started = ~np.isnan(shapes.points[..., 0]).all(axis=1)
+        started = np.isfinite(shapes.points[..., 0]).sum(axis=1) > 0
         if not started[self.specimen.value - 1]:
             self.specimen.value = int(started.argmax()) + 1
         self.choices.update_controls()
