@@ -54,7 +54,7 @@ def test_repeats_give_the_noise_without_the_observers_bias(reposed):
     upwards = shapes.replace(points=points * [1, -1], frame=sm.Frame(y_up=True))
     one_observer = sm.fit(shapes.select(slice(0, None, 2)), "weighted", repeats=upwards)
     assert one_observer.noise_source == "repeats"
-    assert np.median(long_axis_angles(one_observer.noise, model.noise)) < 1
+    assert np.median(axis_errors(one_observer.noise, model.noise)) < 0.01
     assert sm.fit(shapes, "weighted", noise="residuals", n_modes=3).noise_source == "residuals"
 
 
