@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -280,3 +282,29 @@ def test_closing_the_window_on_edited_points_asks_first(panel, hands, monkeypatc
     session.dock.show()
     assert not session.dock.close()
     session.edited = False
+
+
+def test_a_weighted_model_of_a_study_takes_its_noise_from_the_other_observer(panel, hands, tmp_path):
+    session, own = panel.session, hands.points[:6, ::10]
+    for image in hands.images[:6]:
+        shutil.copy(image, tmp_path)
+    sm.Study.create(tmp_path, sm.Scheme.numbered(5), "A")
+    for observer, shapes in (("B", own[:4] + np.random.default_rng(0).normal(size=(4, 5, 2))), ("A", own)):
+        study = sm.Study.open(tmp_path, observer)
+        for image, points in zip(study.images, shapes, strict=False):
+            for point, position in enumerate(points):
+                study.place(image, point, position)
+    session.open_study(study, "study")
+    session.jobs.wait()
+    fit = panel.section(FitSection)
+    fit.method.value = "weighted"
+    push(panel, fit.fit)
+
+    assert session.model.noise_source == "repeats"
+    assert len(session.model.ids) == 6
+    assert session.model.noise == pytest.approx(
+        sm.fit(session.shapes, "weighted", repeats=sm.read(tmp_path)).noise
+    )
+    fit.noise.value = "residuals"
+    push(panel, fit.fit)
+    assert session.model.noise_source == "residuals"

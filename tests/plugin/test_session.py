@@ -7,6 +7,7 @@ import weakref
 
 import numpy as np
 import pytest
+from images.test_radiograph import dicom
 from napari.components import ViewerModel
 
 import napari_shapemodel as sm
@@ -234,3 +235,18 @@ def test_a_sample_gives_its_layers_without_qt():
         "assert [kind for *_, kind in hands()] == ['image', 'points']"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_studys_oblong_pixels_are_corrected_but_never_stored_as_a_calibration(session, tmp_path):
+    dicom(tmp_path / "tall.dcm", PixelAspectRatio=[2, 1])
+    study = sm.Study.create(tmp_path, sm.Scheme.numbered(3))
+    for point, position in enumerate([(0, 0), (8, 0), (0, 3)]):
+        study.place(study.images[0], point, position)
+    session.open_study(study, "study")
+    session.jobs.wait()
+    assert np.ptp(session.shapes.corrected()[0], axis=0) == pytest.approx([8, 6])
+
+    session.edit(session.shapes.replace(points=session.shapes.points + 1), "Shift")
+    session.jobs.wait()
+    stored = sm.Study.open(tmp_path).finished().shapes
+    assert stored.points[0, 0] == pytest.approx([1, 1]) and stored.size_unit == "px"

@@ -104,6 +104,11 @@ class Session:
         return None if self._link is None else self._link.study
 
     @property
+    def read_everyone(self) -> Callable[[], Landmarks | None]:
+        """For a job to call: all observers' points in the study that is open now, if there is one."""
+        return (lambda: None) if self._link is None else self._link.everyone
+
+    @property
     def has_unsaved_work(self) -> bool:
         """Whether a study's edits are only in memory, because saving them failed."""
         return self.study is not None and self.study.unsaved and bool(self.study.history.done)

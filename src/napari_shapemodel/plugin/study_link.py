@@ -25,6 +25,10 @@ class StudyLink:
         """The finished images, but for those that the user has `excluded`."""
         return self._queue.submit(self._read, dict(excluded), self.keep_skipped)
 
+    def everyone(self) -> Landmarks:
+        """Every observer's finished images, once the edits so far are stored. It blocks."""
+        return self._queue.submit(self.study.all_landmarks).result()
+
     def apply(self, shapes: Landmarks, label: str, token: object) -> Future[object]:
         """Store an edit, which `undo` and `redo` will know by `token`."""
         return self._queue.submit(self._apply, shapes, label, token)

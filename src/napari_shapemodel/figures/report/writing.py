@@ -54,7 +54,7 @@ def write_report(
     left_out, notes
         The reason for each specimen that is not among `shapes`, and sentences about the data.
     repeats
-        The annotations for the observer study; by default `shapes`, if some of them are repeats.
+        The annotations for the observer study and the weighted method's noise; by default `shapes`.
     sds
         How many standard deviations the modes are drawn at.
     radiograph
@@ -73,7 +73,7 @@ def write_report(
     if figures is not None:
         require_choice("figure format", figures, FORMATS)
     subject_numbers(shapes, subject)  # a mistyped column is refused, not reported as a part left undone
-    models = [fit(shapes, each, **options) for each in methods]
+    models = [fit(shapes, each, repeats=repeats, **options) for each in methods]
     aligned = align_as(shapes, options)
     parts = [
         chapters.data_chapter(shapes, left_out or {}, notes),
@@ -85,7 +85,8 @@ def write_report(
     with _if_possible(parts, "Validation"):
         folds = DEFAULT_FOLDS if folds is None and "weighted" in methods else folds
         validations = [
-            leave_one_out(shapes, each, folds=folds, subject=subject, **options) for each in methods
+            leave_one_out(shapes, each, folds=folds, subject=subject, repeats=repeats, **options)
+            for each in methods
         ]
         parts.append(chapters.validation_chapter(validations))
     with _if_possible(parts, "Outliers"):

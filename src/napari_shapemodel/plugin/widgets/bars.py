@@ -6,6 +6,7 @@ from qtpy.QtWidgets import QProgressBar, QSlider
 
 from napari_shapemodel.plugin.widgets.controls import Note, set_tip
 from napari_shapemodel.plugin.widgets.section import Section
+from napari_shapemodel.shapes.landmarks import OBSERVER
 
 
 class Stepper(Section):
@@ -42,9 +43,11 @@ class Stepper(Section):
         if shapes is None:
             self.caption.say("")
             return
+        who = f", by {shapes.covariates[OBSERVER][index]}" if OBSERVER in shapes.covariates else ""
+        who = who.removesuffix(".0")
         side = " (mirrored for analysis)" if shapes.mirrored[index] else ""
         gaps = "" if shapes.select([index]).complete[0] else " (incomplete)"
-        self.caption.say(f"Specimen {index + 1:,} of {len(shapes):,}: {shapes.ids[index]}{side}{gaps}")
+        self.caption.say(f"Specimen {index + 1:,} of {len(shapes):,}: {shapes.ids[index]}{who}{side}{gaps}")
 
     def _step(self, by: int) -> None:
         if (shapes := self.session.shapes) is not None:

@@ -97,6 +97,8 @@ class CompareSection(Section):
         self.result = None
         self.summary.say("" if result is None else result.summary)
         table = {} if result is None else result.table()
+        if "term" in table:  # shorter, so that the p-values stay in sight
+            table["term"] = [term.replace(" subjects)", ")") for term in table["term"]]
         self.table.show_columns({_HEADINGS[name]: table[name] for name in _HEADINGS if name in table})
         self._overlay_row.setVisible(result is not None)
         self.plot.clear()

@@ -106,6 +106,7 @@ class Page(QScrollArea):
         for number, section in enumerate(sections):
             heading = self.headings[section] = QPushButton()
             heading.setCheckable(True)
+            heading.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves the keys with the canvas
             heading.setChecked(number < n_open)
             heading.setStyleSheet(_HEADING_STYLE)
             set_tip(heading, "Click to show or hide this step.")
@@ -120,6 +121,7 @@ class Page(QScrollArea):
         column.addStretch()
         self.setWidget(content)
         self.setWidgetResizable(True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setFrameShape(QScrollArea.Shape.NoFrame)
 
     def reveal(self, section: Section) -> None:

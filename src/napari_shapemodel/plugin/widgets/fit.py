@@ -63,6 +63,10 @@ class FitSection(Section):
             self.add(self.order, self.cyclic, label="Order"),
             self.add(self.series, label="Series"),
         ]
+        tip = "Where each point's noise is estimated from. In a study, all observers' repeats count."
+        sources = [("Repeats, if there are any", ""), ("The model's residuals", "residuals")]
+        self.noise = self.control(ComboBox(choices=sources), tip)
+        self._noise_row = self.add(self.noise, label="Noise")
         self.fit = self.button(
             "Fit", "Align the specimens and find their modes.", self.start, self.needs_shapes
         )
@@ -73,6 +77,7 @@ class FitSection(Section):
         self.summary, self.mistakes = self.note(), self.note()
         for choice in (self.method, self.rule, self.count, self.share, self.order, self.cyclic, self.series):
             choice.changed.connect(self.guarded(self._on_choice))
+        self.noise.changed.connect(self.guarded(self._on_choice))
         self.subspace.valueChanged.connect(self.guarded(self._on_choice))
         self.session.model_changed.connect(self._on_model)
         self._on_choice()
@@ -106,9 +111,10 @@ class FitSection(Section):
             )
             self.remedies.offer(InputError(question), self.start)
             return
+        everyone = self.session.read_everyone if options["method"] == "weighted" else lambda: None
         self.session.run(
             FITTING,
-            lambda: fit(shapes, **options),
+            lambda: fit(shapes, repeats=everyone(), **options),
             take,
             on_error=lambda error: self.remedies.offer(error, self.start),
         )
@@ -135,6 +141,7 @@ class FitSection(Section):
         self.count.native.setVisible(rule == BY_COUNT)
         self.share.native.setVisible(rule == BY_SHARE)
         self._maf_row.setVisible(method in ("qmaf", "rmaf"))
+        self._noise_row.setVisible(method == "weighted")
         for row in self._series_rows:
             row.setVisible(method == "rmaf")
         self.session.fit_options.update(
@@ -142,6 +149,7 @@ class FitSection(Section):
             n_modes=self.count.value if rule == BY_COUNT else None,
             variance=self.share.value / 100 if rule == BY_SHARE else None,
             subspace=self.subspace.value() if self.subspace.value() > 1 else None,
+            noise=self.noise.value or None,
             cyclic=self.cyclic.value,
             order=self.order.value or None,
             series=self.series.value or None,

@@ -53,10 +53,10 @@ class ObserverSection(Section):
 
     def start(self) -> None:
         session = self.session
-        study, shapes, model = session.study, session.shapes, session.model
+        read_everyone, shapes, model = session.read_everyone, session.shapes, session.model
 
         def work() -> ObserverStudy:
-            annotations = shapes if study is None else study.all_landmarks()
+            annotations = shapes if (everyone := read_everyone()) is None else everyone
             assert annotations is not None
             return observer_study(annotations, model)
 

@@ -32,7 +32,7 @@ class ReportSection(Section):
         self.add(self.figures, self.write)
 
     def _write(self) -> None:
-        session, shapes, study = self.session, self.session.shapes, self.session.study
+        session, shapes, read_everyone = self.session, self.session.shapes, self.session.read_everyone
         assert shapes is not None
         options: dict[str, Any] = session.fit_options | {
             "method": ["pca"] * self.compare.value + [session.fit_options.get("method", "pca")],
@@ -47,7 +47,7 @@ class ReportSection(Section):
         def write(path: Path) -> None:
             from napari_shapemodel.figures.report.writing import write_report
 
-            write_report(shapes, path, repeats=None if study is None else study.all_landmarks(), **options)
+            write_report(shapes, path, repeats=read_everyone(), **options)
 
         self.save("Save the report", "report.html", "Web pages (*.html)", write)
 

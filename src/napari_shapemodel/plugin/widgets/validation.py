@@ -70,7 +70,7 @@ class ValidationSection(Section):
         self._take([])
 
     def start(self) -> None:
-        shapes = self.session.shapes
+        shapes, read_everyone = self.session.shapes, self.session.read_everyone
         assert shapes is not None
         choices: dict[str, Any] = {"subject": self.subject.value or None, "folds": self.folds.value or None}
         # The curves should reach past the size chosen in Fit; only the weighted fit depends on that size.
@@ -81,7 +81,8 @@ class ValidationSection(Section):
         ]
 
         def work() -> list[Validation]:
-            results = [leave_one_out(shapes, **options) for options in runs]
+            everyone = read_everyone()
+            results = [leave_one_out(shapes, repeats=everyone, **options) for options in runs]
             joined_table(results)  # computes the curves here, where there is a progress bar
             return results
 
