@@ -36,6 +36,9 @@ def read(path: Location | Sequence[Location], **options: Any) -> Landmarks:
     """
     for name in options:
         require_choice("option", name, (field.name for field in fields(ReadOptions)))
+    if given_schemes := options.get("scheme"):
+        several = isinstance(given_schemes, list | tuple)
+        options["scheme"] = [_own_scheme(item) for item in (given_schemes if several else [given_schemes])]
     settings = ReadOptions(**options)
     if isinstance(path, Sequence) and not isinstance(path, str):
         if not path:
@@ -88,6 +91,15 @@ def write(
         The files that hold the points.
     """
     return write_set(as_landmarks(shapes), Path(path), format, layout)
+
+
+def _own_scheme(source: Scheme | Location) -> Scheme | Location:
+    """The scheme of a study or a landmark file. Other files only add to the scheme of what is being read."""
+    if isinstance(source, Scheme):
+        return source
+    path = Path(source)
+    holds_points = path.name.lower().endswith(OWN_SUFFIXES) and path.suffix.lower() != ".nts"
+    return read_scheme(path) if holds_points or path.is_dir() or path.name == "study.json" else source
 
 
 def _read_study(path: Path, observer: str | None) -> Landmarks | None:

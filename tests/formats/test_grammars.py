@@ -78,7 +78,7 @@ def test_every_format_gives_the_same_triangle(saved, name):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("name", ["é", "Müller ñ", "São_1°"])
+@pytest.mark.parametrize("name", ["é", "Kühl ñ", "São_1°"])
 def test_accents(saved, encoding, name):
     assert sm.read(saved("a.tps", f"LM=3\n{ROWS}ID={name}\n".encode(encoding))).ids == (name,)
 
@@ -308,7 +308,15 @@ def test_sliders_as_spreadsheets_save_them(saved, sliders):
 
 
 def test_one_observer_of_a_table(saved):
-    path = saved("a.csv", "id,rater,x1,y1,x2,y2\na,Ann,1,2,3,4\na,Bo,5,6,7,8\n")
+    path = saved("a.csv", "id,rater,x1,y1,x2,y2\na,first,1,2,3,4\na,second,5,6,7,8\n")
     assert sm.read(path, observer="Bo").points.tolist() == [[[5, 6], [7, 8]]]
-    with pytest.raises(sm.InputError, match="'Ann', 'Bo'"):
+    with pytest.raises(sm.InputError, match="'first', 'second'"):
         sm.read(path, observer="Cy")
+
+
+def test_a_landmark_file_lends_its_scheme(tmp_path):
+    points = np.arange(24.0).reshape(2, 6, 2)
+    scheme = sm.Scheme.outline(6, anchors=[0])
+    sm.write(sm.Landmarks(points, scheme), tmp_path / "first.tps")
+    sm.write(points, tmp_path / "second.csv")
+    assert sm.read(tmp_path / "second.csv", scheme=tmp_path / "first.tps").scheme == scheme

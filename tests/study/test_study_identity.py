@@ -116,7 +116,7 @@ def test_a_folder_without_images_or_without_a_study_is_refused(tmp_path):
 
 
 def test_any_observer_name_stays_inside_the_study_and_apart(study, tmp_path):
-    names = ["../../up", "a/b", "a\\b", "a_b", "CON", "ann", "Ann", "Zoë 李", ".", 'x:*?"<>|', "dr."]
+    names = ["../../up", "a/b", "a\\b", "a_b", "CON", "rater", "Rater", "Prüfer 甲", ".", 'x:*?"<>|', "dr."]
     for x, name in enumerate(names):
         sm.Study.open(study.folder, name).place(0, 0, (x, 0))
     assert sorted(observers_of(study.folder)) == sorted(names)

@@ -79,7 +79,8 @@ class Source:
         ),
     ] = None
     scheme: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="A scheme, sliders, links or curve file.")
+        list[Path] | None,
+        Option(metavar="FILE", help="A study, or a landmark, sliders, links or curve file."),
     ] = None
     covariates: Annotated[Path | None, Option(metavar="FILE", help="A table with one row a specimen.")] = None
     images: Annotated[
