@@ -309,7 +309,7 @@ def test_sliders_as_spreadsheets_save_them(saved, sliders):
 
 def test_one_observer_of_a_table(saved):
     path = saved("a.csv", "id,rater,x1,y1,x2,y2\na,first,1,2,3,4\na,second,5,6,7,8\n")
-    assert sm.read(path, observer="Bo").points.tolist() == [[[5, 6], [7, 8]]]
+    assert sm.read(path, observer="second").points.tolist() == [[[5, 6], [7, 8]]]
     with pytest.raises(sm.InputError, match="'first', 'second'"):
         sm.read(path, observer="Cy")
 
