@@ -71,7 +71,7 @@ def test_outlines_are_numbered_from_the_left_and_run_clockwise_from_the_top():
     assert left[:, 0].max() < right[:, 0].min()
     assert area(left) > 0 < area(right)
     assert left[:, 1].argmin() == right[:, 1].argmin() == 0
-    assert set(shapes.scheme.kinds) == {sm.Kind.CONTOUR}
+    assert set(shapes.scheme.kinds) == {sm.Kind.LANDMARK}
 
 
 @pytest.mark.parametrize("others", [[0], [1, 4]])
@@ -121,6 +121,7 @@ def test_matching_by_bending_makes_landmarks_that_follow_a_stretch():
         axis=0
     ).sum()
     assert not bending.scheme.has_pseudo_landmarks
+    assert set(normal.scheme.kinds) == {sm.Kind.CONTOUR}
 
 
 def test_a_single_outline_is_spaced_evenly():
@@ -256,7 +257,7 @@ def test_the_commands_go_from_masks_to_slid_points(folder):
     shapes = sm.read(made)
     assert shapes.points.shape == (5, 40, 2)
     assert shapes.images[1] == folder / "images" / "bone 3.jpg"
-    assert run("slide", made, "--out", slid, "--criterion", "bending").exit_code == 0
+    assert run("slide", made, "--out", slid, "--anchors", "").exit_code == 0
     assert np.allclose(sm.read(slid).points, sm.slide(shapes, "bending").points)
     assert "would overwrite" in str(run("slide", made, "--out", made).exception)
 

@@ -311,7 +311,7 @@ def test_one_observer_of_a_table(saved):
     path = saved("a.csv", "id,rater,x1,y1,x2,y2\na,first,1,2,3,4\na,second,5,6,7,8\n")
     assert sm.read(path, observer="second").points.tolist() == [[[5, 6], [7, 8]]]
     with pytest.raises(sm.InputError, match="'first', 'second'"):
-        sm.read(path, observer="Cy")
+        sm.read(path, observer="third")
 
 
 def test_a_landmark_file_lends_its_scheme(tmp_path):

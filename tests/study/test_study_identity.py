@@ -124,7 +124,7 @@ def test_any_observer_name_stays_inside_the_study_and_apart(study, tmp_path):
     folders = [path.name for path in (study.catalogue.ledger.root / "annotations").iterdir()]
     assert len({name.casefold() for name in folders}) == len(names)
     assert not set("".join(folders)) & set('\\/:*?"<>|.')
-    assert by_id(study.folder, unicodedata.normalize("NFD", " Zoë  李"))["a"][0][0] == 7
+    assert by_id(study.folder, unicodedata.normalize("NFD", " Prüfer  甲"))["a"][0][0] == 7
     for name in ("", "  ", "x" * 300):
         with pytest.raises(sm.InputError, match="name"):
             sm.Study.open(study.folder, name)

@@ -18,7 +18,7 @@ def command(
     pairs: Annotated[Path | None, Option(help="A table with the columns image and mask.")] = None,
     points: Annotated[int | None, Option(help="How many points to put on each outline. Default: 64.")] = None,
     parts: Annotated[int | None, Option(help="How many outlines a specimen has. Default: as found.")] = None,
-    criterion: Annotated[str, Option(help="normal, or bending for sharp tips that move far.")] = "normal",
+    criterion: Annotated[str, Option(help="bending, or normal to project onto the normals.")] = "bending",
     separately: Annotated[bool, Option("--separately", help="Make each outline a specimen.")] = False,
     skip_faulty: Annotated[bool, Option("--skip-faulty", help="Leave out empty and broken masks.")] = False,
 ) -> None:

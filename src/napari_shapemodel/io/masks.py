@@ -36,7 +36,7 @@ def read_masks(
     *,
     n_points: int = DEFAULT_POINTS,
     n_parts: int | None = None,
-    criterion: str = "normal",
+    criterion: str = "bending",
 ) -> Landmarks:
     """Make corresponding points from a folder of masks, one mask a specimen.
 

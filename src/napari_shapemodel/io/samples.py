@@ -59,7 +59,7 @@ def chests(cache: Path | None = None) -> Landmarks:
         )
         for name, entry in track(index.items(), "Downloading the chests")
     ]
-    return corresponding_points(trace_files(pairs), DEFAULT_POINTS, 2, criterion="bending")
+    return corresponding_points(trace_files(pairs), DEFAULT_POINTS, 2)
 
 
 def _fetch(base_url: str, path: Path, sha256: str) -> Path:

@@ -48,7 +48,7 @@ def corresponding_points(
     tracings: Sequence[Tracing],
     n_points: int = DEFAULT_POINTS,
     n_parts: int | None = None,
-    criterion: str = "normal",
+    criterion: str = "bending",
 ) -> Landmarks:
     """Place points on outlines so that each number means the same place in every specimen.
 
@@ -60,9 +60,9 @@ def corresponding_points(
     n_parts
         How many outlines a specimen has. By default, as many as is usual, not counting specks.
     criterion
-        "normal" projects the points onto the mean's normals, and makes them contour pseudo-landmarks.
-        "bending" slides them to the least bending energy. Their places along the outlines then follow the
-        anatomy, so they are made landmarks; this suits sharp tips that move by more than their own width.
+        "bending" slides the points to the least bending energy. Their places along the outlines then follow
+        the anatomy, so they are made landmarks. "normal" projects them onto the mean's normals and makes
+        them contour pseudo-landmarks; the modes then fold at a tip that moves by more than its own width.
 
     Returns
     -------

@@ -14,7 +14,7 @@ from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.io.reading import OWN_SUFFIXES, SHARED_SUFFIXES, summary, table_choices
 from napari_shapemodel.io.text import number
 from napari_shapemodel.plugin.session import OPENING, Session
-from napari_shapemodel.plugin.widgets.controls import Dialogs, Note
+from napari_shapemodel.plugin.widgets.controls import Dialogs, Note, set_tip
 from napari_shapemodel.plugin.widgets.plot import Plot
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.shapes.landmarks import Landmarks
@@ -172,7 +172,10 @@ class ImportDialog(QDialog):
         self._on_done: Callable[[Landmarks], object] = lambda shapes: None
         self.shapes: Landmarks | None = None
         self.choices = choices = Choices(session, self._read)
-        self.plot = Plot(choices, "Import preview", "The points as they have been read.", height=300)
+        self.plot = Plot(choices, "Import preview", "", height=300)
+        set_tip(self.plot, "The points as they have been read.")
+        # The preview shows the whole radiograph, with any text burnt into it, so it offers no saving.
+        self.plot.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         self.message, self.caution = Note(), Note()
         self.specimen = choices.control(SpinBox(min=1, max=1), "The specimen to preview.", self._needs_shapes)
         self.specimen.changed.connect(self._preview)

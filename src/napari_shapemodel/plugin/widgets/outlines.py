@@ -33,9 +33,9 @@ class OutlinesSection(Section):
         )
         self.add(self.n_parts, label="Outlines")
         self.criterion = self.control(
-            ComboBox(choices=[("projection onto normals", "normal"), ("bending energy", "bending")]),
-            "Projection makes contour points, measured only across the outline. Bending energy makes "
-            "landmarks that follow the anatomy; choose it if the modes fold at sharp tips.",
+            ComboBox(choices=[("bending energy", "bending"), ("projection onto normals", "normal")]),
+            "Bending energy makes landmarks that follow the anatomy. Projection makes contour points, "
+            "measured only across the outline; its modes can fold at sharp tips.",
         )
         self.add(self.criterion, label="Match by")
         self._images: Path | None = None
