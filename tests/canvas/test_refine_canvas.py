@@ -24,6 +24,7 @@ def test_labels_over_a_folder_of_images_become_points_that_slide_and_come_back(v
     panel.show_tab("Refine")
     (stack,) = viewer.open(tmp_path, plugin="napari")
     viewer.add_labels(masks)
+    panel.section(OutlinesSection).criterion.value = "normal"
     user.push(panel.section(OutlinesSection).from_layers)
     made = user.session.shapes
     assert made.ids == ("bone0", "bone1", "bone2", "bone3")

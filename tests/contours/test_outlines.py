@@ -257,8 +257,9 @@ def test_the_commands_go_from_masks_to_slid_points(folder):
     shapes = sm.read(made)
     assert shapes.points.shape == (5, 40, 2)
     assert shapes.images[1] == folder / "images" / "bone 3.jpg"
-    assert run("slide", made, "--out", slid, "--anchors", "").exit_code == 0
-    assert np.allclose(sm.read(slid).points, sm.slide(shapes, "bending").points)
+    assert run("slide", made, "--out", slid, "--anchors", "", "--criterion", "bending").exit_code == 0
+    sliding = shapes.replace(scheme=shapes.scheme.with_anchors([]))
+    assert np.allclose(sm.read(slid).points, sm.slide(sliding, "bending").points)
     assert "would overwrite" in str(run("slide", made, "--out", made).exception)
 
 
