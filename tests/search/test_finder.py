@@ -66,7 +66,7 @@ def test_bit_depth_and_contrast_do_not_matter(finder, convert):
 
 def test_oblong_pixels_are_squared(finder):
     tall = np.repeat(IMAGE, 2, axis=0)
-    radiograph = Radiograph(shape=tall.shape, pixels=tall, window=(0, 255), spacing=(0.2, 0.1))
+    radiograph = Radiograph(shape=tall.shape, pixels=tall, window=(0, 255), aspect=0.5)
     proposal = finder.find(radiograph)
 
     assert error((proposal.points - [0, 0.5]) / [1, 2], TRUTH) < 0.6

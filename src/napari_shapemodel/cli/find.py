@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.cli.console import progress_bar
+from napari_shapemodel.cli.results import require_writable
 
 _MOST_FAILURES_SHOWN = 20
 
@@ -43,6 +44,7 @@ def command(
         out.with_name(f"{out.name[: -len(ending)]}_{part}")
         for part in ("doubts.csv", "doubtful.png", "progress")
     )
+    require_writable(out)
     trained = load_finder(finder)
     with progress_bar():
         sides = _images(folder, subfolders)

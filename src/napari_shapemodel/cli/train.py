@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.cli.console import progress_bar
 from napari_shapemodel.cli.options import Inputs, with_inputs
+from napari_shapemodel.cli.results import require_writable
 
 
 @with_inputs
@@ -24,10 +24,7 @@ def command(
     from napari_shapemodel.study.catalogue import study_folder
 
     out = out if out.suffix and not out.is_dir() else out / "finder.npz"
-    if out.exists() and any(
-        given and given.exists() and out.samefile(given) for given in (inputs.data, model)
-    ):
-        raise InputError(f"{out} is an input; give --out another name.")
+    require_writable(out, [*inputs.files, model])
     guide = None if model is None else load_model(model)
     with progress_bar():
         *_, finder = inputs.attempt(

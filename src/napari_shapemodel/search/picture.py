@@ -28,8 +28,7 @@ def as_pairs(points: Complexes) -> Floats:
 
 def stretch_of(header: Header, mirrored: bool) -> Floats:
     """(2,) The factors from an image's pixels to its picture's coordinates."""
-    width, height = header.spacing or (1.0, 1.0)
-    return np.array([-1 if mirrored else 1, height / width])
+    return np.array([-1 if mirrored else 1, header.aspect], float)
 
 
 @dataclass(frozen=True, eq=False)
