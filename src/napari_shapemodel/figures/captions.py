@@ -13,6 +13,7 @@ from napari_shapemodel.models.fitting import METHODS
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.shapes.alignment import Alignment
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.scheme import Kind
 
 _NOISE_SOURCES = {
     "repeats": "repeated annotations",
@@ -29,6 +30,11 @@ class HasModes(Protocol):
     def autocorrelation(self) -> Floats | None: ...
     @property
     def n_factors(self) -> int: ...
+
+
+def counted_points(count: int, kind: Kind) -> str:
+    """Such as "2 landmarks" or "1 contour point"."""
+    return counted(count, kind if kind is Kind.LANDMARK else f"{kind} point")
 
 
 def counted(number: int, noun: str) -> str:

@@ -7,7 +7,13 @@ from contextlib import suppress
 import numpy as np
 
 from napari_shapemodel.base.errors import InputError, listed
-from napari_shapemodel.figures.captions import counted, describe_alignment, describe_model, describe_shapes
+from napari_shapemodel.figures.captions import (
+    counted,
+    counted_points,
+    describe_alignment,
+    describe_model,
+    describe_shapes,
+)
 from napari_shapemodel.figures.modes import alignment_figure, modes_figure
 from napari_shapemodel.figures.observers import observer_figure
 from napari_shapemodel.figures.overlay import overlay_figure
@@ -23,7 +29,6 @@ from napari_shapemodel.models.quality import Quality
 from napari_shapemodel.models.validation import Validation
 from napari_shapemodel.shapes.alignment import Alignment
 from napari_shapemodel.shapes.landmarks import Landmarks
-from napari_shapemodel.shapes.scheme import Kind
 
 _MODES_DRAWN = 12
 _MODES_ON_IMAGE = 3
@@ -35,10 +40,7 @@ def data_chapter(shapes: Landmarks, left_out: Mapping[str, str], notes: Sequence
     scheme, sentences = shapes.scheme, [describe_shapes(shapes)]
     if shapes.repeats is not None:
         sentences.append(f"They are repeated annotations of {counted(len(set(shapes.ids)), 'image')}.")
-    kinds = [
-        counted(count, kind if kind is Kind.LANDMARK else f"{kind} point")
-        for kind, count in Counter(scheme.kinds).items()
-    ]
+    kinds = [counted_points(count, kind) for kind, count in Counter(scheme.kinds).items()]
     contours = Counter("closed" if contour.closed else "open" for contour in scheme.contours)
     joined = [counted(count, f"{kind} contour") for kind, count in contours.items()] or ["no contour"]
     sentences.append(f"The scheme has {', '.join(kinds)} and {', '.join(joined)}.")

@@ -8,6 +8,7 @@ from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox, LineEdit
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.figures import palette
+from napari_shapemodel.figures.captions import counted_points
 from napari_shapemodel.plugin.layers import marks
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.shapes.curves import drawn
@@ -87,7 +88,9 @@ class KindsSection(Section):
         counts = Counter(() if shapes is None else shapes.scheme.kinds)
         keys = {kind: f" ({name})" for kind, (_, name) in _COLOURS.items() if len(counts) > 1}
         self.counts.say(
-            ", ".join(f"{counts[kind]} {kind}{keys.get(kind, '')}" for kind in Kind if counts[kind])
+            ", ".join(
+                counted_points(counts[kind], kind) + keys.get(kind, "") for kind in Kind if counts[kind]
+            )
         )
 
     def draw(self) -> None:
