@@ -1,6 +1,6 @@
 """The shape that is sought: its mean, how it varies, and the frames that a placed copy gives its points."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,7 +23,6 @@ class Layout:
     """A prior whose mean is centred and has a radius of 1."""
 
     prior: ShapePrior
-    _nearest: dict[bytes, Ints] = field(default_factory=dict, init=False, repr=False)
 
     @staticmethod
     def of(prior: ShapePrior, like: "Layout | None" = None) -> "Layout":
@@ -59,9 +58,7 @@ class Layout:
 
     def nearest(self, among: Ints) -> Ints:
         """(n_points,) For each point, the position in `among` of the nearest of those points."""
-        if (key := among.tobytes()) not in self._nearest:
-            self._nearest[key] = np.abs(self.mean[:, None] - self.mean[among]).argmin(axis=1)
-        return self._nearest[key]
+        return np.asarray(np.abs(self.mean[:, None] - self.mean[among]).argmin(axis=1))
 
     def completed(self, shape: Complexes) -> Complexes:
         """`shape` with its NaN points filled in."""
