@@ -1,6 +1,6 @@
 """How well the finder places points, always with its default settings.
 
-python benchmarks/finder_accuracy.py                  every case; about five minutes
+python benchmarks/finder_accuracy.py                  every case; several minutes
 python benchmarks/finder_accuracy.py lungs annotator  only these
 """
 

@@ -54,3 +54,24 @@ def long_table(path):
 
 def rms(differences):
     return np.sqrt((differences**2).sum(axis=-1).mean())
+
+
+def planted_noise(n_shapes=200, n_dims=2, seed=0, repeats=1):
+    """Noise-free shapes with three modes, their noisy annotations, and each point's noise covariance."""
+    rng = np.random.default_rng(seed)
+    mean = bone(20, n_dims)
+    scores = rng.normal(size=(n_shapes, 3)) * [0.04, 0.025, 0.015]
+    clean = np.repeat(mean + np.tensordot(scores, smooth_modes(mean, 3, rng), axes=1), repeats, axis=0)
+    axes = np.exp(rng.uniform(np.log(0.0008), np.log(0.008), (20, 1, n_dims)))
+    roots = np.linalg.qr(rng.normal(size=(20, n_dims, n_dims)))[0] * axes
+    noisy = clean + np.einsum("njk,snk->snj", roots, rng.normal(size=clean.shape))
+    return clean, noisy, roots @ roots.swapaxes(1, 2)
+
+
+def axis_errors(found, true):
+    return abs(np.sqrt(np.linalg.eigvalsh(found) / np.linalg.eigvalsh(true)) - 1)
+
+
+def long_axis_angles(found, true):
+    cosines = np.vecdot(np.linalg.eigh(found)[1][..., -1], np.linalg.eigh(true)[1][..., -1])
+    return np.degrees(np.arccos(np.minimum(abs(cosines), 1)))
