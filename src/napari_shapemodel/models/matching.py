@@ -21,7 +21,7 @@ def matched(points: Any, scheme: Scheme, frame: Frame, n_dims: int, size_unit: s
         if size_unit is not None:
             _require_unit(shapes, size_unit)
     else:
-        single = np.iterable(points) and np.ndim(next(iter(points), None)) == 1
+        single = np.iterable(points) and np.ndim(next(iter(points), 0)) == 1
         shapes = Landmarks(np.asarray([points]) if single else points, frame=frame)
     if not len(shapes):
         raise InputError("There are no shapes to score; give at least one.")
