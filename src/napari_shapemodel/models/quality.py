@@ -15,6 +15,7 @@ from napari_shapemodel.models.mistakes import Finding, Mistake
 from napari_shapemodel.models.subjects import subject_numbers
 from napari_shapemodel.shapes.landmarks import OBSERVER, SITTING, Landmarks, as_landmarks
 from napari_shapemodel.shapes.procrustes import blocks, centre
+from napari_shapemodel.shapes.screening import is_collapsed
 
 _THOROUGH = Effort(n_training=1000, n_folds=10, n_explained=2000, shape_limit=5.0, point_ratio=30.0)
 _FAST = Effort(n_training=120, n_folds=2, n_explained=25, shape_limit=7.0, point_ratio=80.0)
@@ -159,7 +160,7 @@ def check_quality(
 def _sizes(points: Floats) -> Floats:
     """Centroid sizes; NaN for an incomplete shape, and exactly 0 for one whose points coincide."""
     _, centroids, sizes = centre(points)
-    return np.where(sizes <= 1e-12 * np.abs(centroids).sum(axis=1), 0.0, sizes)
+    return np.where(is_collapsed(centroids, sizes), 0.0, sizes)
 
 
 def _checkable_in_part(points: Floats) -> Bools:

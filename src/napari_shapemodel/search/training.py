@@ -6,7 +6,7 @@ from os import PathLike
 
 import numpy as np
 
-from napari_shapemodel.base.arrays import Floats, Ints
+from napari_shapemodel.base.arrays import Floats, Ints, unplaced
 from napari_shapemodel.base.errors import InputError, SpecimenError
 from napari_shapemodel.base.progress import quietly, report
 from napari_shapemodel.base.threads import in_threads
@@ -71,7 +71,7 @@ class TrainingSet:
         sources = [image for row in rows if (image := images[row]) is not None]
         located = [_located(image, shapes, row) for image, row in zip(sources, rows, strict=True)]
         points, millimetres = map(np.array, zip(*located, strict=True))
-        placed = ~np.isnan(points).any(axis=2) & ~shapes.estimated[rows]
+        placed = ~unplaced(points) & ~shapes.estimated[rows]
         columns = np.intersect1d(np.flatnonzero(placed.any(axis=0)), shapes.scheme.independent)
         placed = placed[:, columns]
         upright = Landmarks(
@@ -139,7 +139,7 @@ def _usable_rows(images: Sequence[ImageSource | None], shapes: Landmarks) -> Int
         raise SpecimenError(
             f"{named(shapes, infinite)}: a point is infinite; correct or remove it.", infinite
         )
-    placed = ~np.isnan(shapes.points).any(axis=2) & ~shapes.estimated
+    placed = ~unplaced(shapes.points) & ~shapes.estimated
     rows = np.flatnonzero(placed[:, shapes.scheme.independent].sum(axis=1) >= FEWEST_POINTS)
     if not len(rows):
         raise InputError(
@@ -158,7 +158,7 @@ def _located(image: ImageSource, shapes: Landmarks, row: int) -> tuple[Floats, f
     header = read_header(image) if isinstance(image, str | PathLike) else as_radiograph(image)
     to_pixels = shapes.to_pixels(row, header.shape, header.spacing)
     points = to_pixels(shapes.points[row])
-    placed = points[~np.isnan(points).any(axis=1)]
+    placed = points[~unplaced(points)]
     inside = ((placed > -1) & (placed < header.shape[::-1])).all(axis=1)
     if inside.mean() < 0.5 or np.ptp(placed, axis=0).max() < 4:
         raise SpecimenError(

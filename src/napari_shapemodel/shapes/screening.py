@@ -19,13 +19,18 @@ def named(shapes: Landmarks, indices: Ints) -> str:
     return f"Specimen{'s' * (len(indices) > 1)} {listed([shapes.ids[index] for index in indices])}"
 
 
+def is_collapsed(centroids: Floats, sizes: Floats) -> Bools:
+    """(n_shapes,) Whether all of a shape's points coincide, but for the rounding of its position."""
+    return np.asarray(sizes <= 1e-12 * np.abs(centroids).sum(axis=1))
+
+
 def centre_usable(shapes: Landmarks, points: Floats) -> tuple[Floats, Floats, Floats]:
     """`centre` the independent `points` of `shapes`, refusing those that have no shape."""
     if points.shape[1] < 3:
         raise InputError(f"The shapes have {points.shape[1]} placed points; a shape needs at least 3.")
     with np.errstate(invalid="ignore", over="ignore"):
         centred, centroids, sizes = centre(points)
-    usable = (sizes > 1e-12 * np.abs(centroids).sum(axis=1)) & (sizes < np.inf)
+    usable = ~is_collapsed(centroids, sizes) & (sizes < np.inf)
     if usable.all():
         return centred, centroids, sizes
     missing = unplaced(points)
