@@ -97,3 +97,16 @@ def test_find_refuses_before_it_starts(finder, tmp_path):
         find_all(finder, ["a.png"], scheduler="nonsense://x")
     with pytest.raises(sm.InputError, match=r"format of out\.doc"):
         run("find", tmp_path, "--finder", path, "--out", tmp_path / "out.doc")
+
+
+def test_a_batch_on_oblong_pixels_gives_the_true_shape(finder, tmp_path):
+    import pydicom
+
+    (path,) = blob_files(tmp_path, [40]).images
+    image = pydicom.Dataset()
+    image.SOPClassUID, image.PixelAspectRatio = pydicom.uid.SecondaryCaptureImageStorage, [1, 2]
+    pixels = sm.read_radiograph(path).pixels
+    image.set_pixel_data(np.repeat(pixels, 2, axis=0), "MONOCHROME2", 8 * pixels.itemsize)
+    image.save_as(tmp_path / "oblong.dcm", enforce_file_format=True)
+    square, oblong = find_all(finder, [path, tmp_path / "oblong.dcm"]).shapes.corrected()
+    np.testing.assert_allclose(oblong, square, atol=2)

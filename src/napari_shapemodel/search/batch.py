@@ -13,7 +13,7 @@ import numpy as np
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.progress import report
-from napari_shapemodel.io.pairing import file_id
+from napari_shapemodel.io.pairing import file_id, with_true_proportions
 from napari_shapemodel.io.radiograph import read_header
 from napari_shapemodel.search.finder import Finder
 from napari_shapemodel.search.journal import Found, Journal, as_columns
@@ -126,6 +126,7 @@ def find_all(
         mirrored=columns["mirrored"],
         covariates={"doubt": columns["doubt"]},
     )
+    shapes = with_true_proportions(shapes)
     return Batch(shapes, columns["covariances"], columns["point_doubts"], failures, n_resumed)
 
 
