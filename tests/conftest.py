@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from napari_shapemodel.io import samples
+
 settings.register_profile(
     "quick",
     derandomize=True,
@@ -32,3 +34,42 @@ def shared():
     if not folder:
         pytest.skip("SHAPEMODEL_TEST_DATA does not name the folder of outside test data")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def hands():
+    return samples.hands()
+
+
+@pytest.fixture
+def session(qapp):
+    from napari.components import ViewerModel
+
+    from napari_shapemodel.plugin.session import session_of
+
+    session = session_of(ViewerModel())
+    yield session
+    session.jobs.cancel()
+    session.jobs.wait()
+
+
+@pytest.fixture
+def panel(session, qtbot):
+    from napari_shapemodel.plugin.widgets.dock import ShapeModelDock
+
+    dock = ShapeModelDock(session.viewer)
+    qtbot.addWidget(dock)
+    return dock.panel
+
+
+@pytest.fixture
+def choose(monkeypatch):
+    """Make every file dialog answer with a path."""
+    from napari_shapemodel.plugin.widgets.controls import Dialogs
+
+    def choose(path):
+        for name in ("open_file", "open_folder", "save_file"):
+            monkeypatch.setattr(Dialogs, name, lambda *_: path)
+        return path
+
+    return choose
