@@ -5,7 +5,7 @@ contributions:
   commands:
     - id: napari-shapemodel.dock
       title: Open the shape model panel
-      python_name: napari_shapemodel.plugin.widgets.dock:ShapeModelDock
+      python_name: napari_shapemodel.plugin.dock:ShapeModelDock
     - id: napari-shapemodel.read
       title: Read landmarks
       python_name: napari_shapemodel.plugin.reader:get_reader

@@ -69,8 +69,9 @@ def panel(many, large):
     from qtpy.QtWidgets import QApplication
 
     from napari_shapemodel.io.samples import hands
-    from napari_shapemodel.plugin.annotator import annotator_of, proposer
-    from napari_shapemodel.plugin.widgets.dock import ShapeModelDock
+    from napari_shapemodel.plugin.annotate import proposer
+    from napari_shapemodel.plugin.annotate.annotator import annotator_of
+    from napari_shapemodel.plugin.dock import ShapeModelDock
 
     on_screen = os.environ.get("QT_QPA_PLATFORM") != "offscreen"
     app = None if on_screen else QApplication.instance() or QApplication([])

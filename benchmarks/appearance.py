@@ -12,10 +12,10 @@ from fitting import command
 from timing import best_seconds, duration, outside_data, row, table
 
 import napari_shapemodel as sm
-from napari_shapemodel.figures.report.writing import write_report
 from napari_shapemodel.io import samples
 from napari_shapemodel.io.fingerprint import duplicate_pairs, fingerprint
 from napari_shapemodel.io.radiograph import list_radiographs
+from napari_shapemodel.report.writing import write_report
 
 
 def timed(job, work, target="", repeats=5):
@@ -41,10 +41,10 @@ def sliders(shapes, name):
     from napari.components import ViewerModel
     from qtpy.QtWidgets import QApplication
 
+    from napari_shapemodel.plugin.model.appearance import AppearanceSection
+    from napari_shapemodel.plugin.model.explore import ExploreSection
+    from napari_shapemodel.plugin.model.warp import WarpSection
     from napari_shapemodel.plugin.session import session_of
-    from napari_shapemodel.plugin.widgets.appearance import AppearanceSection
-    from napari_shapemodel.plugin.widgets.explore import ExploreSection
-    from napari_shapemodel.plugin.widgets.warp import WarpSection
 
     _application = QApplication.instance() or QApplication([])
     session = session_of(ViewerModel())

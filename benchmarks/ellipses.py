@@ -9,7 +9,7 @@ from timing import outside_data, row, table
 import napari_shapemodel as sm
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from planted import axis_errors, long_axis_angles, planted_noise, rms
+from helpers.planted import axis_errors, long_axis_angles, planted_noise, rms
 
 
 def planted():

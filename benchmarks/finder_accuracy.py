@@ -17,12 +17,12 @@ from timing import outside_data, row, table
 
 import napari_shapemodel as sm
 from napari_shapemodel.base.threads import in_threads
+from napari_shapemodel.finder.assistant import Assistant
+from napari_shapemodel.finder.snapping import displaced
 from napari_shapemodel.io import samples
 from napari_shapemodel.io.masks import pair_masks
 from napari_shapemodel.io.radiograph import image_shape
-from napari_shapemodel.search.assistant import Assistant
-from napari_shapemodel.search.snapping import displaced
-from napari_shapemodel.shapes.curves import drawn
+from napari_shapemodel.shapes.contours.curves import drawn
 
 MM = 0.2  # a pixel of the cephalograms
 UNLISTED_REPEATS = ("201", "280", "282", "299")  # training images at another brightness, or saved again

@@ -63,8 +63,8 @@ def panel():
     from napari.components import ViewerModel
     from qtpy.QtWidgets import QApplication
 
+    from napari_shapemodel.plugin.model.snap import SnapSection
     from napari_shapemodel.plugin.session import session_of
-    from napari_shapemodel.plugin.widgets.snap import SnapSection
 
     application = QApplication.instance() or QApplication([])
     session = session_of(ViewerModel())

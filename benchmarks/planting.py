@@ -4,7 +4,7 @@ import numpy as np
 from timing import outside_data
 
 import napari_shapemodel as sm
-from napari_shapemodel.models.mistakes import Mistake
+from napari_shapemodel.quality.repairs import Mistake
 
 UNLISTED_DUPLICATES = ("201", "280", "282", "299")
 """The same radiographs as 103, 056, 080 and 126, at another brightness."""

@@ -134,7 +134,7 @@ def longest_wait(path):
     from qtpy.QtWidgets import QApplication, QWidget
 
     from napari_shapemodel.plugin.session import session_of
-    from napari_shapemodel.plugin.widgets.importing import import_landmarks
+    from napari_shapemodel.plugin.setup.importing import import_landmarks
 
     app = QApplication.instance() or QApplication(["benchmark", "-platform", "offscreen"])
     viewer, parent, longest = ViewerModel(), QWidget(), 0.0

@@ -12,9 +12,9 @@ import numpy as np
 from timing import best_seconds, duration, outlines, outside_data, row, table
 
 import napari_shapemodel as sm
+from napari_shapemodel.finder.livewire import LiveWire
 from napari_shapemodel.io.masks import pair_masks, read_masks
-from napari_shapemodel.search.livewire import LiveWire
-from napari_shapemodel.shapes.resampling import resample
+from napari_shapemodel.shapes.contours.resampling import resample
 
 CRITERIA = {"normal": "procrustes_distance", "bending": "bending_energy"}
 
@@ -83,8 +83,8 @@ def panel_seconds(shapes):
     from napari.components import ViewerModel
     from qtpy.QtWidgets import QApplication
 
+    from napari_shapemodel.plugin.model.refine import SlidingSection
     from napari_shapemodel.plugin.session import session_of
-    from napari_shapemodel.plugin.widgets.refine import SlidingSection
 
     application = QApplication.instance() or QApplication([])
     session = session_of(ViewerModel())

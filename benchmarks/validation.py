@@ -59,8 +59,10 @@ def interfaces():
     from napari.components import ViewerModel
     from qtpy.QtWidgets import QApplication
 
+    from napari_shapemodel.plugin.analyse import compare
+    from napari_shapemodel.plugin.model import validation
+    from napari_shapemodel.plugin.review import observers, quality
     from napari_shapemodel.plugin.session import session_of
-    from napari_shapemodel.plugin.widgets import compare, observers, quality, validation
 
     application = QApplication.instance() or QApplication(["benchmark", "-platform", "offscreen"])
     jobs = {

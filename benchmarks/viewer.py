@@ -49,7 +49,7 @@ def longest_stall(session, action):
 
 
 def sliders(panel, folder):
-    from napari_shapemodel.plugin.widgets.explore import ExploreSection
+    from napari_shapemodel.plugin.model.explore import ExploreSection
 
     table(
         "A slider move on a 2,500 x 3,000 radiograph, before drawing", "Points", "Overlay", "Median", "Target"
@@ -72,10 +72,10 @@ def sliders(panel, folder):
 
 
 def actions(panel, folder):
-    from napari_shapemodel.plugin.widgets.align import AlignSection
-    from napari_shapemodel.plugin.widgets.explore import ExploreSection
-    from napari_shapemodel.plugin.widgets.fit import FitSection
-    from napari_shapemodel.plugin.widgets.scores import ScoresSection
+    from napari_shapemodel.plugin.model.align import AlignSection
+    from napari_shapemodel.plugin.model.explore import ExploreSection
+    from napari_shapemodel.plugin.model.fit import FitSection
+    from napari_shapemodel.plugin.model.scores import ScoresSection
 
     session, shapes = panel.session, cohort(folder, 5000, 100)
     fit, explore = panel.section(FitSection), panel.section(ExploreSection)

@@ -19,15 +19,15 @@ from qtpy.QtWidgets import (
 
 import napari_shapemodel as sm
 from napari_shapemodel.io import samples
+from napari_shapemodel.plugin.dock import ShapeModelDock
+from napari_shapemodel.plugin.export.files import ExportSection
 from napari_shapemodel.plugin.layers.overlay import OVERLAY
-from napari_shapemodel.plugin.widgets.align import AlignSection
-from napari_shapemodel.plugin.widgets.data import DataSection
-from napari_shapemodel.plugin.widgets.dock import ShapeModelDock
-from napari_shapemodel.plugin.widgets.explore import ExploreSection
-from napari_shapemodel.plugin.widgets.export import ExportSection
-from napari_shapemodel.plugin.widgets.fit import BY_COUNT, BY_SHARE, FitSection
-from napari_shapemodel.plugin.widgets.quality import QualitySection
-from napari_shapemodel.plugin.widgets.scores import ScoresSection
+from napari_shapemodel.plugin.model.align import AlignSection
+from napari_shapemodel.plugin.model.explore import ExploreSection
+from napari_shapemodel.plugin.model.fit import BY_COUNT, BY_SHARE, FitSection
+from napari_shapemodel.plugin.model.scores import ScoresSection
+from napari_shapemodel.plugin.review.quality import QualitySection
+from napari_shapemodel.plugin.setup.data import DataSection
 
 
 def push(panel, button):

@@ -7,12 +7,12 @@ import weakref
 
 import numpy as np
 import pytest
-from images.test_radiograph import dicom
+from helpers.dicom import dicom
 from napari.components import ViewerModel
 
 import napari_shapemodel as sm
 from napari_shapemodel.base.progress import report
-from napari_shapemodel.plugin.layers import marks
+from napari_shapemodel.plugin.layers import glyphs
 from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH
 from napari_shapemodel.plugin.layers.radiographs import Radiographs
 from napari_shapemodel.plugin.layers.specimen import POINTS
@@ -124,7 +124,7 @@ def test_layers_follow_the_radiographs_placement_and_come_back_when_removed(sess
 
 
 def test_a_drawing_that_nobody_renews_is_hidden_with_the_next_specimen(session, hands):
-    opened(session, hands).canvas.draw("Marks", marks.dots(np.ones((1, 2)), "red"))
+    opened(session, hands).canvas.draw("Marks", glyphs.dots(np.ones((1, 2)), "red"))
     session.go_to(1)
     session.jobs.wait()
     assert not session.canvas.find("Marks").visible

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from checks.bones import annotated, bones
+from helpers.bones import annotated, bones
 from numpy.testing import assert_allclose
 from PIL import Image, ImageDraw, ImageFilter
 

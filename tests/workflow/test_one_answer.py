@@ -12,15 +12,15 @@ from typer.testing import CliRunner
 
 import napari_shapemodel as sm
 from napari_shapemodel.cli import app
-from napari_shapemodel.plugin.annotator import annotator_of
-from napari_shapemodel.plugin.widgets.compare import CompareSection
-from napari_shapemodel.plugin.widgets.data import DataSection
-from napari_shapemodel.plugin.widgets.export import ExportSection
-from napari_shapemodel.plugin.widgets.fit import BY_COUNT, FitSection
-from napari_shapemodel.plugin.widgets.observers import ObserverSection
-from napari_shapemodel.plugin.widgets.quality import QualitySection
-from napari_shapemodel.plugin.widgets.report import ReportSection
-from napari_shapemodel.plugin.widgets.validation import ValidationSection
+from napari_shapemodel.plugin.analyse.compare import CompareSection
+from napari_shapemodel.plugin.annotate.annotator import annotator_of
+from napari_shapemodel.plugin.export.files import ExportSection
+from napari_shapemodel.plugin.export.report import ReportSection
+from napari_shapemodel.plugin.model.fit import BY_COUNT, FitSection
+from napari_shapemodel.plugin.model.validation import ValidationSection
+from napari_shapemodel.plugin.review.observers import ObserverSection
+from napari_shapemodel.plugin.review.quality import QualitySection
+from napari_shapemodel.plugin.setup.data import DataSection
 
 pytestmark = pytest.mark.xfail(reason="the interfaces do not share one dataset yet", strict=False)
 

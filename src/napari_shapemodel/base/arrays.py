@@ -21,3 +21,9 @@ def frozen(array: _Array) -> _Array:
     """Make `array` read-only in place, so that a value which holds it cannot be changed by accident."""
     array.setflags(write=False)
     return array
+
+
+def chunks(array: NDArray[Any], size: int = 1 << 16) -> list[slice]:
+    """Runs of rows of about `size` numbers, whose temporary copies stay in the processor's cache."""
+    step = max(1, size * len(array) // max(1, array.size))
+    return [slice(start, start + step) for start in range(0, len(array), step)]

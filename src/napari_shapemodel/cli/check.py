@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from napari_shapemodel.cli.console import progress_bar
-from napari_shapemodel.cli.options import Source, with_inputs
+from napari_shapemodel.cli.options import DataFlags, with_inputs
 from napari_shapemodel.cli.results import FigureFormat, Folder, Format, Results, Subject, require_writable
 
 _MOST_PRINTED = 50
@@ -15,16 +15,16 @@ _MOST_PRINTED = 50
 
 @with_inputs
 def command(
-    source: Source,
+    source: DataFlags,
     repaired: Annotated[Path | None, Option(help="Write the data with the obvious repairs here.")] = None,
     subject: Subject = None,
     out: Folder = Path("results"),
     figure: FigureFormat = Format.PNG,
 ) -> None:
     """Rank the specimens by misfit, and name likely mistakes in their points."""
-    from napari_shapemodel.api import write
-    from napari_shapemodel.models.mistakes import repair
-    from napari_shapemodel.models.quality import check_quality
+    from napari_shapemodel.quality.check import check_quality
+    from napari_shapemodel.quality.repairs import repair
+    from napari_shapemodel.workflow.files import write
 
     if repaired is not None:
         require_writable(repaired, source.files)

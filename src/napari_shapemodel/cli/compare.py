@@ -26,8 +26,8 @@ def command(
     figure: FigureFormat = Format.PNG,
 ) -> None:
     """Test shape against groups, age or size, by permutation Procrustes ANOVA."""
-    from napari_shapemodel.figures.cells import text_table
-    from napari_shapemodel.models.anova import anova
+    from napari_shapemodel.base.text import text_table
+    from napari_shapemodel.stats.procrustes_anova import anova
 
     results = Results(out, figure, inputs.files)
     with progress_bar():

@@ -6,21 +6,21 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 from napari_shapemodel.cli.console import progress_bar
-from napari_shapemodel.cli.options import Source, with_inputs
+from napari_shapemodel.cli.options import DataFlags, with_inputs
 from napari_shapemodel.cli.results import require_writable
 
 
 @with_inputs
 def command(
-    source: Source,
+    source: DataFlags,
     out: Annotated[Path, Argument(help="Ends in .tps, .csv, .tsv, .pts or .mrk.json, or is a folder.")],
     to: Annotated[str | None, Option(metavar="pts|mrk.json", help="The format, if out is a folder.")] = None,
     wide: Annotated[bool, Option("--wide", help="Write a table with one row a specimen.")] = False,
 ) -> None:
     """Write landmarks in another format."""
-    from napari_shapemodel.api import write
-    from napari_shapemodel.io.notes import axis_maps
+    from napari_shapemodel.io.metadata import axis_maps
     from napari_shapemodel.io.reading import summary
+    from napari_shapemodel.workflow.files import write
 
     require_writable(out, source.files)
     with progress_bar():

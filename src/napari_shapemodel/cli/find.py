@@ -27,15 +27,15 @@ def command(
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A dask scheduler to work on.")] = None,
 ) -> None:
     """Place the points on every radiograph in a folder. Run it again to resume."""
-    from napari_shapemodel.api import write
     from napari_shapemodel.figures.contact_sheet import contact_sheet
     from napari_shapemodel.figures.style import save_figure
+    from napari_shapemodel.finder.batch import find_all
+    from napari_shapemodel.finder.checkpoint import discard
+    from napari_shapemodel.finder.finder import load_finder
+    from napari_shapemodel.finder.proposal import DOUBTFUL
     from napari_shapemodel.io.results import write_table
     from napari_shapemodel.io.writing import FORMATS
-    from napari_shapemodel.search.batch import find_all
-    from napari_shapemodel.search.finder import load_finder
-    from napari_shapemodel.search.journal import discard
-    from napari_shapemodel.search.proposal import DOUBTFUL
+    from napari_shapemodel.workflow.files import write
 
     out, endings = out if out.suffix else out / "found.csv", [f".{name}" for name in FORMATS]
     if not (ending := next(filter(out.name.lower().endswith, endings), None)):

@@ -25,10 +25,10 @@ def command(
 ) -> None:
     """Fit a model; write it, its scores and a figure of its modes."""
     from napari_shapemodel.base.errors import InputError
-    from napari_shapemodel.figures.captions import describe_model, describe_shapes
-    from napari_shapemodel.models.exports import export_aligned, export_chi_squared, export_scores
     from napari_shapemodel.models.fitting import fit
-    from napari_shapemodel.models.quality import check_quality
+    from napari_shapemodel.quality.check import check_quality
+    from napari_shapemodel.workflow.captions import describe_model, describe_shapes
+    from napari_shapemodel.workflow.exports import export_aligned, export_chi_squared, export_scores
 
     results = Results(out, figure, inputs.files)
     with progress_bar():

@@ -7,22 +7,22 @@ import typer
 from typer import Option
 
 from napari_shapemodel.cli.console import progress_bar
-from napari_shapemodel.cli.options import Source, with_inputs
+from napari_shapemodel.cli.options import DataFlags, with_inputs
 from napari_shapemodel.cli.results import FigureFormat, Folder, Format, Results
 
 
 @with_inputs
 def command(
-    source: Source,
+    source: DataFlags,
     model: Annotated[Path | None, Option(help="The model whose modes to rate. Default: a PCA.")] = None,
     modes: Annotated[int, Option(min=1, help="How many modes to rate.")] = 10,
     out: Folder = Path("results"),
     figure: FigureFormat = Format.PNG,
 ) -> None:
     """Measure the error between and within observers, from repeated annotations."""
-    from napari_shapemodel.figures.cells import text_table
-    from napari_shapemodel.models.observers import observer_study
+    from napari_shapemodel.base.text import text_table
     from napari_shapemodel.models.storage import load_model
+    from napari_shapemodel.stats.observers import observer_study
 
     results = Results(out, figure, [*source.files, model])
     with progress_bar():

@@ -42,7 +42,7 @@ def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
     flat = [part for name, each in own.items() for part in members.get(name, {name: each}).values()]
     # Help lists the many options for reading last.
-    reading = inspect.signature(Source).parameters
+    reading = inspect.signature(DataFlags).parameters
     flat.sort(key=lambda each: each.default is not each.empty and each.name in reading)
 
     @wraps(command)
@@ -60,7 +60,7 @@ def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @dataclass(frozen=True)
-class Source:
+class DataFlags:
     """The data, and what their file cannot say about itself."""
 
     data: Annotated[Path, Argument(help="A landmark file, a folder of them, or a study.")]
@@ -110,8 +110,8 @@ class Source:
 
     def read(self) -> "Landmarks":
         """The data, with their contours, anchors and covariates."""
-        from napari_shapemodel.api import read
         from napari_shapemodel.shapes.notation import parse_contours, parse_points
+        from napari_shapemodel.workflow.files import read
 
         plain = "scheme images observer layout dims unit origin y_up missing curves ragged decimal sheet"
         columns = dict(pair.partition("=")[::2] for pair in self.columns or ())
@@ -126,13 +126,13 @@ class Source:
         shapes = shapes.replace(scheme=scheme)
         if self.covariates is None:
             return shapes
-        from napari_shapemodel.io.tables import attach_covariates
+        from napari_shapemodel.io.tables.covariates import attach_covariates
 
         return attach_covariates(shapes, self.covariates)
 
 
 @dataclass(frozen=True)
-class Inputs(Source):
+class Inputs(DataFlags):
     """The data, and what to do with specimens that an analysis refuses."""
 
     mirrored: Annotated[Mirrored, Option(help="What to do with mirror images.")] = Mirrored.REFUSE
@@ -173,7 +173,7 @@ class Inputs(Source):
 
     def _announce(self, shapes: "Landmarks") -> dict[str, str]:
         """Print what the count of specimens hides, and return why images of a study are not among them."""
-        from napari_shapemodel.figures.captions import describe_left_out
+        from napari_shapemodel.workflow.captions import describe_left_out
 
         ids = set(shapes.ids)
         if shapes.repeats is not None:

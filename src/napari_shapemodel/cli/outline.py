@@ -23,9 +23,9 @@ def command(
     skip_faulty: Annotated[bool, Option("--skip-faulty", help="Leave out empty and broken masks.")] = False,
 ) -> None:
     """Make corresponding points from masks."""
-    from napari_shapemodel.api import write
     from napari_shapemodel.io.masks import pair_masks, trace_files
     from napari_shapemodel.shapes import outlines
+    from napari_shapemodel.workflow.files import write
 
     require_writable(out, [masks, pairs])
     with progress_bar():

@@ -24,7 +24,7 @@ def command(
     subject: Subject = None,
 ) -> None:
     """Write one self-contained HTML page: data, modes, validation, outliers, observer error and methods."""
-    from napari_shapemodel.figures.report.writing import write_report
+    from napari_shapemodel.report.writing import write_report
 
     options = fitting.options("pca")
     options["method"] = fitting.methods

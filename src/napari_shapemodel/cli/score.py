@@ -18,9 +18,9 @@ def command(
     out: Annotated[Path, Option(help="The table to write, or a folder for it.")] = Path("scores.csv"),
 ) -> None:
     """Score new specimens with a saved model, matching points by name."""
-    from napari_shapemodel.figures.captions import counted
-    from napari_shapemodel.models.exports import export_scores
+    from napari_shapemodel.base.text import counted
     from napari_shapemodel.models.storage import load_model
+    from napari_shapemodel.workflow.exports import export_scores
 
     out = out / "scores.csv" if out.is_dir() or not out.suffix else out
     require_writable(out, [model, *inputs.files])

@@ -28,10 +28,10 @@ def command(
     ] = Criterion.NORMAL,
 ) -> None:
     """Slide pseudo-landmarks along their curves and surfaces."""
-    from napari_shapemodel.api import write
-    from napari_shapemodel.shapes.refining import movement
-    from napari_shapemodel.shapes.resampling import resample
-    from napari_shapemodel.shapes.sliding import slide
+    from napari_shapemodel.shapes.contours.refining import movement
+    from napari_shapemodel.shapes.contours.resampling import resample
+    from napari_shapemodel.shapes.contours.sliding import slide
+    from napari_shapemodel.workflow.files import write
 
     require_writable(out, inputs.files)
     with progress_bar():

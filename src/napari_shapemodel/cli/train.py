@@ -19,8 +19,8 @@ def command(
     model: Annotated[Path | None, Option(help="A saved shape model to constrain the search.")] = None,
 ) -> None:
     """Learn to place the points from annotated radiographs."""
+    from napari_shapemodel.finder.finder import train_finder
     from napari_shapemodel.models.storage import load_model
-    from napari_shapemodel.search.finder import train_finder
     from napari_shapemodel.study.catalogue import study_folder
 
     out = out if out.suffix and not out.is_dir() else out / "finder.npz"

@@ -21,7 +21,7 @@ def command(
 ) -> None:
     """Measure the error on left-out specimens against the number of modes."""
     from napari_shapemodel.io.results import specimen_columns
-    from napari_shapemodel.models.validation import joined_table, leave_one_out
+    from napari_shapemodel.stats.validation import joined_table, leave_one_out
 
     results = Results(out, figure, inputs.files)
     with progress_bar():

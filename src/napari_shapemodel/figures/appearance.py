@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
 from napari_shapemodel.base.arrays import Floats
-from napari_shapemodel.figures.captions import describe_mode
 from napari_shapemodel.figures.palette import BLUE, ORANGE
 from napari_shapemodel.figures.style import new_figure, shape_axes
 from napari_shapemodel.models.appearance import AppearanceModel, Reconstruction
 from napari_shapemodel.models.warp import Patch
 from napari_shapemodel.shapes.frame import Frame
+from napari_shapemodel.workflow.captions import describe_mode
 
 _RESIDUAL_COLOURS = LinearSegmentedColormap.from_list("residual", [BLUE, "white", ORANGE])
 

@@ -11,9 +11,9 @@ from napari_shapemodel.base.progress import track
 from napari_shapemodel.figures.overlay import draw_surroundings
 from napari_shapemodel.figures.palette import INK, VERMILION, YELLOW
 from napari_shapemodel.figures.style import draw_shape, new_figure
+from napari_shapemodel.finder.batch import Batch
+from napari_shapemodel.finder.proposal import DOUBTFUL
 from napari_shapemodel.io.radiograph import read_radiograph
-from napari_shapemodel.search.batch import Batch
-from napari_shapemodel.search.proposal import DOUBTFUL
 
 _COLUMNS = 4
 _INCHES = 2.6

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from napari_shapemodel.figures.modes import views
 from napari_shapemodel.figures.palette import GREY, PALETTE
 from napari_shapemodel.figures.style import draw_shape, new_figure, shape_axes
-from napari_shapemodel.models.anova import Effect
+from napari_shapemodel.stats.procrustes_anova import Effect
 
 
 def effects_figure(effects: list[Effect], factor: float = 1.0) -> Figure:

@@ -11,13 +11,13 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from napari_shapemodel.base.arrays import Floats
-from napari_shapemodel.figures.captions import describe_mode
 from napari_shapemodel.figures.palette import BLUE, GREY, SKY, VERMILION
 from napari_shapemodel.figures.style import draw_shape, new_figure, shape_axes
 from napari_shapemodel.models.fitting import METHODS
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.shapes.alignment import Alignment
 from napari_shapemodel.shapes.scheme import Scheme
+from napari_shapemodel.workflow.captions import describe_mode
 
 MOST_MODES = 100
 FAN_COLOURS = (BLUE, GREY, VERMILION)

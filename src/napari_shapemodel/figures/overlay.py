@@ -11,18 +11,18 @@ from matplotlib.patheffects import withStroke
 from PIL import Image
 
 from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.atomic import replacing
 from napari_shapemodel.base.progress import track
-from napari_shapemodel.figures.captions import describe_mode
 from napari_shapemodel.figures.modes import FAN_COLOURS, add_fan_legend, draw_fan, views
 from napari_shapemodel.figures.palette import GREY, ORANGE, SKY, VERMILION, YELLOW
 from napari_shapemodel.figures.style import draw_shape, new_figure, rasterise, shape_axes
-from napari_shapemodel.io.atomic import replacing
 from napari_shapemodel.io.radiograph import Radiograph, read_radiograph
 from napari_shapemodel.models.deformation import Deformation, swing
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.models.warp import surroundings
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.workflow.captions import describe_mode
 
 _COLOURS = (SKY, "#dddddd", ORANGE)
 _FRAMES = 30

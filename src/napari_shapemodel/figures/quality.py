@@ -7,7 +7,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.figures.palette import SKY, VERMILION
 from napari_shapemodel.figures.style import new_figure, style_axes
-from napari_shapemodel.models.quality import Quality
+from napari_shapemodel.quality.check import Quality
 
 _MOST_LABELS = 5
 

@@ -16,9 +16,9 @@ from matplotlib.text import Text
 from numpy.typing import NDArray
 
 from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.atomic import replacing
 from napari_shapemodel.base.errors import require_choice
 from napari_shapemodel.figures.palette import INK, PALETTE
-from napari_shapemodel.io.atomic import replacing
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.scheme import Scheme
 

@@ -123,7 +123,7 @@ def on_image(
 
 
 def _by_table(path: Path, masks: Path, images: Path) -> list[Pair]:
-    from napari_shapemodel.io.tables import read_covariates
+    from napari_shapemodel.io.tables.covariates import read_covariates
 
     table = read_covariates(path)
     headers = sorted(table, key=len)

@@ -26,12 +26,12 @@ from napari_shapemodel.io.formats import (
     tps,
 )
 from napari_shapemodel.io.formats.layouts import header_names
-from napari_shapemodel.io.grid import WORKBOOKS, is_workbook, text_grid, workbook_grids
 from napari_shapemodel.io.options import ReadOptions
 from napari_shapemodel.io.pairing import file_id, find_images, with_true_proportions
 from napari_shapemodel.io.radiograph import SUFFIXES, natural_key
 from napari_shapemodel.io.records import Record, assemble
-from napari_shapemodel.io.tables import read_grid
+from napari_shapemodel.io.tables.covariates import read_grid
+from napari_shapemodel.io.tables.grid import WORKBOOKS, is_workbook, text_grid, workbook_grids
 from napari_shapemodel.io.text import NotCoordinates, parse_json, read_text, refusal, with_newlines
 from napari_shapemodel.shapes.landmarks import OBSERVER, Landmarks
 from napari_shapemodel.shapes.scheme import Scheme

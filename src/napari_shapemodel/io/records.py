@@ -20,7 +20,7 @@ from napari_shapemodel.shapes.scheme import Contour, Kind, Scheme
 MAX_SET_POINTS = 30_000_000
 
 
-class Match(Enum):
+class PointPairing(Enum):
     """How a record's points are paired with those of the other records."""
 
     ORDER = auto()
@@ -46,7 +46,7 @@ class Record:
     mirrored: bool = False
     estimated: Sequence[int] = ()
     covariates: dict[str, float | str] = field(default_factory=dict)
-    match: Match = Match.ORDER
+    match: PointPairing = PointPairing.ORDER
     order: int = 0
 
 
@@ -156,7 +156,7 @@ def _usual(records: list[Record], options: ReadOptions) -> tuple[Scheme, int]:
         sizes[scheme.n_points] += uses[key]
     usual = max(votes, key=lambda scheme: (sizes[scheme.n_points], scheme.n_points, votes[scheme]))
     match = started[0].match
-    if match is Match.SUBSET or (match is Match.NAME and options.ragged == "pad"):
+    if match is PointPairing.SUBSET or (match is PointPairing.NAME and options.ragged == "pad"):
         fullest_first = sorted(votes, key=lambda scheme: -scheme.n_points)
         names = tuple(dict.fromkeys(name for scheme in fullest_first for name in scheme.names))
         if not any(scheme.contours for scheme in votes):
@@ -172,8 +172,10 @@ def _columns(record: Record, scheme: Scheme, options: ReadOptions) -> slice | li
     if own is scheme or not own.n_points:
         return slice(None)
     (size, contours), (usual_size, usual_contours) = _layout(own), _layout(scheme)
-    if record.match is not Match.ORDER or (set(own.names) == set(scheme.names) and own.names != scheme.names):
-        may_lack = pad or (record.match is Match.SUBSET and not usual_contours)
+    if record.match is not PointPairing.ORDER or (
+        set(own.names) == set(scheme.names) and own.names != scheme.names
+    ):
+        may_lack = pad or (record.match is PointPairing.SUBSET and not usual_contours)
         known = set(own.names) <= set(scheme.names) and (size == usual_size or may_lack)
         return [scheme.index(name) for name in own.names] if known else None
     later = usual_contours[len(contours) :]
@@ -198,7 +200,7 @@ def _ragged(records: list[Record], fits: list[bool], scheme: Scheme, n_dims: int
         fault = "has its points on other curves than the rest"
     others = f", and {listed([records[index].id for index in odd[1:]])} differ too" if odd[1:] else ""
     remedy = f"pass {option('ragged', 'skip')} to leave such specimens out"
-    if first.match is Match.NAME:
+    if first.match is PointPairing.NAME:
         remedy += ", or 'pad' to count absent points as missing"
     elif scheme.contours:
         remedy += ", or curves=False (--no-curves) for the landmarks alone"

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.atomic import replacing
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.progress import report
-from napari_shapemodel.io.atomic import replacing
-from napari_shapemodel.io.columns import COVARIATE, covariate_header
-from napari_shapemodel.io.grid import WORKBOOKS, guarded
 from napari_shapemodel.io.options import Location
+from napari_shapemodel.io.tables.columns import COVARIATE, covariate_header
+from napari_shapemodel.io.tables.grid import WORKBOOKS, guarded
 from napari_shapemodel.shapes.landmarks import Landmarks
 
 _BATCH_CELLS = 100_000

@@ -24,6 +24,8 @@ CHEST_MASKS_URL = (
     "51fca0d0d089b2fa7b0b95f0aed32ebaebd561f2/annotations/all-images-semantic-masks/"
 )
 
+HANDS, VENTRICLE, CHESTS = "Synthetic hands", "Synthetic beating ventricle", "Chest radiographs (download)"
+
 
 def folder() -> Path:
     """Where the synthetic samples are installed."""

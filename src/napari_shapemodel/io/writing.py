@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from napari_shapemodel.base.atomic import replacing, write_text
 from napari_shapemodel.base.errors import InputError, listed, require_choice
 from napari_shapemodel.base.progress import track
-from napari_shapemodel.io import notes
-from napari_shapemodel.io.atomic import replacing, write_text
+from napari_shapemodel.io import metadata
 from napari_shapemodel.io.formats import pts, slicer, table, tps
 from napari_shapemodel.io.options import LAYOUTS, option
 from napari_shapemodel.io.pairing import file_id
@@ -19,7 +19,7 @@ from napari_shapemodel.io.radiograph import natural_key
 from napari_shapemodel.io.records import Record
 from napari_shapemodel.shapes.landmarks import Landmarks
 
-_Renderer = Callable[[Landmarks, int, Path, notes.AxisMap | None], tuple[str, Record]]
+_Renderer = Callable[[Landmarks, int, Path, metadata.AxisMap | None], tuple[str, Record]]
 
 _ONE_SPECIMEN: dict[str, _Renderer] = {".pts": pts.render, ".mrk.json": slicer.render}
 FORMATS = ("tps", "csv", "tsv", "pts", "mrk.json")
@@ -59,7 +59,7 @@ def write_set(shapes: Landmarks, path: Path, file_format: str | None, layout: st
 
 def _write_each(shapes: Landmarks, path: Path, ending: str, single: bool) -> list[Path]:
     """One file a specimen, in a folder called `path`."""
-    maps = notes.axis_maps(shapes, y_up=False)
+    maps = metadata.axis_maps(shapes, y_up=False)
     if maps is None and any(map(os.path.isfile, filter(None, shapes.images))):
         raise InputError(
             f"{path.name}: the points need their images to be turned into {ending} pixels, but not all were "
@@ -75,18 +75,18 @@ def _write_each(shapes: Landmarks, path: Path, ending: str, single: bool) -> lis
         plain.id, image = file_id(file), shapes.images[index]
         if image and image.stem == plain.id and image.absolute().parent == file.absolute().parent:
             plain.image = image.name
-        note = notes.specimen_note(shapes, index, plain, axis_map)
-        note |= {"scheme": notes.scheme_note(shapes.scheme)} if shapes.scheme != plain.scheme else {}
+        note = metadata.specimen_note(shapes, index, plain, axis_map)
+        note |= {"scheme": metadata.scheme_note(shapes.scheme)} if shapes.scheme != plain.scheme else {}
         note |= {"flat": True} if plain.points.shape[1] > shapes.n_dims else {}
         note |= {} if in_order else {"order": index + 1}
         with replacing(file) as target:  # last, so that a note that fails leaves the old pair whole
             target.write(text.encode())
             target.flush()
             if note:
-                write_text(notes.note_path(file), notes.note_text(note))
+                write_text(metadata.note_path(file), metadata.note_text(note))
         if not note:
             with suppress(FileNotFoundError):
-                notes.note_path(file).unlink()
+                metadata.note_path(file).unlink()
     return paths
 
 

@@ -1,1 +1,1 @@
-"""Shape models, and the checks and statistics built on them."""
+"""Shape and appearance models."""

@@ -6,9 +6,9 @@ import numpy as np
 
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError, require_choice
+from napari_shapemodel.base.groups import group_means, observer_effects
 from napari_shapemodel.base.progress import quietly, report
 from napari_shapemodel.models.matching import matched
-from napari_shapemodel.models.subjects import group_means, observer_effects
 from napari_shapemodel.models.weighted import NoiseFit, point_covariances, shrunk
 from napari_shapemodel.shapes.directions import per_point
 from napari_shapemodel.shapes.frame import Frame

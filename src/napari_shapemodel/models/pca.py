@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_shapemodel.base.arrays import Floats
-from napari_shapemodel.shapes.procrustes import blocks
+from napari_shapemodel.base.arrays import Floats, chunks
 
 # Squaring the data leaves rounding noise in eigenvalues below this share of the largest.
 NOISE_FLOOR = 1e-13
@@ -46,7 +45,7 @@ def principal_components(
         modes = (vectors / lengths[:, None]) @ data
         return Components(modes, modes, vectors.T * lengths, values / (n_shapes - 1))
     if overwrite and 2 * len(vectors) > n_features:
-        for rows in blocks(data, 1 << 18):
+        for rows in chunks(data, 1 << 18):
             data[rows, : len(vectors)] = data[rows] @ vectors.T
         scores = data[:, : len(vectors)]
     else:

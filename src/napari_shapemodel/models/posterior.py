@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_shapemodel.base.arrays import Bools, Floats
+from napari_shapemodel.base.arrays import Bools, Floats, chunks
 from napari_shapemodel.base.errors import InputError, SpecimenError
 from napari_shapemodel.models.pca import principal_components
 from napari_shapemodel.shapes.alignment import align
 from napari_shapemodel.shapes.frame import Affine
 from napari_shapemodel.shapes.landmarks import Landmarks
-from napari_shapemodel.shapes.pose import pose_directions, settle_pose
-from napari_shapemodel.shapes.procrustes import blocks, centre, similarity
+from napari_shapemodel.shapes.pose import pose_directions, solve_pose
+from napari_shapemodel.shapes.procrustes import centre, similarity
 from napari_shapemodel.shapes.scheme import Scheme
 
 MAX_MODES = 60
@@ -73,7 +73,7 @@ class ShapePrior:
         _require_pose(stack, known)
         parts = [
             self._condition(stack[rows], errors[rows], known[rows])
-            for rows in blocks(stack, (1 << 20) // len(self._design))
+            for rows in chunks(stack, (1 << 20) // len(self._design))
         ]
         fields = (np.concatenate(field) for field in zip(*parts, strict=True))
         return Posterior(*(field.reshape(given.shape[:-2] + field.shape[1:]) for field in fields))
@@ -101,7 +101,7 @@ class ShapePrior:
         covariance = np.linalg.inv(design @ weighted + np.diag(np.arange(len(design)) >= n_pose))
         gain = covariance @ weighted.swapaxes(1, 2)
         constraints = gain[:, :n_pose].reshape(n_shapes, n_pose, n_points, n_dims)
-        polish = settle_pose(local, self.mean, constraints, Affine.scaling(np.ones((n_shapes, n_dims))), True)
+        polish = solve_pose(local, self.mean, constraints, Affine.scaling(np.ones((n_shapes, n_dims))), True)
         deviation = polish(local) - self.mean
         explained = ((gain @ deviation.reshape(n_shapes, -1, 1))[..., 0] @ design).reshape(given.shape)
 

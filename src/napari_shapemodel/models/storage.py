@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_shapemodel.io import store
+from napari_shapemodel.base import store
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.scheme import Scheme

@@ -9,15 +9,14 @@ import napari
 from qtpy.QtCore import QTimer
 
 from napari_shapemodel.io.radiograph import list_radiographs
-from napari_shapemodel.io.samples import hands
+from napari_shapemodel.io.samples import HANDS, hands
 from napari_shapemodel.models.fitting import fit
-from napari_shapemodel.plugin.annotator import annotator_of
-from napari_shapemodel.plugin.samples import HANDS
-from napari_shapemodel.plugin.widgets.data import DataSection
-from napari_shapemodel.plugin.widgets.dock import Panel
-from napari_shapemodel.plugin.widgets.explore import ExploreSection
-from napari_shapemodel.plugin.widgets.fit import FitSection
-from napari_shapemodel.plugin.widgets.tabs import ANNOTATE
+from napari_shapemodel.plugin.annotate.annotator import annotator_of
+from napari_shapemodel.plugin.dock import Panel
+from napari_shapemodel.plugin.model.explore import ExploreSection
+from napari_shapemodel.plugin.model.fit import FitSection
+from napari_shapemodel.plugin.setup.data import DataSection
+from napari_shapemodel.plugin.tabs import ANNOTATE
 from napari_shapemodel.study.catalogue import study_folder
 
 _PLUGIN = "napari-shapemodel"

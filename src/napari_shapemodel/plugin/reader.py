@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import napari
 
-from napari_shapemodel.api import read
 from napari_shapemodel.plugin.layers.specimen import layer_data
+from napari_shapemodel.workflow.files import read
 
 if TYPE_CHECKING:
     from napari_shapemodel.plugin.session import Session

@@ -6,10 +6,9 @@ import napari
 import numpy as np
 
 from napari_shapemodel.io import samples
+from napari_shapemodel.io.samples import CHESTS, HANDS, VENTRICLE
 from napari_shapemodel.plugin.layers.specimen import layer_data
 from napari_shapemodel.shapes.landmarks import Landmarks
-
-HANDS, VENTRICLE, CHESTS = "Synthetic hands", "Synthetic beating ventricle", "Chest radiographs (download)"
 
 
 def hands() -> list[Any]:
@@ -25,7 +24,7 @@ def chests() -> list[Any]:
     if (viewer := napari.current_viewer()) is None:
         return layer_data(samples.chests(), CHESTS)
     from napari_shapemodel.plugin.launch import show_dock
-    from napari_shapemodel.plugin.widgets.data import DataSection
+    from napari_shapemodel.plugin.setup.data import DataSection
 
     panel = show_dock(viewer)
     panel.section(DataSection).open_sample(CHESTS)

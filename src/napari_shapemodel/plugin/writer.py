@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from napari_shapemodel.api import write
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.io.pairing import file_id
 from napari_shapemodel.io.records import scheme_with_curves
@@ -11,6 +10,7 @@ from napari_shapemodel.plugin.layers.canvas import from_layer
 from napari_shapemodel.plugin.layers.specimen import SHAPES_KEY
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.workflow.files import write
 
 
 def write_layers(path: str, layers: list[tuple[Any, dict[str, Any], str]]) -> list[str]:

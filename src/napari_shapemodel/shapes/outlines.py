@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError, SpecimenError, listed, require_choice
 from napari_shapemodel.base.progress import track
-from napari_shapemodel.shapes.curves import Spline, lengths
+from napari_shapemodel.shapes.contours.curve_sliders import CurveSliders
+from napari_shapemodel.shapes.contours.curves import Spline
+from napari_shapemodel.shapes.contours.outline_matching import match_outlines
+from napari_shapemodel.shapes.contours.sliding import CRITERIA, iterate_sliding
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
-from napari_shapemodel.shapes.matching import match_outlines
 from napari_shapemodel.shapes.scheme import Contour, Scheme
-from napari_shapemodel.shapes.sliding import CRITERIA, settle
-from napari_shapemodel.shapes.tracks import CurveTrack
+from napari_shapemodel.shapes.vectors import lengths
 
 DEFAULT_POINTS = 64
 FEWEST_POINTS = 4
@@ -98,11 +99,11 @@ def corresponding_points(
     factors = aspects * np.where(match.mirrored[:, None], [-1, 1], 1)
     knots[match.mirrored, ..., 0] *= -1
     scheme = _scheme(knots.shape[1], n_points)
-    tracks = [
-        CurveTrack.on(Spline.through(knots[:, part], closed=True), contour, scheme)
+    sliders = [
+        CurveSliders.on(Spline.through(knots[:, part], closed=True), contour, scheme)
         for part, contour in enumerate(scheme.contours)
     ]
-    points = settle(np.hstack([curve.points() for curve in tracks]), tracks, scheme, criterion)
+    points = iterate_sliding(np.hstack([curve.points() for curve in sliders]), sliders, scheme, criterion)
     return Landmarks(
         points / factors[:, None],
         scheme if criterion == "normal" else replace(scheme, kinds=()),

@@ -22,7 +22,7 @@ def row_space(rows: Floats) -> Floats:
     return np.asarray(axes[values > 1e-9 * values[0]])
 
 
-def settle_pose(points: Floats, mean: Floats, constraints: Floats, start: Affine, scaled: bool) -> Affine:
+def solve_pose(points: Floats, mean: Floats, constraints: Floats, start: Affine, scaled: bool) -> Affine:
     """Find the similarities T for which `constraints` . (T(points) - mean) = 0, by Newton's method.
 
     `points` is (n_shapes, n_points, n_dims), and `constraints` is (n_pose, n_points, n_dims) or one such

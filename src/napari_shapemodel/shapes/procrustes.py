@@ -3,12 +3,10 @@
 Dryden and Mardia, *Statistical Shape Analysis*, 2nd edition, 2016, chapters 7 and 8.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_shapemodel.base.arrays import Bools, Floats
+from napari_shapemodel.base.arrays import Bools, Floats, chunks
 from napari_shapemodel.base.progress import report
 from napari_shapemodel.shapes.frame import Affine
 
@@ -95,14 +93,8 @@ def transform_in_place(shapes: Floats, matrices: Floats) -> None:
     if shapes.shape[-1] == 2:
         _as_complex(shapes)[...] *= _as_complex(matrices)[:, :1]
         return
-    for rows in blocks(shapes):
+    for rows in chunks(shapes):
         shapes[rows] = shapes[rows] @ matrices[rows]
-
-
-def blocks(array: NDArray[Any], size: int = 1 << 16) -> list[slice]:
-    """Runs of rows of about `size` numbers, whose temporary copies stay in the processor's cache."""
-    step = max(1, size * len(array) // max(1, array.size))
-    return [slice(start, start + step) for start in range(0, len(array), step)]
 
 
 def similarity(source: Floats, target: Floats, scale: bool = True, weights: Floats | None = None) -> Affine:

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.arrays import Floats, chunks
 from napari_shapemodel.shapes.directions import block_power, per_point
 from napari_shapemodel.shapes.frame import Affine
-from napari_shapemodel.shapes.pose import pose_directions, row_space, settle_pose
+from napari_shapemodel.shapes.pose import pose_directions, row_space, solve_pose
 from napari_shapemodel.shapes.procrustes import (
     best_rotations,
-    blocks,
     centre,
     cross_products,
     transform_in_place,
@@ -112,11 +111,11 @@ class TangentSpace:
             transform_in_place(centred, matrices)
             return Placed(centred, heights, Affine(matrices, -_times(centroids, matrices)), cosines)
         start = Affine(matrices, np.zeros(centroids.shape))
-        pose = settle_pose(centred, self.mean, self._constraints, start, not self.keeps_size)
+        pose = solve_pose(centred, self.mean, self._constraints, start, not self.keeps_size)
         transform_in_place(centred, pose.matrix)
         centred += pose.shift[:, None, :]
         if not self.keeps_size:
-            residuals = (per_point(self.projectors, centred[rows] - self.mean) for rows in blocks(centred))
+            residuals = (per_point(self.projectors, centred[rows] - self.mean) for rows in chunks(centred))
             heights = (1 + np.concatenate([(part**2).sum(axis=(1, 2)) for part in residuals])) ** -0.5
             centred *= heights[:, None, None]
         shifts = (pose.shift - _times(centroids, pose.matrix)) * heights[:, None]
@@ -124,7 +123,7 @@ class TangentSpace:
 
     def flatten(self, placed: Floats, heights: Floats) -> Floats:
         """Turn `placed` points into their coordinates, in place."""
-        for rows in blocks(placed):
+        for rows in chunks(placed):
             placed[rows] -= heights[rows, None, None] * self.mean
             if self.measured is not None:
                 placed[rows] = per_point(self.measured, placed[rows])

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from napari_shapemodel.base.arrays import Bools, Floats, frozen
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.shapes.curves import Spline
+from napari_shapemodel.shapes.contours.curves import Spline
 from napari_shapemodel.study.ledger import Change, Content, updated
 from napari_shapemodel.study.protocol import Protocol, Step
 from napari_shapemodel.study.records import Mark, State, Trace, as_xy

@@ -55,12 +55,12 @@ def finished(catalogue: Catalogue, sitting: str, keep_skipped: bool) -> Selectio
     if 0 < at_detector.total() < len(kept):
         notes.append(f"{calibrations.count(None)} of {len(kept)} images are not calibrated.")
     chosen = {at for at, _ in kept}
-    if twins := [
+    if duplicates := [
         " = ".join(catalogue.ids[at] for at in pair)
         for pair in known_duplicates(catalogue)
         if chosen >= {*pair}
     ]:
-        notes.append(f"Some images are duplicates, and count twice: {listed(twins)}.")
+        notes.append(f"Some images are duplicates, and count twice: {listed(duplicates)}.")
     return Selection(with_true_proportions(catalogue.landmarks(kept)), left_out, notes)
 
 

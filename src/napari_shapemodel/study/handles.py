@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_shapemodel.base.arrays import Floats
-from napari_shapemodel.shapes.curves import Spline, lengths
+from napari_shapemodel.shapes.contours.curves import Spline
+from napari_shapemodel.shapes.vectors import lengths
 from napari_shapemodel.study.annotation import Annotation
 from napari_shapemodel.study.protocol import Step
 

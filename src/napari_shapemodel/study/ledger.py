@@ -17,8 +17,8 @@ from uuid import uuid4
 
 from filelock import FileLock
 
+from napari_shapemodel.base.atomic import replacing
 from napari_shapemodel.base.errors import InputError, SaveError
-from napari_shapemodel.io.atomic import replacing
 
 VERSION = 1
 LOCK_SECONDS = 3

@@ -265,7 +265,7 @@ class Study:
 
     def attach_covariates(self, table: Folder) -> None:
         """Join the columns of a CSV file or workbook to the images, by name."""
-        from napari_shapemodel.io.tables import attach_covariates
+        from napari_shapemodel.io.tables.covariates import attach_covariates
 
         self.apply(attach_covariates(self.landmarks(), table), "Attach covariates")
 

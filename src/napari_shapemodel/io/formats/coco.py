@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_shapemodel.io.options import ReadOptions
 from napari_shapemodel.io.pairing import stem
-from napari_shapemodel.io.records import Match, Record, mark_missing
+from napari_shapemodel.io.records import PointPairing, Record, mark_missing
 from napari_shapemodel.io.text import expecting, refusal
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.scheme import Scheme
@@ -34,7 +34,9 @@ def read(document: dict[str, Any], path: Path, options: ReadOptions) -> list[Rec
             if scheme is None or scheme.n_points != len(points):
                 scheme = Scheme.numbered(len(points))
             name = stem(image) or str(annotation["image_id"])
-            records.append(Record(points, scheme, _FRAME, path, id=name, image=image, match=Match.NAME))
+            records.append(
+                Record(points, scheme, _FRAME, path, id=name, image=image, match=PointPairing.NAME)
+            )
             if len(schemes) > 1:
                 records[-1].covariates["category"] = str(categories[category].get("name", category))
     if not records:

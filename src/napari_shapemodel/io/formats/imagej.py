@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from napari_shapemodel.base.arrays import Floats
-from napari_shapemodel.io.grid import ZIP_ERRORS
 from napari_shapemodel.io.options import ReadOptions
 from napari_shapemodel.io.records import Curve, Record, scheme_with_curves
+from napari_shapemodel.io.tables.grid import ZIP_ERRORS
 from napari_shapemodel.io.text import MAX_BYTES, expecting, read_bytes, refusal
 from napari_shapemodel.shapes.frame import Frame
 

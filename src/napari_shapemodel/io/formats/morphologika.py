@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_shapemodel.io.cells import covariate
-from napari_shapemodel.io.grid import Grid
 from napari_shapemodel.io.options import ReadOptions
 from napari_shapemodel.io.records import Record, mark_missing
+from napari_shapemodel.io.tables.cells import covariate
+from napari_shapemodel.io.tables.grid import Grid
 from napari_shapemodel.io.text import count, filled_lines, point_rows, refusal
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.scheme import Scheme

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.io import notes
+from napari_shapemodel.io import metadata
 from napari_shapemodel.io.options import ReadOptions
 from napari_shapemodel.io.records import Record, mark_missing, scheme_with_curves
 from napari_shapemodel.io.text import count, filled_lines, point_rows, refusal
@@ -40,14 +40,16 @@ def read(text: str, path: Path, options: ReadOptions) -> list[Record]:
     points = point_rows(block, size, path, line)
     mark_missing(points, options.missing)
     record = Record(points, scheme_with_curves(labels if len(labels) == size else size), Frame(), path)
-    notes.apply_note_beside(record, block.split)
+    metadata.apply_note_beside(record, block.split)
     return [record]
 
 
-def render(shapes: Landmarks, index: int, path: Path, axis_map: notes.AxisMap | None) -> tuple[str, Record]:
+def render(
+    shapes: Landmarks, index: int, path: Path, axis_map: metadata.AxisMap | None
+) -> tuple[str, Record]:
     """The text of one specimen, and what reading that text alone would give."""
     if shapes.n_dims != 2:
         raise InputError("A .pts file holds 2D points only; write these as TPS, CSV or .mrk.json.")
-    rows = notes.as_rows(notes.coordinate_tokens(shapes.points[index], axis_map), 2)
+    rows = metadata.as_rows(metadata.coordinate_tokens(shapes.points[index], axis_map), 2)
     plain = Record(shapes.points[index], scheme_with_curves(shapes.n_points), Frame(), path)
     return f"version: 1\nn_points: {shapes.n_points}\n{{\n{rows}}}\n", plain

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.io.cells import is_number, is_numeric, numbers
-from napari_shapemodel.io.columns import SLIDER_HEADERS, plain
 from napari_shapemodel.io.formats.nts import read_matrix
-from napari_shapemodel.io.grid import WORKBOOKS
-from napari_shapemodel.io.tables import read_grid
+from napari_shapemodel.io.tables.cells import is_number, is_numeric, numbers
+from napari_shapemodel.io.tables.columns import SLIDER_HEADERS, plain
+from napari_shapemodel.io.tables.covariates import read_grid
+from napari_shapemodel.io.tables.grid import WORKBOOKS
 from napari_shapemodel.io.text import filled_lines, parse_json, read_text, refusal, with_newlines
 from napari_shapemodel.shapes.scheme import MAX_POINTS, Contour, Kind, Scheme
 

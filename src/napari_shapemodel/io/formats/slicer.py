@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from napari_shapemodel.base.arrays import Floats
-from napari_shapemodel.io import notes
+from napari_shapemodel.io import metadata
 from napari_shapemodel.io.options import ReadOptions
 from napari_shapemodel.io.records import Curve, Record, mark_missing, scheme_with_curves
 from napari_shapemodel.io.text import count, expecting, filled_lines, number, refusal, with_newlines
@@ -74,14 +74,16 @@ def read_markups(document: dict[str, Any], path: Path, options: ReadOptions) -> 
         if (unit := units if isinstance(units, str) else str(units[0])) != "mm":
             record.frame = Frame(unit=unit, axes=record.frame.axes)
     written = [point.get("position", "000") for markup in lists + curves for point in markup["controlPoints"]]
-    notes.apply_note_beside(record, lambda: [str(value) for position in written for value in position])
+    metadata.apply_note_beside(record, lambda: [str(value) for position in written for value in position])
     return [record]
 
 
-def render(shapes: Landmarks, index: int, path: Path, axis_map: notes.AxisMap | None) -> tuple[str, Record]:
+def render(
+    shapes: Landmarks, index: int, path: Path, axis_map: metadata.AxisMap | None
+) -> tuple[str, Record]:
     """The text of one specimen, and what reading that text alone would give. 2D points get z = 0."""
-    tokens = notes.coordinate_tokens(shapes.points[index], axis_map, missing="0")
-    rows = notes.as_rows(tokens, shapes.n_dims).splitlines()
+    tokens = metadata.coordinate_tokens(shapes.points[index], axis_map, missing="0")
+    rows = metadata.as_rows(tokens, shapes.n_dims).splitlines()
     absent = np.isnan(shapes.points[index]).any(axis=1)
     points = ",\n".join(
         f'{{"id": "{place + 1}", "label": {json.dumps(name)}, '

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from napari_shapemodel.io.options import ReadOptions
-from napari_shapemodel.io.records import Curve, Match, Record, mark_missing, scheme_with_curves
+from napari_shapemodel.io.records import Curve, PointPairing, Record, mark_missing, scheme_with_curves
 from napari_shapemodel.io.text import count, number, point_rows, refusal
 from napari_shapemodel.shapes.frame import Frame
 
@@ -44,7 +44,9 @@ def read(text: str, path: Path, options: ReadOptions) -> list[Record]:
     scale = number(_value(text, "scaling"), path, None) if in_pixels else np.nan
     unit = _value(text, "scaling.units").replace("NA", "")
     frame = Frame(unit="px", scale_unit=unit) if in_pixels else Frame(unit=unit)
-    return [Record(points, scheme, frame, path, scale=scale if scale > 0 else np.nan, match=Match.SUBSET)]
+    return [
+        Record(points, scheme, frame, path, scale=scale if scale > 0 else np.nan, match=PointPairing.SUBSET)
+    ]
 
 
 def _element(text: str, name: str) -> tuple[int, int]:

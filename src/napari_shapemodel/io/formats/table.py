@@ -10,15 +10,15 @@ import numpy as np
 
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError, listed
-from napari_shapemodel.io import notes
-from napari_shapemodel.io.cells import covariate, factorised, numbers, texts
-from napari_shapemodel.io.columns import COVARIATE, UNIT_WORDS, Columns, protocol_order
+from napari_shapemodel.io import metadata
 from napari_shapemodel.io.formats.layouts import interpret
-from napari_shapemodel.io.grid import Grid, text_grid, unguarded, workbook_grids
 from napari_shapemodel.io.options import ReadOptions, option
 from napari_shapemodel.io.pairing import last_part, stem, written_name
-from napari_shapemodel.io.records import Match, Record, mark_missing
+from napari_shapemodel.io.records import PointPairing, Record, mark_missing
 from napari_shapemodel.io.results import long_columns, specimen_columns, write_table
+from napari_shapemodel.io.tables.cells import covariate, factorised, numbers, texts
+from napari_shapemodel.io.tables.columns import COVARIATE, UNIT_WORDS, Columns, protocol_order
+from napari_shapemodel.io.tables.grid import Grid, text_grid, unguarded, workbook_grids
 from napari_shapemodel.io.text import expecting, parse_json, refusal
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import OBSERVER, SITTING, Landmarks
@@ -68,7 +68,7 @@ def _records(columns: Columns, body: Grid, options: ReadOptions) -> list[Record]
             problem = "a point has only some of its coordinates; fill them in, or leave them all empty"
             raise refusal(body.path, body.lines[moved.argmax()], problem)
         scheme = Scheme(tuple(columns.points))
-        records = [Record(shape, scheme, Frame(), body.path, match=Match.NAME) for shape in points]
+        records = [Record(shape, scheme, Frame(), body.path, match=PointPairing.NAME) for shape in points]
         _describe(records, columns, body, columns.others, options)
         return records
     groups, found = zip(*_long_shapes(columns, body, points[:, 0]), strict=True)
@@ -106,7 +106,7 @@ def _long_shapes(columns: Columns, body: Grid, points: Floats) -> Iterator[tuple
         if key not in schemes:
             own = tuple(unguarded(names[point]) for point in point_of[rows]) if names else ()
             schemes[key] = Scheme(own) if names else Scheme.numbered(len(rows))
-        match = Match.NAME if names else Match.ORDER
+        match = PointPairing.NAME if names else PointPairing.ORDER
         yield rows, Record(points[rows], schemes[key], Frame(), body.path, match=match)
 
 
@@ -218,7 +218,7 @@ def _scales(columns: Columns, rows: Grid, n_dims: int, options: ReadOptions) -> 
 
 def _apply_scheme(records: list[Record], stored: str, path: Path) -> None:
     with expecting("as a scheme", path):
-        scheme = notes.noted_scheme(parse_json(stored, path))
+        scheme = metadata.noted_scheme(parse_json(stored, path))
     orders: dict[int, list[int] | None] = {}
     for record in records:
         own = record.scheme
@@ -247,7 +247,7 @@ def write(shapes: Landmarks, path: Path, layout: str) -> None:
         columns = per_shape | ending
     if shapes.scheme != Scheme(tuple(protocol_order(names))):
         columns["scheme"] = np.full(len(columns["specimen"]), "", dtype=object)
-        columns["scheme"][0] = notes.note_text(notes.scheme_note(shapes.scheme))
+        columns["scheme"][0] = metadata.note_text(metadata.scheme_note(shapes.scheme))
     write_table(path, columns)
 
 

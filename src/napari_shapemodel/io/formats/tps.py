@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.progress import report, track
-from napari_shapemodel.io import notes
+from napari_shapemodel.io import metadata
 from napari_shapemodel.io.options import ReadOptions
 from napari_shapemodel.io.pairing import last_part, stem, written_name
 from napari_shapemodel.io.records import Curve, Record, mark_missing, scheme_with_curves
@@ -90,7 +90,7 @@ def _drafts(text: str, path: Path) -> Iterator[_Draft]:
     yield draft
 
 
-def _record(draft: _Draft, path: Path, options: ReadOptions) -> tuple[Record, notes.Note | None]:
+def _record(draft: _Draft, path: Path, options: ReadOptions) -> tuple[Record, metadata.Note | None]:
     def value(key: str) -> tuple[str, int]:
         return draft.values.get(key, ("", draft.line))
 
@@ -125,7 +125,7 @@ def _record(draft: _Draft, path: Path, options: ReadOptions) -> tuple[Record, no
         record.covariates[name] = number(text, path, draft.line) if numeric else text
     if note is not None:
         rows = (row for block, _ in blocks for row in block.split("\n"))
-        notes.apply_note(record, note, lambda: [token for row in rows for token in _plain_numbers(row)])
+        metadata.apply_note(record, note, lambda: [token for row in rows for token in _plain_numbers(row)])
     return record, note
 
 
@@ -145,12 +145,12 @@ def write(shapes: Landmarks, path: Path) -> Iterator[str]:
     n_fixed = scheme.n_points - sum(curve.length for curve in curves)
     if n_fixed < 1 or scheme_with_curves(n_fixed, curves) != scheme:
         n_fixed, curves = scheme.n_points, ()
-    maps = notes.axis_maps(shapes, y_up=True)
+    maps = metadata.axis_maps(shapes, y_up=True)
     for index in track(range(len(shapes)), "Writing"):
         points, axis_map = shapes.points[index], maps[index] if maps else None
         factors, shifts = np.transpose(axis_map) if axis_map else (np.ones(n_dims), 0)
         unmarked = (abs(points * factors + shifts - _MISSING) < 1e-9).all(axis=1).any()
-        tokens = notes.coordinate_tokens(points, axis_map, "nan" if unmarked else "-1")
+        tokens = metadata.coordinate_tokens(points, axis_map, "nan" if unmarked else "-1")
         plain = Record(points, scheme, _FRAMES[n_dims], path)
         plain.id = _plain_id(" ".join(shapes.ids[index].split())) or str(index + 1)
         # Without the map, a program that showed the image would put the points in the wrong place.
@@ -158,28 +158,30 @@ def write(shapes: Landmarks, path: Path) -> Iterator[str]:
         scales = (1.0 if shapes.frame.unit == "mm" and axis_map else shapes.scales[index]) / abs(factors)
         if scales.min() == scales.max() and shapes.frame.scale_unit != "px":
             plain.scale = float(scales[0])
-        note = notes.specimen_note(shapes, index, plain, axis_map) | ({"unmarked": True} if unmarked else {})
+        note = metadata.specimen_note(shapes, index, plain, axis_map) | (
+            {"unmarked": True} if unmarked else {}
+        )
         if index == 0 and scheme != scheme_with_curves(n_fixed, curves):
-            note["scheme"] = notes.scheme_note(scheme)
+            note["scheme"] = metadata.scheme_note(scheme)
         yield _rows(tokens, n_fixed, curves, n_dims) + _keys(plain, note)
 
 
 def _rows(tokens: list[str], n_fixed: int, curves: tuple[Curve, ...], n_dims: int) -> str:
     start = n_fixed * n_dims
-    text = f"LM{'3' * (n_dims == 3)}={n_fixed}\n{notes.as_rows(tokens[:start], n_dims)}"
+    text = f"LM{'3' * (n_dims == 3)}={n_fixed}\n{metadata.as_rows(tokens[:start], n_dims)}"
     text += f"CURVES={len(curves)}\n" * bool(curves)
     for curve in curves:
         end = start + curve.length * n_dims
-        text += f"POINTS={curve.length}\n{notes.as_rows(tokens[start:end], n_dims)}"
+        text += f"POINTS={curve.length}\n{metadata.as_rows(tokens[start:end], n_dims)}"
         start = end
     return text
 
 
-def _keys(plain: Record, note: notes.Note) -> str:
+def _keys(plain: Record, note: metadata.Note) -> str:
     values = {
         "IMAGE": plain.image,
         "ID": plain.id,
-        "SCALE": notes.coordinate_tokens(np.array([plain.scale]), None, "")[0],
-        "COMMENT": _NOTE + notes.note_text(note) if note else "",
+        "SCALE": metadata.coordinate_tokens(np.array([plain.scale]), None, "")[0],
+        "COMMENT": _NOTE + metadata.note_text(note) if note else "",
     }
     return "".join(f"{key}={value}\n" for key, value in values.items() if value)

@@ -17,7 +17,7 @@ from PIL import ImageColor
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.io.radiograph import Radiograph
-from napari_shapemodel.plugin.layers.marks import Mark, mesh
+from napari_shapemodel.plugin.layers.glyphs import Glyph, mesh
 
 RADIOGRAPH = "Radiograph"
 _PLACEMENT = ("scale", "units", "translate", "rotate", "affine")
@@ -51,7 +51,7 @@ class Canvas:
         self._soon = soon
         self.radiograph: Radiograph | None = None
         self._layers: dict[str, Layer] = {}
-        self._drawings: dict[str, Sequence[Mark]] = {}
+        self._drawings: dict[str, Sequence[Glyph]] = {}
         self._hidden: set[str] = set()
         self._used: set[str] = set()
         self._n_dims = 2
@@ -157,7 +157,7 @@ class Canvas:
                 layer.contrast_limits = window
         self.radiograph = radiograph
 
-    def draw(self, name: str, *marks: Mark) -> None:
+    def draw(self, name: str, *marks: Glyph) -> None:
         """Replace what the layer called `name` shows. One layer can hold many marks, the last on top."""
         if not any(np.isfinite(mark.strokes).all(axis=(1, 2)).any() for mark in marks):
             self.hide(name)

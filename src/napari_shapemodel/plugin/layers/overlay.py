@@ -7,7 +7,7 @@ import numpy as np
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.figures.palette import GREY, INK, ORANGE, PINK, SKY, VERMILION, YELLOW
 from napari_shapemodel.models.deformation import Deformation
-from napari_shapemodel.plugin.layers import marks
+from napari_shapemodel.plugin.layers import glyphs
 from napari_shapemodel.shapes.frame import Affine
 
 OVERLAY = "Shape model"
@@ -37,28 +37,28 @@ class Overlay:
         self._to_canvas, self._scheme = to_canvas, deformation.model.scheme
         fan = to_canvas(deformation.along(style.mode, [-style.reach, 0, style.reach], style.from_specimen))
         self._start = fan[1]
-        self._fixed: list[marks.Mark] = []
+        self._fixed: list[glyphs.Glyph] = []
         if style.fan:
             middle = GREY if style.on_pale else "#ffffff"
-            self._fixed.append(marks.path(fan[:, self._scheme.isolated].swapaxes(0, 1), middle + "a0", 1))
+            self._fixed.append(glyphs.path(fan[:, self._scheme.isolated].swapaxes(0, 1), middle + "a0", 1))
             for points, colour in zip(fan, (SKY, middle, ORANGE), strict=True):
-                self._fixed += marks.outline(points, self._scheme, colour, 1.8)
+                self._fixed += glyphs.outline(points, self._scheme, colour, 1.8)
         if style.errors and (noise := deformation.model.noise) is not None:
             centres = to_canvas(deformation.points)
             blocks = deformation.pose.then(to_canvas).covariances(noise)
             misfit = deformation.chi_squared.per_point[0] > _MISFIT
             for chosen, colour, width in ((~misfit, PINK, 1.5), (misfit, VERMILION, 3)):
                 self._fixed.append(
-                    marks.ellipses(centres[chosen], blocks[chosen], colour, _ELLIPSE_SDS, width)
+                    glyphs.ellipses(centres[chosen], blocks[chosen], colour, _ELLIPSE_SDS, width)
                 )
 
-    def around(self, instance: Floats) -> list[marks.Mark]:
+    def around(self, instance: Floats) -> list[glyphs.Glyph]:
         """Everything to draw for an (n_points, n_dims) `instance` in the specimen's numbers."""
         points, drawn = self._to_canvas(instance), list(self._fixed)
-        outline = marks.outline(points, self._scheme, INK if self.style.on_pale else YELLOW, 2.2)
+        outline = glyphs.outline(points, self._scheme, INK if self.style.on_pale else YELLOW, 2.2)
         if self.style.arrows:
             step = int(np.ceil(len(points) / _MOST_ARROWS))
-            drawn.append(marks.arrows(self._start[::step], points[::step], VERMILION, 2))
+            drawn.append(glyphs.arrows(self._start[::step], points[::step], VERMILION, 2))
         if points.shape[1] == 3 or self.style.on_pale:
             return drawn + outline
         # A dark rim keeps the line visible on bright bone.

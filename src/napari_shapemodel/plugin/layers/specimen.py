@@ -10,7 +10,7 @@ from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.figures.palette import PINK, VERMILION
 from napari_shapemodel.io.radiograph import Radiograph, read_radiograph
-from napari_shapemodel.plugin.layers import marks
+from napari_shapemodel.plugin.layers import glyphs
 from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH, from_layer, image_style, placement, to_layer
 from napari_shapemodel.shapes.frame import Affine
 from napari_shapemodel.shapes.landmarks import Landmarks
@@ -130,12 +130,12 @@ class SpecimenView:
         shapes, index, to_canvas = session.shapes, session.index, session.to_canvas
         assert shapes is not None and to_canvas is not None
         whole = to_canvas(shapes.points[index])
-        drawn = [marks.dots(whole[shapes.estimated[index]], PINK + "a0", 14)]
+        drawn = [glyphs.dots(whole[shapes.estimated[index]], PINK + "a0", 14)]
         if session.model is None:  # else the model's outline lies here, and two would blur each other
             starts, ends = whole[shapes.scheme.neighbours.T]
-            drawn.append(marks.lines(starts, ends, _COLOUR, 1.5))
+            drawn.append(glyphs.lines(starts, ends, _COLOUR, 1.5))
         if self._ringed is not None:
-            drawn.append(marks.dots(whole[[self._ringed]], VERMILION + "b0", 26))
+            drawn.append(glyphs.dots(whole[[self._ringed]], VERMILION + "b0", 26))
         session.canvas.draw(_OUTLINE, *drawn)
         points, names = _placed(shapes, index, to_canvas)
         style = _point_style(points, shapes.scheme)

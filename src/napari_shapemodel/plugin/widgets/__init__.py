@@ -1,1 +1,1 @@
-"""The panel and its sections."""
+"""The parts that every section of the panel is made of."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from qtpy.QtWidgets import QAbstractItemView, QTableWidget, QTableWidgetItem
 
-from napari_shapemodel.figures.cells import cell_text
+from napari_shapemodel.base.text import cell_text
 
 MOST_ROWS = 300
 _ROW_HEIGHT = 20

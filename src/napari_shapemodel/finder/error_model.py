@@ -1,0 +1,110 @@
+"""What cross-validation says about a finder's errors, turned into covariances and doubt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.threads import in_threads
+from napari_shapemodel.finder.locator import Fit, Locator, SearchRun
+from napari_shapemodel.finder.prior import outer
+from napari_shapemodel.finder.pyramid import as_pairs
+from napari_shapemodel.finder.training import TrainingSet, even_sample
+
+_MOST_CHECKED = 60
+_CHI_SQUARED_90 = -2 * np.log(0.1)
+_POOLED_IMAGES = 3  # how many images' worth of the other points' errors each point's covariance takes
+# Until there is an image to leave out:
+_ASSUMED_ERROR = 0.04  # radii
+_ASSUMED_MATCH = 0.6
+_POOREST_MATCH = 0.5  # a finder that does worse on its own images is in doubt about all
+_DOUBTFUL_MATCH, _MATCH_WIDTH = 0.76, 0.08  # as shares of the typical match
+_LOST_ERROR = 0.4  # radii
+_DOUBTFUL_ERROR = 1.6  # times a typical point's
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorModel:
+    """How a finder did on training images that it had not learnt from.
+
+    Attributes
+    ----------
+    covariances : (n_points, 2, 2)
+        In each point's own frame, at its usual strain.
+    strains : (n_points,)
+        The usual value of `_strain`.
+    match
+        The median `Fit.match`.
+    error, unit
+        The mean distance from the true points, in "mm" or "px"; NaN if nothing could be left out.
+    """
+
+    covariances: Floats
+    strains: Floats
+    match: float
+    error: float
+    unit: str
+
+    def doubt(self, fit: Fit) -> float:
+        share = fit.match / max(self.match, _POOREST_MATCH)
+        return float(1 / (1 + np.exp((share - _DOUBTFUL_MATCH) / _MATCH_WIDTH)))
+
+    def errors(self, fit: Fit) -> Floats:
+        """(n_points, 2, 2) The covariances for one fit, in each point's own frame."""
+        scales = np.exp(2 * (_strain(fit) - self.strains))
+        lost = (_LOST_ERROR * self.doubt(fit) ** 3) ** 2
+        return np.asarray(self.covariances * scales[:, None, None] + lost * np.eye(2))
+
+    def point_doubts(self, errors: Floats) -> Floats:
+        variances = np.einsum("nii->n", errors)
+        usual = np.median(np.einsum("nii->n", self.covariances))
+        return np.asarray(variances / (variances + _DOUBTFUL_ERROR**2 * usual))
+
+
+def fit_error_model(training: TrainingSet, locators: Sequence[Locator]) -> ErrorModel:
+    """Search training images from scratch, each with the locator that left it out."""
+    n_images, n_points = len(training.examples), len(training.columns)
+    if training.examples[-1].fold == 0:
+        assumed = np.tile(_ASSUMED_ERROR**2 * np.eye(2), (n_points, 1, 1))
+        return ErrorModel(assumed, np.full(n_points, -0.55), _ASSUMED_MATCH, np.nan, "px")
+    rows = even_sample(n_images, _MOST_CHECKED)
+    examples = [training.examples[row] for row in rows]
+
+    def search(row: int) -> Fit:
+        return SearchRun(locators[training.examples[row].fold], training.pyramid(row)).unaided
+
+    fits = in_threads(search, rows.tolist(), "Cross-validating")
+    placed = np.array([example.placed for example in examples])
+    misses = np.array([example.points - fit.points for example, fit in zip(examples, fits, strict=True)])
+    strains = np.array([_strain(fit) for fit in fits])
+    axes = np.array([training.prior.axes(fit.points) for fit in fits])
+    errors = np.where(placed, misses / axes / np.exp(strains - strains.mean(axis=0)), 0)
+
+    # One lost image must not set the size of every ellipse.
+    lengths = np.abs(errors) + 1e-12
+    most = 3 * np.maximum(np.median(lengths, axis=0), np.median(lengths[placed]))
+    products = outer(errors * np.minimum(1, most / lengths))
+    pooled = (np.einsum("enii->", products) / (2 * placed.sum()) + 1e-8) * np.eye(2)
+    total = products.sum(axis=0) + _POOLED_IMAGES * pooled
+    counts = placed.sum(axis=0)[:, None, None] + _POOLED_IMAGES
+    # Scale so that 90% of the errors fall in the 90% ellipse made from the other images' errors.
+    precisions = np.linalg.inv((total - products) / (counts - 1))
+    squares = np.einsum("eni,enij,enj->en", as_pairs(errors), precisions, as_pairs(errors))
+    scale = max(np.quantile(squares[placed], 0.9) / _CHI_SQUARED_90, 0.1)
+
+    millimetres = training.millimetres[rows, None]
+    calibrated = not np.isnan(millimetres).any()
+    distances = np.abs(misses) * (millimetres if calibrated else 1)
+    return ErrorModel(
+        scale * total / counts,
+        strains.mean(axis=0),
+        float(np.median([fit.match for fit in fits])),
+        float(distances[placed].mean()),
+        "mm" if calibrated else "px",
+    )
+
+
+def _strain(fit: Fit) -> Floats:
+    """(n_points,) The logarithm of the factor by which the signs of a poor fit predict a larger error."""
+    return np.asarray(0.35 * np.log(fit.dispersion + 0.05) - 0.6 * fit.match_scores)

@@ -1,0 +1,230 @@
+"""Finders: trained on annotated radiographs, they place the points on new ones."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from operator import index as as_index
+from os import PathLike
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_shapemodel.base.arrays import Floats, Ints
+from napari_shapemodel.base.errors import InputError, require_choice
+from napari_shapemodel.base.threads import plain_blas
+from napari_shapemodel.finder.asm import ActiveShape
+from napari_shapemodel.finder.error_model import ErrorModel, fit_error_model
+from napari_shapemodel.finder.kernels import Complexes
+from napari_shapemodel.finder.locator import Fit, Locator, SearchRun
+from napari_shapemodel.finder.prior import turned
+from napari_shapemodel.finder.proposal import DOUBTFUL, Proposal
+from napari_shapemodel.finder.pyramid import ImageSource, Pyramid
+from napari_shapemodel.finder.training import TrainingSet
+from napari_shapemodel.models.model import ShapeModel
+from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
+from napari_shapemodel.shapes.scheme import Scheme
+
+METHODS = ("cascade", "asm")
+
+Pins = Mapping[int, ArrayLike] | Mapping[str, ArrayLike]
+"""(x, y) in pixels, by a point's index or name."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Finder:
+    """Made by `train_finder` or `load_finder`. Several threads may use one at once.
+
+    Attributes
+    ----------
+    n_images
+        How many images it learnt from.
+    columns
+        The indices of the points that it seeks: not derived ones, nor those that no training image had.
+    sides
+        The values of `mirrored` among the training images.
+    """
+
+    scheme: Scheme
+    n_images: int
+    columns: Ints
+    sides: tuple[bool, ...]
+    locator: Locator
+    error_model: ErrorModel
+
+    def __repr__(self) -> str:
+        return f"<Finder: {self.method}, {self.scheme.n_points} points from {self.n_images} images>"
+
+    @property
+    def method(self) -> str:
+        return "asm" if isinstance(self.locator.refiner, ActiveShape) else "cascade"
+
+    @property
+    def error(self) -> float:
+        """The mean distance from the true points, in `error_unit`, on training images that were left out."""
+        return self.error_model.error
+
+    @property
+    def error_unit(self) -> str:
+        """ "mm" if the training images were calibrated, otherwise "px"."""
+        return self.error_model.unit
+
+    @property
+    def summary(self) -> str:
+        learnt = f"Learnt from {self.n_images} image{'s' * (self.n_images != 1)}."
+        if np.isnan(self.error):
+            return f"{learnt} It takes images of two subjects to measure the error."
+        return (
+            f"{learnt} Cross-validated error {self.error:.{1 if self.error >= 10 else 2}f} {self.error_unit}."
+        )
+
+    def find(
+        self,
+        image: ImageSource,
+        pinned: Pins | None = None,
+        *,
+        mirrored: bool | None = None,
+        start: ArrayLike | None = None,
+    ) -> Proposal:
+        """Place the points on an image: a path, a radiograph or a (rows, columns) array.
+
+        Parameters
+        ----------
+        pinned
+            Points that stay exactly where they are and pull the rest.
+        mirrored
+            Whether the image shows the other side. By default each side that was trained on is tried.
+        start : (n_points, 2)
+            A rough position, NaN where unknown, to refine instead of searching the whole image.
+        """
+        search = self.search(image, mirrored)
+        return search.propose(pinned) if start is None else search.iterations(start, pinned)[-1]
+
+    def search(self, image: ImageSource, mirrored: bool | None = None) -> "Search":
+        """Take up one image, to refit it quickly as the pins change, or to follow the iterations."""
+        return Search(self, Pyramid.of(image), self.sides if mirrored is None else (mirrored,))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the finder to `path`, an .npz file. It holds no image, file name or specimen id."""
+        from napari_shapemodel.finder.storage import save_finder
+
+        save_finder(self, path)
+
+
+class Search:
+    """A finder at work on one image."""
+
+    def __init__(self, finder: Finder, pyramid: Pyramid, sides: Iterable[bool]) -> None:
+        self.finder = finder
+        self._runs = [SearchRun(finder.locator, pyramid.sided(side)) for side in sides]
+
+    def propose(self, pinned: Pins | None = None) -> Proposal:
+        """The same as `Finder.find`; only the first call searches the whole image."""
+        pins = self._pins(pinned)
+        with plain_blas():
+            return self._proposal(self._run, self._run.fit(self._sought(self._run, pins)), pins)
+
+    def iterations(self, start: ArrayLike, pinned: Pins | None = None) -> list[Proposal]:
+        """The proposal after each iteration from `start`, (n_points, 2) with NaN where unknown."""
+        pins, rough = self._pins(pinned), np.asarray(start, dtype=float)
+        if rough.shape != pins.shape or not self._is_near(rough[~np.isnan(rough)]):
+            raise InputError(
+                f"The start is not {len(pins)} points on the image; give (x, y) in pixels for each."
+            )
+        with plain_blas():
+            results = [
+                (run, run.fits(self._sought(run, rough), self._sought(run, pins))) for run in self._runs
+            ]
+        run, fits = max(results, key=lambda result: result[1][-1].match)
+        return [self._proposal(run, fit, pins) for fit in fits]
+
+    @cached_property
+    def _run(self) -> SearchRun:
+        """The side and the rotations that fit best. Unusual rotations must beat doubt to be believed."""
+        doubt, locator = self.finder.error_model.doubt, self.finder.locator
+        best = max(self._runs, key=lambda run: run.unaided.match)
+        if doubt(best.unaided) < DOUBTFUL or locator.detector.usual.all():
+            return best
+        others = (SearchRun(locator, run.pyramid, usual_rotations=False) for run in self._runs)
+        other = max(others, key=lambda run: run.unaided.match)
+        return other if doubt(other.unaided) < DOUBTFUL / 2 else best
+
+    def _pins(self, pinned: Pins | None) -> Floats:
+        scheme = self.finder.scheme
+        pins = np.full((scheme.n_points, 2), np.nan)
+        for point, place in (pinned or {}).items():
+            try:
+                index = (
+                    scheme.index(point) if isinstance(point, str) else range(len(pins)).index(as_index(point))
+                )
+                pins[index] = np.reshape(place, 2)
+            except (TypeError, ValueError) as error:
+                raise InputError(
+                    f"Cannot pin {point!r}; give a name or an index from 0 to {len(pins) - 1}, and (x, y)."
+                ) from error
+            if not self._is_near(pins[index]):
+                raise InputError(
+                    f"Point {scheme.names[index]!r} is pinned off the image; give (x, y) in pixels."
+                )
+        return pins
+
+    def _is_near(self, coordinates: Floats) -> bool:
+        return bool((np.abs(coordinates) < 3 * max(self._runs[0].pyramid.halvings[0].shape)).all())
+
+    def _sought(self, run: SearchRun, points: Floats) -> Complexes:
+        return run.pyramid.from_pixels(points[self.finder.columns])
+
+    def _proposal(self, run: SearchRun, fit: Fit, pins: Floats) -> Proposal:
+        finder, stretch = self.finder, run.pyramid.stretch
+        scheme, columns, errors = finder.scheme, finder.columns, finder.error_model.errors(fit)
+        points, covariances = np.full(pins.shape, np.nan), np.full((len(pins), 2, 2), np.nan)
+        doubts, pinned = np.zeros(len(pins)), ~np.isnan(pins[:, 0])
+        points[columns] = run.pyramid.to_pixels(fit.points)
+        covariances[columns] = turned(errors, finder.locator.prior.axes(fit.points)) / np.outer(
+            stretch, stretch
+        )
+        doubts[columns] = finder.error_model.point_doubts(errors)
+        points[pinned], covariances[pinned] = pins[pinned], 0
+        points = scheme.add_derived(scheme.drop_derived(points))
+        covariances = scheme.add_derived_noise(covariances[scheme.independent])
+        points[pinned], covariances[pinned], doubts[pinned] = pins[pinned], 0, 0
+        return Proposal(points, covariances, finder.error_model.doubt(fit), doubts, run.pyramid.mirrored)
+
+
+def train_finder(
+    images: Iterable[ImageSource | None],
+    shapes: Landmarks | ArrayLike,
+    method: str = "cascade",
+    *,
+    model: ShapeModel | None = None,
+) -> Finder:
+    """Learn to place the points of `shapes`, and cross-validate the result.
+
+    Parameters
+    ----------
+    images
+        One path, radiograph or (rows, columns) array a shape, such as `shapes.images`.
+    shapes
+        Landmarks in any frame, or (n_shapes, n_points, 2) in pixels. Points that are NaN or estimated are
+        not learnt from, nor is a shape with fewer than three others.
+    method
+        "cascade", or "asm" for the Active Shape Model, which needs contours.
+    model
+        The shape model that constrains the search. By default one is learnt from `shapes`.
+    """
+    require_choice("finder method", method, METHODS)
+    if isinstance(images, str | PathLike):
+        raise InputError(f"{images} is one path; give a list with one image a shape.")
+    shapes = as_landmarks(shapes)
+    with plain_blas():
+        training = TrainingSet.of(list(images), shapes)
+        locators = training.locators(method, model)
+        error_model = fit_error_model(training, locators)
+    sides = tuple(sorted(set(training.mirrored)))
+    return Finder(shapes.scheme, len(training.examples), training.columns, sides, locators[-1], error_model)
+
+
+def load_finder(path: str | PathLike[str]) -> Finder:
+    """Read a finder that `Finder.save` wrote."""
+    from napari_shapemodel.finder.storage import read_finder
+
+    return read_finder(path)

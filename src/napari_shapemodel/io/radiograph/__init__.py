@@ -1,0 +1,5 @@
+"""Radiographs from DICOM, PNG, JPEG, BMP and TIFF files."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,12 @@
+from .files import PICTURE_SUFFIXES as PICTURE_SUFFIXES
+from .files import SUFFIXES as SUFFIXES
+from .files import as_radiograph as as_radiograph
+from .files import image_shape as image_shape
+from .files import list_radiographs as list_radiographs
+from .files import natural_key as natural_key
+from .files import read_header as read_header
+from .files import read_radiograph as read_radiograph
+from .header import DETECTOR as DETECTOR
+from .header import Header as Header
+from .header import Radiograph as Radiograph
+from .header import full_window as full_window

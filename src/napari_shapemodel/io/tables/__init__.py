@@ -1,0 +1,1 @@
+"""The cells, columns and covariates of tables."""

@@ -1,0 +1,1 @@
+"""Relating shape to covariates."""

@@ -1,0 +1,19 @@
+"""The sections of the Annotate tab."""
+
+from napari_shapemodel.plugin.annotate.sections.calibration import CalibrationSection
+from napari_shapemodel.plugin.annotate.sections.exchange import ExchangeSection
+from napari_shapemodel.plugin.annotate.sections.images import ImagesSection
+from napari_shapemodel.plugin.annotate.sections.points import KeysSection, PointsSection
+from napari_shapemodel.plugin.annotate.sections.scheme import SchemeSection
+from napari_shapemodel.plugin.annotate.sections.study import StudySection
+
+SECTIONS = (
+    StudySection,
+    PointsSection,
+    ImagesSection,
+    KeysSection,
+    SchemeSection,
+    CalibrationSection,
+    ExchangeSection,
+)
+N_OPEN = 4

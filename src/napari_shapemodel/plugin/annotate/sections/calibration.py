@@ -1,0 +1,82 @@
+"""An image's pixel size and side."""
+
+from functools import partial
+
+from qtpy.QtWidgets import QDoubleSpinBox
+
+from napari_shapemodel.plugin.annotate.sections.base import AnnotateSection
+from napari_shapemodel.plugin.annotate.tools import Tool
+from napari_shapemodel.study.records import SIDES, Calibration
+
+
+class CalibrationSection(AnnotateSection):
+    title = "Calibration and side"
+
+    def build(self) -> None:
+        annotator = self.annotator
+        self._calibration: Calibration | None = None
+        self.state = self.note()
+        self.spacing = self._millimetres("The size of one pixel.", 0.1, decimals=5)
+        self.set_spacing = self.command("Set", "Give this image that pixel size.", self._set_spacing)
+        self.add(self.spacing, self.set_spacing, label="Pixel, mm")
+        self.length = self._millimetres("The true length of a ruler or marker on the image.", 10, decimals=2)
+        self.length.valueChanged.connect(partial(setattr, annotator.actions, "ruler_length"))
+        self.measure = self.command(
+            "Measure",
+            "Calibrate this image by clicking the ruler's two ends.",
+            partial(annotator.use, Tool.RULER),
+        )
+        self.add(self.length, self.measure, label="Ruler, mm")
+        self.spread = self.command(
+            "Use for uncalibrated images",
+            "Give this image's pixel size to every image that has none.",
+            self._spread,
+            lambda: (
+                None if annotator.study.calibration(annotator.position) else "Calibrate this image first."
+            ),
+        )
+        self.append(self.spread)
+        self.side = self.choice(
+            SIDES,
+            "Left images are mirrored for analysis, so both sides fit one model.",
+            annotator.actions.set_side,
+        )
+        self.all_sides = self.command("Use for all", "Give every image this side.", self._set_all_sides)
+        self.add(self.side, self.all_sides, label="Side")
+
+    def refresh(self) -> None:
+        annotator = self.annotator
+        if annotator.is_open:
+            calibration = annotator.study.calibration(annotator.position)
+            self.state.say(f"This image: {calibration or 'not calibrated'}.")
+            if calibration is not None and calibration != self._calibration:
+                self.spacing.setValue(calibration.spacing[0])
+            self._calibration = calibration
+            self.side.setCurrentText(annotator.study.side(annotator.position))
+        else:
+            self.state.say("")
+
+    def _millimetres(self, tip: str, value: float, decimals: int) -> QDoubleSpinBox:
+        box = self.control(QDoubleSpinBox(), tip)
+        box.setDecimals(decimals)
+        box.setRange(10**-decimals, 9999)
+        box.setValue(value)
+        box.setSingleStep(value / 10)
+        return box
+
+    def _set_spacing(self) -> None:
+        self.annotator.edit(lambda study: study.calibrate(self.annotator.position, self.spacing.value()))
+
+    def _spread(self) -> None:
+        study = self.annotator.study
+        calibration = study.calibration(self.annotator.position)
+        assert calibration is not None
+        bare = [at for at in range(len(study.images)) if study.calibration(at) is None]
+        self.annotator.batch(
+            lambda study: study.calibrate(bare, calibration.spacing, calibration.source),
+            lambda _: self.session.say(f"Calibrated {len(bare)} more images."),
+        )
+
+    def _set_all_sides(self) -> None:
+        side = self.side.currentText()
+        self.annotator.batch(lambda study: study.set_side(study.images, side))

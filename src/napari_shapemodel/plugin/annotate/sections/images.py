@@ -1,0 +1,110 @@
+"""The list of a study's images."""
+
+from functools import partial
+from typing import Any
+
+from qtpy.QtCore import QAbstractListModel, QModelIndex, Qt
+from qtpy.QtWidgets import QListView
+
+from napari_shapemodel.plugin.annotate.annotator import Annotator
+from napari_shapemodel.plugin.annotate.sections.base import AnnotateSection
+
+BY_NAME, BY_DOUBT = "By name", "By doubt"
+
+
+class _Rows(QAbstractListModel):
+    """Makes a row's text only when it is on screen, so the number of images does not matter."""
+
+    def __init__(self, annotator: Annotator) -> None:
+        super().__init__()
+        self._annotator = annotator
+        self.order: list[int] = []
+
+    def rowCount(self, parent: Any = None) -> int:
+        return len(self.order)
+
+    def data(self, index: Any, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+        annotator = self._annotator
+        if role != Qt.ItemDataRole.DisplayRole or not annotator.is_open or self.order is not annotator.order:
+            return None
+        study, at = annotator.study, self.order[index.row()]
+        annotation, ids = study.annotation(at), study.catalogue.ids
+        parts = [f"{'✓' if annotation.finished else '○'}  {ids[at]}"]
+        if not annotation.finished:
+            parts += [f"{annotation.n_settled} of {len(study.protocol.needed)}"] * (annotation.n_settled > 0)
+            if at in annotator.proposer.doubts:
+                parts.append(f"doubt {annotator.proposer.doubts[at]:.0%}")
+        parts += [f"same as {ids[sum(pair) - at]}" for pair in annotator.opener.duplicates if at in pair][:1]
+        return "  ·  ".join(parts)
+
+    def take(self, order: list[int]) -> None:
+        self.beginResetModel()
+        self.order = order
+        self.endResetModel()
+
+
+class ImagesSection(AnnotateSection):
+    title = "Images"
+
+    def build(self) -> None:
+        annotator, actions = self.annotator, self.annotator.actions
+        self.progress = self.note()
+        self.rows = _Rows(annotator)
+        self.list = self.append(self.control(QListView(), "Click an image to go to it. ✓ is finished."))
+        self.list.setModel(self.rows)
+        self.list.setUniformItemSizes(True)
+        self.list.setFixedHeight(96)
+        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.pressed.connect(self._on_pressed)
+        self.next = self.command(
+            "Next to do", "Go to the next unfinished image (N).", actions.next_unfinished
+        )
+        self.sorting = self.choice(
+            [BY_NAME, BY_DOUBT], "The order of the images. Doubt is the proposal's.", self._sort
+        )
+        self.repeat = self.command(
+            "Repeat blind",
+            "Annotate this image again in a new sitting, without seeing your earlier points.",
+            annotator.opener.repeat,
+            self._needs_finished,
+        )
+        self.back = self.command(
+            "End the repeat", "Go back to your first sitting.", annotator.opener.end_repeat
+        )
+        self.add(self.next, self.sorting, self.repeat)
+        self.append(self.back)
+
+    def refresh(self) -> None:
+        annotator = self.annotator
+        self.back.native.setVisible(annotator.is_open and annotator.study.sitting > 1)
+        if not annotator.is_open:
+            self.progress.say("")
+            self.rows.take([])
+            return
+        study = annotator.study
+        if self.rows.order is not annotator.order:
+            self.rows.take(annotator.order)
+            self.sorting.setCurrentText(BY_DOUBT if annotator.proposer.doubts else BY_NAME)
+        if due := annotator.opener.to_repeat:
+            self.progress.say(
+                f"{len(annotator.finished & due)} of {len(due)} repeated, sitting {study.sitting}"
+            )
+        else:
+            self.progress.say(f"{len(annotator.finished)} of {len(study.images)} finished")
+        self.list.setCurrentIndex(self.rows.index(annotator.order.index(annotator.position)))
+        if viewport := self.list.viewport():
+            viewport.update()
+
+    def _on_pressed(self, index: QModelIndex) -> None:
+        self.guarded(partial(self.annotator.go_to, self.rows.order[index.row()]))()
+
+    def _sort(self, how: str) -> None:
+        self.sorting.setCurrentText(BY_NAME)  # until the doubts are known
+        if how == BY_DOUBT:
+            self.annotator.proposer.sort_by_doubt()
+        else:
+            self.annotator.proposer.doubts = {}
+            self.annotator.sort(sorted(self.annotator.order))
+
+    def _needs_finished(self) -> str | None:
+        return None if self.annotator.position in self.annotator.finished else "Finish this image first."

@@ -1,0 +1,136 @@
+"""The step at hand: what to click, where it lies, and the proposals."""
+
+from functools import partial
+
+from qtpy.QtWidgets import QGridLayout, QLabel, QWidget
+
+from napari_shapemodel.plugin.annotate.input import KEYS
+from napari_shapemodel.plugin.annotate.proposer import SOURCES
+from napari_shapemodel.plugin.annotate.sections.base import AnnotateSection
+from napari_shapemodel.plugin.annotate.sections.reference import ReferencePicture
+from napari_shapemodel.plugin.annotate.tools import Tool
+from napari_shapemodel.study.records import State
+
+
+class PointsSection(AnnotateSection):
+    title = "Points"
+
+    def build(self) -> None:
+        annotator, actions = self.annotator, self.annotator.actions
+        self._defining = False
+        self.prompt = self.note()
+        font = self.prompt.font()
+        font.setBold(True)
+        self.prompt.setFont(font)
+        self.hint = self.note()
+        self.picture = self.append(ReferencePicture(annotator))
+        self.confirm = self.command(
+            "Done",
+            "Finish the trace, accept this proposal, or go to the next image (Enter).",
+            actions.confirm,
+        )
+        self.skip = self.command("Skip", "This point cannot be seen on this image (S).", actions.skip)
+        self.undo = self.command(
+            "Undo", "Take back the last edit (Ctrl+Z).", actions.undo, partial(self._needs, True)
+        )
+        self.redo = self.command(
+            "Redo", "Make it again (Ctrl+Shift+Z).", actions.redo, partial(self._needs, False)
+        )
+        self.add(self.confirm, self.skip, self.undo, self.redo)
+        self.accept = self.command(
+            "Accept all",
+            "Accept every proposed point, and go to the next image (A).",
+            actions.accept_all,
+            self._needs_proposals,
+        )
+        self.source = self.choice(
+            SOURCES,
+            "Where proposals come from. Both kinds are learnt from your own finished images only.",
+            annotator.proposer.set_source,
+        )
+        self.add(self.source, self.accept)
+        self.learnt = self.note()
+        self.zoom = self.option("Zoom to next", "Zoom to where the next point is expected.", self._set_zoom)
+        self.snap = self.option(
+            "Snap to edges",
+            "Make a trace follow the image's edge from click to click.",
+            actions.set_snap,
+        )
+        self.names = self.option(
+            "Names", "Write each landmark's name beside it.", self._set_names, checked=True
+        )
+        self.add(self.zoom, self.snap, self.names)
+
+    def refresh(self) -> None:
+        annotator = self.annotator
+        prompt, hint = self._instructions() if annotator.is_open else ("", "")
+        self.prompt.say(prompt)
+        offer = annotator.proposer.offer
+        suspect = annotator.is_open and bool(offer and offer.suspect) and not self._needs_proposals()
+        self.hint.say(f"This whole proposal is doubtful. {hint}" if suspect else hint, warning=suspect)
+        self.learnt.say(annotator.proposer.summary if annotator.is_open else "")
+        self.picture.follow()
+        if self._defining and annotator.tool is not Tool.DEFINE:
+            self.wanted.emit()
+        self._defining = annotator.tool is Tool.DEFINE
+
+    def _instructions(self) -> tuple[str, str]:
+        annotator, step = self.annotator, self.annotator.step
+        protocol, annotation = annotator.study.protocol, annotator.annotation
+        if annotator.tool is Tool.DEFINE:
+            return "Click each landmark", "For a contour, click its anchors and join them under Scheme."
+        if annotator.tool is Tool.RULER:
+            return "Click both ends of the ruler", "Esc cancels."
+        if not protocol.steps:
+            return "The study has no points yet", "Add or load some under Scheme."
+        if step is None:
+            return "Finished", "Drag a point to correct it. Enter goes to the next image."
+        name = protocol.describe(step)
+        name = (
+            f"{'point ' * name.isdigit()}{name} ({protocol.steps.index(step) + 1} of {len(protocol.steps)})"
+        )
+        state = annotation.states[step.points[0]]
+        if annotation.has(State.PROPOSED)[list(step.points)].any():
+            doubtful = len(annotator.proposer.doubtful)
+            visit = f"D: {doubtful} in doubt. " if doubtful else ""
+            return f"Check {name}", f"Drag to correct. {visit}A: accept all."
+        if step.ends:
+            done = annotation.is_settled(step) and annotation.trace(step)
+            return (
+                f"Trace {name}",
+                "Drag the curve or its white points." if done else "Click along it; Enter finishes.",
+            )
+        return f"Click {name}", "S skips it." if state is State.EMPTY else f"It is {state}."
+
+    def _needs(self, undo: bool) -> str | None:
+        history = self.annotator.study.history
+        return (
+            None
+            if (history.done if undo else history.undone)
+            else f"Nothing to {'undo' if undo else 'redo'}."
+        )
+
+    def _needs_proposals(self) -> str | None:
+        return None if State.PROPOSED in self.annotator.annotation.states else "This image has no proposals."
+
+    def _set_zoom(self, zoom: bool) -> None:
+        self.annotator.view.zoom_to_step = zoom
+        self.annotator.view.follow()
+
+    def _set_names(self, show: bool) -> None:
+        self.annotator.view.show_names = show
+        self.annotator.view.draw()
+
+
+class KeysSection(AnnotateSection):
+    title = "Keys"
+
+    def build(self) -> None:
+        table = self.append(QWidget())
+        grid = QGridLayout(table)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setVerticalSpacing(0)
+        grid.setColumnStretch(1, 1)
+        for row, (key, meaning) in enumerate(KEYS):
+            grid.addWidget(QLabel(f"<b>{key}</b>"), row, 0)
+            grid.addWidget(QLabel(meaning), row, 1)

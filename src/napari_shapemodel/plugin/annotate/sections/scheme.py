@@ -1,0 +1,158 @@
+"""Defining and changing a study's scheme."""
+
+from functools import partial
+
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QSpinBox
+
+from napari_shapemodel.plugin.annotate.sections.base import AnnotateSection
+from napari_shapemodel.plugin.annotate.tools import Tool
+from napari_shapemodel.plugin.widgets.controls import Dialogs
+from napari_shapemodel.study.protocol import Protocol, Step
+
+
+class SchemeSection(AnnotateSection):
+    title = "Scheme"
+
+    def build(self) -> None:
+        self._protocol: Protocol | None = None
+        self._defining = False
+        self.hint = self.note()
+        self.name = self.control(
+            QLineEdit(), "The name of the next point or contour that you add.", self.annotator.unmet
+        )
+        self.name.setPlaceholderText("Next name (optional)")
+        self.name.textChanged.connect(partial(setattr, self.annotator.actions, "new_name"))
+        self.define = self.command(
+            "Add points", "Add a point to the scheme with each click on the image.", self._toggle
+        )
+        self.add(self.name, self.define)
+        self.list = self.append(
+            self.control(
+                QListWidget(),
+                "The steps on each image. Double-click a point to rename it; Ctrl+click selects several.",
+            )
+        )
+        self.list.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
+        self.list.setFixedHeight(110)
+        self.list.itemChanged.connect(self._on_renamed)
+        self.list.itemSelectionChanged.connect(self.guarded(lambda: None))
+        self.between = self.control(
+            QSpinBox(),
+            "How many pseudo-landmarks lie between one anchor and the next. With 0, nothing is traced.",
+        )
+        self.between.setRange(0, 999)
+        self.between.setValue(19)
+        self.recount = self.command(
+            "Resample",
+            "Give the selected stretch this many points, on every image.",
+            self._recount,
+            self._needs_stretch,
+        )
+        self.add(self.between, label="Contour points between anchors")
+        tip = "Join the selected points, or else all that are on no contour, into {} contour."
+        self.join_closed, self.join_open = (
+            self.command(text, tip.format(kind), partial(self._join, closed), self._needs_anchors)
+            for text, kind, closed in [("Join closed", "a closed", True), ("Join open", "an open", False)]
+        )
+        self.add(self.join_closed, self.join_open)
+        self.remove = self.command(
+            "Remove",
+            "Take the selected steps out. Adding a point of the same name brings its work back.",
+            self._remove,
+            lambda: None if self._selected() else "Select a step in the list first.",
+        )
+        self.load = self.command(
+            "Load…", "Use the scheme of another study or of a landmark file.", self._load
+        )
+        self.add(self.remove, self.recount, self.load)
+
+    def refresh(self) -> None:
+        annotator = self.annotator
+        protocol = annotator.study.protocol if annotator.is_open else None
+        defining = annotator.is_open and annotator.tool is Tool.DEFINE
+        if defining and not self._defining:
+            self.wanted.emit()
+        self._defining = defining
+        self.define.text = "Done adding" if defining else "Add points"
+        self.hint.say(
+            "Click each landmark, then press Enter. For a contour, click its anchors and join them."
+            * defining
+        )
+        if self.name.text() != annotator.actions.new_name:
+            self.name.setText(annotator.actions.new_name)
+        if protocol is not self._protocol:
+            self._protocol = protocol
+            self.list.clear()
+            for step in protocol.steps if protocol else ():
+                self.list.addItem(self._item(step))
+            self.list.scrollToBottom()
+
+    def _item(self, step: Step) -> QListWidgetItem:
+        assert self._protocol is not None
+        name = self._protocol.describe(step)
+        if step.ends:
+            return QListWidgetItem(f"{name} ({len(step.points)} points)")
+        item = QListWidgetItem(name)
+        item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+        return item
+
+    def _selected(self) -> list[Step]:
+        """In the order of selection, which is the order along a new contour."""
+        steps = self._protocol.steps if self._protocol else ()
+        rows = (self.list.row(item) for item in self.list.selectedItems())
+        return [steps[row] for row in rows if row < len(steps)]
+
+    def _set(self, protocol: Protocol, label: str) -> None:
+        self.annotator.edit(lambda study: study.set_scheme(protocol, label))
+
+    def _toggle(self) -> None:
+        self.annotator.use(None if self._defining else Tool.DEFINE)
+
+    def _on_renamed(self, item: QListWidgetItem) -> None:
+        index, name = self.annotator.study.protocol.steps[self.list.row(item)].points[0], item.text()
+
+        def rename() -> None:
+            self._protocol = None  # so that a refused name is put back
+            self.annotator.edit(lambda study: study.rename_point(index, name))
+
+        QTimer.singleShot(0, self.guarded(rename))  # renaming rebuilds the list, which is still in use
+
+    def _anchors(self) -> list[int]:
+        selected = [step.points[0] for step in self._selected() if not step.ends]
+        return selected or self.annotator.study.protocol.unjoined
+
+    def _needs_anchors(self) -> str | None:
+        return None if self._anchors() else "Add the contour's anchors first, or select them in the list."
+
+    def _join(self, closed: bool) -> None:
+        annotator, protocol = self.annotator, self.annotator.study.protocol
+        joined = protocol.with_contour(
+            self._anchors(), self.between.value(), closed, annotator.actions.new_name
+        )
+        annotator.actions.new_name = ""
+        self._set(joined, "Join a contour")
+        annotator.use(None)
+
+    def _recount(self) -> None:
+        index, count = self._selected()[0].points[0], self.between.value()
+        self.annotator.batch(lambda study: study.set_count(index, count))
+
+    def _remove(self) -> None:
+        indices = [index for step in self._selected() for index in step.points]
+        self._set(self.annotator.study.protocol.without(indices), "Remove from the scheme")
+
+    def _load(self) -> None:
+        from napari_shapemodel.workflow.files import read_scheme
+
+        if path := Dialogs.open_file(self, "A landmark file, or a study's study.json"):
+            self.annotator.use(None)
+            self.annotator.batch(lambda study: study.set_scheme(read_scheme(path), "Load a scheme"))
+
+    def _needs_stretch(self) -> str | None:
+        selected = self._selected()
+        return (
+            None
+            if len(selected) == 1 and selected[0].ends
+            else "Select one traced stretch in the list first."
+        )

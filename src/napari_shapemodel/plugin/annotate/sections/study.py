@@ -1,0 +1,105 @@
+"""Opening a study, and what is wrong with it."""
+
+from qtpy.QtWidgets import QComboBox, QCompleter
+
+from napari_shapemodel.base.errors import listed
+from napari_shapemodel.plugin.annotate.sections.base import AnnotateSection
+from napari_shapemodel.plugin.widgets.controls import Dialogs
+from napari_shapemodel.study.study import FIRST_OBSERVER
+
+_MOST_PROBLEMS = 3
+
+
+class StudySection(AnnotateSection):
+    title = "Study"
+
+    def build(self) -> None:
+        self._shown: object = None
+        self._unsaved = False
+        self.open_button = self.button(
+            "Open folder…",
+            "Choose a folder of radiographs, to start a study or to carry on with one.",
+            self._open,
+        )
+        self.observer = self.control(
+            QComboBox(),
+            "Who is annotating. Observers do not see each other's points; type a name to add one.",
+        )
+        self.observer.setEditable(True)
+        self.observer.setCompleter(QCompleter(self))  # or typing a name would complete it to a longer one
+        self.observer.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        typed = self.observer.lineEdit()
+        assert typed is not None
+        typed.setPlaceholderText("Your name")
+        typed.returnPressed.connect(self.guarded(self._continue))
+        self.observer.editTextChanged.connect(self.guarded(lambda: None))
+        self.continue_button = self.button("Continue", "Annotate as the observer named here.", self._continue)
+        self.add(self.open_button, self.observer, self.continue_button)
+        self.message = self.note()
+        self.retry = self.command("Try again", "Write the work that is only in memory.", self._retry)
+        self.elsewhere = self.button(
+            "Save elsewhere…",
+            "Keep the study's files in another folder. The radiographs stay where they are.",
+            self._save_elsewhere,
+        )
+        self._rescue = self.add(self.retry, self.elsewhere)
+
+    def refresh(self) -> None:
+        annotator, opener = self.annotator, self.annotator.opener
+        study = annotator.study if annotator.is_open else None
+        if (state := (study, opener.waiting)) != self._shown:
+            self._shown = state
+            names = [study.observer, *opener.observers] if study and not opener.waiting else opener.observers
+            self.observer.blockSignals(True)
+            self.observer.clear()
+            self.observer.addItems(list(dict.fromkeys(names)))
+            self.observer.blockSignals(False)
+        self.continue_button.native.setVisible(
+            bool(opener.waiting or (study and self._name() != study.observer))
+        )
+        unsaved = study is not None and study.unsaved and annotator.unmet() is None
+        if unsaved and not self._unsaved:
+            self.wanted.emit()
+        self._unsaved = unsaved
+        self._rescue.setVisible(unsaved or opener.read_only is not None)
+        if opener.waiting:
+            self.message.say("Who is annotating? Choose your name or type a new one, and press Continue.")
+        elif opener.read_only:
+            self.message.say(
+                "That folder cannot be written to. The study can be kept in another.", warning=True
+            )
+        elif study is None:
+            self.message.say(f"Open a folder of radiographs. Without a name, you are {FIRST_OBSERVER}.")
+        else:
+            self.message.say(
+                "\n".join(["NOT SAVED: the work is only in memory."] * unsaved + self._problems()), True
+            )
+
+    def _problems(self) -> list[str]:
+        study = self.annotator.study
+        problems = study.problems
+        if len(problems) > _MOST_PROBLEMS:
+            problems[_MOST_PROBLEMS:] = [f"And {len(problems) - _MOST_PROBLEMS} more such files."]
+        ids = study.catalogue.ids
+        if pairs := [f"{ids[first]} = {ids[second]}" for first, second in self.annotator.opener.duplicates]:
+            problems.append(f"Duplicate images: {listed(pairs, 2)}.")
+        return problems
+
+    def _name(self) -> str:
+        return str(self.observer.currentText()).strip()
+
+    def _open(self) -> None:
+        if folder := Dialogs.open_folder(self, "Folder of radiographs"):
+            self.annotator.open(folder, self._name() or None)
+
+    def _continue(self) -> None:
+        if self.annotator.is_open or self.annotator.opener.waiting:
+            self.annotator.opener.continue_as(self._name())
+
+    def _save_elsewhere(self) -> None:
+        if folder := Dialogs.open_folder(self, "Folder for the study"):
+            self.annotator.opener.save_elsewhere(folder, self._name() or None)
+
+    def _retry(self) -> None:
+        self.annotator.edit(lambda study: study.save())
+        self.session.say("Everything is saved.")

@@ -1,0 +1,207 @@
+"""The annotation on the canvas. Its layers are pictures of the study, and are never read back."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from qtpy.QtCore import QTimer
+
+from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.figures.palette import ORANGE, PINK, SKY, VERMILION, YELLOW
+from napari_shapemodel.io.radiograph import Radiograph
+from napari_shapemodel.plugin.annotate.tools import Tool
+from napari_shapemodel.plugin.layers import glyphs
+from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH, to_layer
+from napari_shapemodel.shapes.contours.curves import Spline
+from napari_shapemodel.study.annotation import Annotation
+from napari_shapemodel.study.guide import reference_on
+from napari_shapemodel.study.handles import curve
+from napari_shapemodel.study.records import State
+
+if TYPE_CHECKING:
+    from napari_shapemodel.plugin.annotate.annotator import Annotator
+
+ANNOTATION, NAMES = "Annotation", "Point names"
+_COLOURS = {State.PLACED: SKY, State.PROPOSED: ORANGE, State.ESTIMATED: PINK}
+_RIM = "#000000b0"
+_MOST_NAMES = 40
+_NAMING_MS = 60
+
+
+class AnnotationView:
+    """Draws the image's annotation, and moves the camera."""
+
+    def __init__(self, annotator: "Annotator") -> None:
+        self._annotator = annotator
+        self._canvas = annotator.session.canvas
+        self.zoom_to_step = False
+        self.show_names = True
+        self.visited: int | None = None
+        self.dragged: Annotation | None = None
+        self.imported: dict[int, Floats] = {}
+        self._extent: Floats | None = None
+        self._marks: list[glyphs.Glyph] = []
+        # Names cost as much as all the rest, so they follow: once for a click and the refit after it.
+        self._naming = QTimer(singleShot=True, interval=_NAMING_MS)
+        self._naming.timeout.connect(self._draw_names)
+        self._canvas.viewer.layers.events.inserted.connect(self._guard)
+
+    def reframe(self) -> None:
+        """Fit the view to the next image shown."""
+        self._extent = None
+
+    def arrive(self, radiograph: Radiograph | None) -> None:
+        """Keep the user's view from image to image, in proportion to their sizes."""
+        self.visited = None
+        if radiograph is not None:
+            self._reframe(radiograph)
+        self.follow()
+
+    def follow(self) -> None:
+        """Zoom to where the step's points are expected, if the user wants that."""
+        annotator, step = self._annotator, self._annotator.step
+        if self.zoom_to_step and annotator.active and annotator.tool is None:
+            self._look_around([*step.ends, *step.points] if step else list(annotator.study.protocol.step_of))
+
+    def present(self, proposal: Floats) -> None:
+        """Bring a whole new proposal into view, so that it is not accepted unseen."""
+        if not self._canvas.in_view(proposal):
+            self._canvas.look_at(proposal, margin=0.15)
+        self.follow()
+
+    def visit(self, index: int) -> None:
+        self.visited = index
+        self._look_around([index])
+        self.draw()
+
+    def preview(self, annotation: Annotation) -> None:
+        self.dragged = annotation
+        self.draw()
+
+    def hover(self, position: Floats) -> None:
+        """Show what a click at `position` would add to an open trace or a ruler."""
+        annotator, actions = self._annotator, self._annotator.actions
+        if annotator.tool is Tool.RULER and actions.ruler_start is not None:
+            line = np.array([actions.ruler_start, position])
+        elif annotator.tool is None and annotator.step is not None and actions.tracing:
+            knots, route = annotator.annotation.knots(annotator.step), actions.route
+            line = (
+                route(knots[-2], position)
+                if route
+                else Spline.through([*knots[:-1][-2:], position]).dense()[-9:]
+            )
+        else:
+            return
+        self._canvas.draw(ANNOTATION, glyphs.path(line, YELLOW + "b0", 1.2), *self._marks)
+
+    def draw(self) -> None:
+        annotator, canvas = self._annotator, self._canvas
+        if not annotator.active:
+            return
+        if canvas.radiograph is not None:  # it may have been removed, or calibrated
+            canvas.show_radiograph(canvas.radiograph, self._spacing())
+            self._reframe(canvas.radiograph)
+        annotation = self.dragged or annotator.annotation
+        self._marks = [*self._lines(annotation), *self._highlights(annotation), *self._dots(annotation)]
+        canvas.draw(ANNOTATION, *self._marks)
+        if self.dragged is None:
+            self._naming.start()
+
+    def _lines(self, annotation: Annotation) -> list[glyphs.Glyph]:
+        protocol, shown = annotation.protocol, annotation.shown
+        scheme, lines = protocol.scheme, []
+        for stretch in protocol.stretches:
+            if annotation.trace(stretch):
+                lines.append(glyphs.path(curve(annotation, stretch), SKY, 1.5))
+            else:
+                colour = ORANGE if annotation.has(State.PROPOSED)[list(stretch.points)].any() else SKY
+                along = [stretch.ends[0], *stretch.points, stretch.ends[1]]
+                lines.append(glyphs.path(Spline.through(shown[along]).dense(4), colour, 1.2))
+        clicked = np.where(annotation.protocol.traced[:, None], np.nan, shown)
+        lines.append(glyphs.path(clicked[scheme.neighbours], SKY + "a0", 1.2))
+        if (imported := self.imported.get(self._annotator.position)) is not None:
+            lines += [glyphs.path(imported, PINK + "60", 1), glyphs.dots(imported, PINK, 7)]
+        return lines
+
+    def _highlights(self, annotation: Annotation) -> list[glyphs.Glyph]:
+        annotator, shown = self._annotator, annotation.shown
+        found, offer, step = [], annotator.proposer.offer, annotator.step
+        if offer is not None:
+            free = annotation.has(State.PROPOSED) & ~annotation.protocol.traced
+            found.append(glyphs.ellipses(shown[free], offer.covariances[free], ORANGE + "70", width=1))
+        if step is not None and annotator.tool is None:
+            found.append(glyphs.dots(shown[list(step.ends or step.points)], YELLOW + "70", 22))
+        if self.visited is not None and self.visited in annotator.proposer.doubtful:
+            found.append(glyphs.dots(shown[[self.visited]], YELLOW + "70", 22))
+        if (start := annotator.actions.ruler_start) is not None:
+            found.append(glyphs.dots(start[None], YELLOW, 7))
+        return found
+
+    def _dots(self, annotation: Annotation) -> list[glyphs.Glyph]:
+        shown, small = annotation.shown, annotation.protocol.traced
+        dots = [glyphs.dots(shown[~small], _RIM, 9)]
+        for state, colour in _COLOURS.items():
+            chosen = annotation.has(state)
+            dots += [
+                glyphs.dots(shown[chosen & small], colour, 4),
+                glyphs.dots(shown[chosen & ~small], colour, 7),
+            ]
+        doubtful = shown[
+            [index for index in self._annotator.proposer.doubtful if annotation.marks[index].x is None]
+        ]
+        dots += [glyphs.dots(doubtful, "#ffffff", 11), glyphs.dots(doubtful, VERMILION, 9)]
+        for stretch in annotation.protocol.stretches:
+            controls = annotation.knots(stretch)[1:-1]
+            dots += [glyphs.dots(controls, _RIM, 9), glyphs.dots(controls, "#ffffff", 7)]
+        return dots
+
+    def _draw_names(self) -> None:
+        annotator = self._annotator
+        wanted = self.show_names and annotator.active and self._canvas.find(RADIOGRAPH) is not None
+        if not wanted or len(annotator.study.protocol.steps) > _MOST_NAMES:
+            self._canvas.hide(NAMES)
+            return
+        annotation = annotator.annotation
+        named = np.flatnonzero(np.isfinite(annotation.shown[:, 0]) & ~annotation.protocol.traced)
+        names = ["  " + annotation.protocol.scheme.names[index] for index in named]
+        text = {"string": "{name}", "color": SKY, "size": 10, "anchor": "upper_left"}
+        hidden = {"size": 0.01, "face_color": "transparent", "border_width": 0}
+        self._canvas.points(
+            NAMES,
+            annotation.shown[named],
+            {"name": names},
+            text=text,
+            blending="translucent_no_depth",
+            **hidden,
+        )
+
+    def _guard(self, event: Any) -> None:
+        """Keep napari's own tools off a layer: they would move or add points that the study does not have."""
+        if (layer := event.value) in (self._canvas.find(ANNOTATION), self._canvas.find(NAMES)):
+            self._annotator.input.bind_keys(layer)
+            layer.events.mode.connect(lambda: setattr(layer, "mode", "pan_zoom"))
+
+    def _reframe(self, radiograph: Radiograph) -> None:
+        viewer, corner = self._canvas.viewer, np.array(radiograph.shape[::-1], dtype=float)
+        before, self._extent = self._extent, to_layer(corner * (self._spacing() or 1.0))
+        if before is None:
+            self._canvas.look_at(np.array([(0, 0), corner]), margin=0.01)
+            viewer.layers.selection.active = self._canvas.find(RADIOGRAPH)  # its controls hold the contrast
+        elif (ratio := self._extent / before).tolist() != [1, 1]:
+            camera = viewer.scene.camera
+            camera.center, camera.zoom = tuple(camera.center[-2:] * ratio), camera.zoom / ratio.max()
+
+    def _look_around(self, indices: list[int]) -> None:
+        annotator = self._annotator
+        expected, guide = (
+            annotator.annotation.shown,
+            reference_on(annotator.study, annotator.position, hint=True),
+        )
+        if guide is not None:
+            expected = np.where(np.isnan(expected), guide, expected)
+        known, wanted = expected[np.isfinite(expected[:, 0])], expected[indices]
+        if len(known) > 1 and np.isfinite(wanted).all():
+            room = 0.2 * np.ptp(known, axis=0).max()
+            self._canvas.look_at(np.concatenate([wanted - room, wanted + room]), margin=0.1)
+
+    def _spacing(self) -> tuple[float, float] | None:
+        return self._annotator.study.spacing(self._annotator.position)

@@ -1,5 +1,0 @@
-"""Annotating a study on the canvas."""
-
-from napari_shapemodel.plugin.annotator.annotator import Annotator, annotator_of
-
-__all__ = ["Annotator", "annotator_of"]

@@ -1,0 +1,56 @@
+"""Writing the HTML report."""
+
+from pathlib import Path
+from typing import Any
+
+from magicgui.widgets import CheckBox, ComboBox
+
+from napari_shapemodel.plugin.widgets.section import Section
+
+
+class ReportSection(Section):
+    title = "Report"
+
+    def build(self) -> None:
+        need = self.needs_shapes
+        tip = "Set PCA beside the method that is chosen under Fit."
+        self.compare = self.control(CheckBox(text="Compare with PCA"), tip, need, self._needs_other_method)
+        tip = "Draw the modes on part of one radiograph. Clear this if the images may not be shared."
+        self.radiograph = self.control(CheckBox(text="Show a radiograph", value=True), tip, self.needs_images)
+        self.add(self.compare, self.radiograph)
+        choices = [
+            ("Page only", ""),
+            *((f"Also {kind.upper()} figures", kind) for kind in ("svg", "pdf", "png")),
+        ]
+        tip = "Whether to save each figure as a file too, in a folder beside the page."
+        self.figures = self.control(ComboBox(choices=choices), tip, need)
+        tip = (
+            "Fit with the settings under Fit, and save one web page with the modes, the validation, "
+            "the outliers, the observer error and a methods paragraph."
+        )
+        self.write = self.button("Save report…", tip, self._write, need)
+        self.add(self.figures, self.write)
+
+    def _write(self) -> None:
+        session, shapes, read_everyone = self.session, self.session.shapes, self.session.read_everyone
+        assert shapes is not None
+        options: dict[str, Any] = session.fit_options | {
+            "method": ["pca"] * self.compare.value + [session.fit_options.get("method", "pca")],
+            "title": f"Shape model of {session.source}",
+            "left_out": session.left_out,
+            "notes": session.notes,
+            "sds": session.reach,
+            "radiograph": self.radiograph.value,
+            "figures": self.figures.value or None,
+        }
+
+        def write(path: Path) -> None:
+            from napari_shapemodel.report.writing import write_report
+
+            write_report(shapes, path, repeats=read_everyone(), **options)
+
+        self.save("Save the report", "report.html", "Web pages (*.html)", write)
+
+    def _needs_other_method(self) -> str | None:
+        is_pca = self.session.fit_options.get("method", "pca") == "pca"
+        return "Choose another method under Fit first." if is_pca else None

@@ -1,0 +1,1 @@
+"""Sliding, fitting, exploring and validating."""

@@ -1,0 +1,154 @@
+"""Modes of shape and texture together, and reconstructions of radiographs."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from magicgui.widgets import ComboBox, FloatSlider, SpinBox
+
+from napari_shapemodel.figures.palette import BLUE, INK, ORANGE
+from napari_shapemodel.io.results import write_scores
+from napari_shapemodel.models.appearance import (
+    APPEARANCE_METHODS,
+    AppearanceModel,
+    Reconstruction,
+    appearance_options,
+    fit_appearance,
+)
+from napari_shapemodel.models.fitting import METHODS
+from napari_shapemodel.models.warp import Patch
+from napari_shapemodel.plugin.layers.textures import Sheet
+from napari_shapemodel.plugin.widgets.plot import export_figure
+from napari_shapemodel.plugin.widgets.section import Section
+from napari_shapemodel.shapes.frame import Affine
+from napari_shapemodel.workflow.captions import describe_mode
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SYNTHETIC = "Synthetic radiograph"
+MODE, RECONSTRUCTION, RESIDUAL = "One mode", "Reconstruction", "Residual"
+_GREYS, _DIVERGING = (INK, "white"), (BLUE, "white", ORANGE)
+_FITTING, _RECONSTRUCTING = "Fitting the appearance model", "Reconstructing the radiograph"
+
+
+class AppearanceSection(Section):
+    title = "Appearance"
+
+    def build(self) -> None:
+        self.model: AppearanceModel | None = None
+        self._pose: Affine | None = None
+        tip = (
+            "PCA, or R-MAF for an ordered series. The series' order and the size option are those under Fit."
+        )
+        choices = [(METHODS[name], name) for name in APPEARANCE_METHODS]
+        self.method = self.control(ComboBox(choices=choices), tip, self.needs_images)
+        tip = "Warp every radiograph to the mean shape, and model shape and texture together."
+        self.fit = self.button("Fit appearance", tip, self._fit, self.needs_images)
+        self.add(self.method, self.fit, label="Method")
+        self.summary = self.note()
+        need = self._needs_appearance
+        tip = (
+            "A synthetic radiograph of one mode, the model's version of this radiograph, or what that misses."
+        )
+        self.view = self.control(ComboBox(choices=[MODE, RECONSTRUCTION, RESIDUAL]), tip, need)
+        self.add(self.view, label="Show")
+        self.mode = self.control(SpinBox(value=1, min=1, max=1), "The mode that the slider moves.", need)
+        tip = "This mode's score, in standard deviations."
+        self.slider = self.control(FloatSlider(min=-3, max=3, step=0.01), tip, need)
+        self._mode_row = self.add(self.mode, self.slider, label="Mode")
+        self._mode_row.layout().setStretch(2, 4)
+        tip = "How many modes the reconstruction uses. With all of them, a training image comes back whole."
+        self.count = self.control(SpinBox(value=0, min=0, max=0), tip, need)
+        self._count_row = self.add(self.count, label="Modes")
+        self.remark = self.note()
+        self.figure = self.button(
+            "Save figure…", "Save what is on show as PNG, SVG or PDF.", self._save_figure, need
+        )
+        self.scores = self.button(
+            "Save scores…", "Save each specimen's appearance scores.", self._save_scores, need
+        )
+        self.add(self.figure, self.scores)
+        self.slider.changed.connect(self.guarded(self._draw_mode))
+        for option in (self.view, self.mode, self.count):
+            option.changed.connect(self.guarded(self.session.redraw))
+
+    def forget(self) -> None:
+        self.model = None
+        self.summary.say("")
+        self.remark.say("")
+
+    def refresh(self) -> None:
+        self._mode_row.setVisible(self.view.value == MODE)
+        self._count_row.setVisible(self.view.value != MODE)
+        if not self.active or self.session.to_canvas is None:
+            self._pose = None
+
+    def draw(self) -> None:
+        session, model, self._pose = self.session, self.model, None
+        shapes, radiograph = session.shapes, session.canvas.radiograph
+        if model is None or shapes is None or radiograph is None:
+            return
+        if self.view.value == MODE:
+            self._pose = model.pose(shapes, session.index, radiograph)
+            self.remark.say(f"Mode {self.mode.value}: {describe_mode(model, self.mode.value - 1)}.")
+            self._draw_mode()
+        else:
+            work = partial(model.reconstruct, shapes, session.index, self.count.value, radiograph)
+            show = partial(self._draw_reconstruction, session.to_canvas)
+            session.run(_RECONSTRUCTING, work, show, quiet=True)
+
+    def _fit(self) -> None:
+        assert self.session.shapes is not None
+        options = appearance_options(self.session.fit_options)
+        options |= {"method": self.method.value, "n_modes": None, "variance": None, "subspace": None}
+        self.session.run(_FITTING, partial(fit_appearance, self.session.shapes, **options), self._take)
+
+    def _take(self, model: AppearanceModel) -> None:
+        self.forget()
+        self.mode.max = self.count.max = model.n_modes
+        self.mode.value, self.slider.value, self.count.value = 1, 0.0, min(10, model.n_modes // 2)
+        self.model = model
+        self.summary.say(model.summary)
+        self.session.redraw()
+
+    def _draw_mode(self) -> None:
+        if self.model is not None and self._pose is not None:
+            patch = self.model.along(self.mode.value - 1, self.slider.value, self._pose)
+            self._show(patch, self.model.window, _GREYS)
+
+    def _draw_reconstruction(self, to_canvas: Affine | None, result: Reconstruction) -> None:
+        if not self.active or to_canvas is not self.session.to_canvas or self.view.value == MODE:
+            return
+        if self.view.value == RESIDUAL:
+            self._show(result.residual, result.residual_window, _DIVERGING)
+            self.remark.say(f"{result.summary} Orange is brighter than the model, blue darker.")
+        else:
+            self._show(result.synthetic, None, _GREYS)
+            self.remark.say(result.summary)
+
+    def _show(self, patch: Patch, window: tuple[float, float] | None, colours: tuple[str, ...]) -> None:
+        canvas = self.session.canvas
+        if (ground := canvas.radiograph) is not None:
+            Sheet.of_patch(patch, window or ground.window, colours, ground.shape).show(canvas, SYNTHETIC)
+
+    def _save_figure(self) -> None:
+        model, shapes, index = self.model, self.session.shapes, self.session.index
+        of_modes, count, reach = self.view.value == MODE, self.count.value, self.session.reach
+        assert model is not None and shapes is not None
+
+        def figure() -> "Figure":
+            from napari_shapemodel.figures.appearance import appearance_figure, reconstruction_figure
+
+            if of_modes:
+                return appearance_figure(model, reach)
+            return reconstruction_figure(model.reconstruct(shapes, index, count))
+
+        export_figure(self, "Appearance", figure)
+
+    def _save_scores(self) -> None:
+        assert self.model is not None and self.session.shapes is not None
+        write = partial(write_scores, shapes=self.session.shapes, scores=self.model.scores)
+        self.save("Save the scores", "appearance_scores.csv", "CSV (*.csv)", write)
+
+    def _needs_appearance(self) -> str | None:
+        return "Fit an appearance model first." if self.model is None else None

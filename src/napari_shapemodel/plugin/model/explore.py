@@ -1,0 +1,247 @@
+"""Moving the modes, and seeing them on the specimen."""
+
+import time
+
+import numpy as np
+from magicgui.widgets import CheckBox, ComboBox, FloatSlider, FloatSpinBox
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QDoubleSpinBox, QLabel
+
+from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.models.deformation import Deformation, swing
+from napari_shapemodel.plugin.layers.overlay import OVERLAY, Overlay, OverlayStyle
+from napari_shapemodel.plugin.widgets.controls import set_tip
+from napari_shapemodel.plugin.widgets.section import Section
+from napari_shapemodel.workflow.captions import describe_misfit, describe_mode
+
+ROWS = 5
+_MOST_PAGES = 40
+_PERIOD_S = 2.5
+_FRAME_MS = 33
+_LEAST_RANGE = 3.0
+
+
+class ModeRow:
+    """One slider, which shows whichever mode the page puts on it."""
+
+    def __init__(self, section: "ExploreSection", position: int) -> None:
+        self.mode = position
+        tip = "Play this mode as an animation, or stop it."
+        self.play = section.button("▶", tip, lambda: section.toggle_play(self.mode), section.needs_model)
+        self.play.native.setFixedWidth(24)
+        self.caption = QLabel()
+        set_tip(self.caption, "The mode, its share of the variance and, for a MAF, its autocorrelation r.")
+        slider = FloatSlider(min=-_LEAST_RANGE, max=_LEAST_RANGE, step=0.01)
+        self.slider = section.control(
+            slider, "This mode's score, in standard deviations.", section.needs_model
+        )
+        self.slider.changed.connect(lambda value: section.set_score(self.mode, value))
+        self.slider.native.findChild(QDoubleSpinBox).setFixedWidth(46)
+        self.slider.native.layout().setSpacing(0)
+        self.row = section.add(self.play, self.caption, self.slider)
+        self.row.layout().setStretch(1, 0)
+
+    def show_score(self, sds: float, reach: float) -> None:
+        with self.slider.changed.blocked():
+            if (limit := max(_LEAST_RANGE, reach, float(np.ceil(abs(sds))))) != self.slider.max:
+                self.slider.min, self.slider.max = -limit, limit
+            self.slider.value = round(sds, 2) + 0.0
+
+
+class ExploreSection(Section):
+    title = "Explore"
+
+    def build(self) -> None:
+        self.sds: Floats = np.zeros(0)
+        """(n_modes,) Where the sliders stand, on every page."""
+        self._deformation: Deformation | None = None
+        self._overlay: Overlay | None = None
+        self._started = 0.0
+        self._timer = QTimer(self, interval=_FRAME_MS)
+        self._timer.timeout.connect(self._advance)
+        need = self.needs_model
+        self.rows = [ModeRow(self, position) for position in range(ROWS)]
+        self.page = self.control(ComboBox(choices=[("Modes", 0)]), "Which modes the sliders show.", need)
+        self.page.changed.connect(self.guarded(self._show_page))
+        self.reset = self.button("Reset", "Put every slider back to zero.", self._reset, need)
+        tip = "A random shape, drawn with the covariance of the training scores."
+        self.random = self.button("Random", tip, self._randomise, need)
+        tip = "Set the sliders to this specimen's own scores, and follow it while you step through the set."
+        self.own = self.button("Specimen", tip, self._follow, need)
+        self.own.native.setCheckable(True)
+        self.add(self.page, self.reset, self.random, self.own).layout().setStretch(0, 2)
+        choices = [("The mean", False), ("This specimen", True)]
+        self.start = self.control(ComboBox(choices=choices), "The shape that the sliders deform.", need)
+        tip = "How many standard deviations the fan, the animation and the exported figures reach."
+        self.reach = self.control(FloatSpinBox(value=3, min=0.5, max=10, step=0.5), tip, need)
+        self.reach.native.setPrefix("± ")
+        self.reach.native.setSuffix(" SD")
+        self.reach.native.setDecimals(1)
+        self.add(self.start, self.reach, label="Start from")
+        tip = "Draw the mode in bold at minus (blue), zero (white) and plus (orange) that many SD."
+        self.fan = self.control(CheckBox(text="Fan"), tip, need)
+        self.arrows = self.control(CheckBox(text="Arrows"), "Draw how far each point has moved.", need)
+        tip = (
+            "Draw each point's measurement error at 2 SD; in red where the point misses the fit by over 3 SD."
+        )
+        self.errors = self.control(CheckBox(text="Errors"), tip, self._needs_noise)
+        self.add(self.fan, self.arrows, self.errors, label="Draw")
+        self.remark = self.note()
+        self.start.changed.connect(self.guarded(self._on_start))
+        self.reach.changed.connect(lambda reach: setattr(self.session, "reach", reach))
+        for option in (self.reach, self.fan, self.arrows, self.errors):
+            option.changed.connect(self.guarded(self.session.redraw))
+        self.session.model_changed.connect(self._on_model)
+        self.session.viewer.events.theme.connect(self._on_theme)
+        self._on_model()
+
+    def refresh(self) -> None:
+        if not self.active or self.session.to_canvas is None:
+            self._overlay = None
+        if not self.active:
+            self._stop()
+
+    def draw(self) -> None:
+        session, self._overlay = self.session, None
+        if session.model is None or session.shapes is None:
+            return
+        try:
+            self._deformation = Deformation(session.model, session.shapes, session.index)
+            if self.own.native.isChecked():
+                self.sds = self._deformation.own_sds.copy()
+            self._restyle()
+            weighted = session.model.noise is not None
+            self.remark.say(describe_misfit(self._deformation) if weighted else "")
+        except InputError as error:
+            self._overlay = None
+            self.remark.say(str(error), warning=True)
+        self._show_scores()
+
+    def set_score(self, mode: int, sds: float) -> None:
+        """Move one mode, as its slider does."""
+        self._stop()
+        self.own.native.setChecked(False)
+        self.sds[mode] = sds
+        self._choose_mode(mode)
+        self._draw_instance()
+
+    def toggle_play(self, mode: int) -> None:
+        playing = self._timer.isActive() and mode == self.session.mode
+        self.set_score(mode, 0.0)
+        self._show_scores()
+        if not playing:
+            self._started = time.monotonic()
+            self._timer.start()
+            self._mark_rows()
+
+    def _advance(self) -> None:
+        self.sds[self.session.mode] = swing((time.monotonic() - self._started) / _PERIOD_S, self.reach.value)
+        self.rows[self.session.mode % ROWS].show_score(self.sds[self.session.mode], self.reach.value)
+        self._draw_instance()
+        if not self.isVisible():  # the dock has been closed
+            self._stop()
+
+    def _stop(self) -> None:
+        if self._timer.isActive():
+            self._timer.stop()
+            self._mark_rows()
+
+    def _choose_mode(self, mode: int) -> None:
+        if mode != self.session.mode:
+            self.session.mode = mode
+            self._mark_rows()
+            if self._overlay is not None:
+                self._restyle()
+
+    def _restyle(self) -> None:
+        assert self._deformation is not None and self.session.to_canvas is not None
+        extras = self.fan.value, self.arrows.value, self.errors.value, self.session.canvas.is_pale
+        style = OverlayStyle(self.start.value, self.session.mode, self.reach.value, *extras)
+        self._overlay = Overlay(self._deformation, self.session.to_canvas, style)
+
+    def _draw_instance(self) -> None:
+        if self._overlay is not None and self._deformation is not None:
+            instance = self._deformation.shape(self.sds, self._overlay.style.from_specimen)
+            self.session.canvas.draw(OVERLAY, *self._overlay.around(instance))
+            self.session.set_instance(instance)
+
+    def _show_scores(self) -> None:
+        for row in self.rows:
+            row.show_score(self.sds[row.mode] if row.mode < len(self.sds) else 0.0, self.reach.value)
+        self._draw_instance()
+
+    def _show_page(self) -> None:
+        self._stop()
+        model, first = self.session.model, self.page.value or 0
+        for mode, row in enumerate(self.rows, first):
+            row.mode = mode
+            row.row.setVisible(mode == 0 if model is None else mode < model.n_modes)
+            known = model is not None and mode < model.n_modes
+            row.caption.setText(f"{mode + 1}:  {describe_mode(model, mode)}" if model and known else "Mode")
+        width = max(row.caption.fontMetrics().horizontalAdvance(row.caption.text()) for row in self.rows)
+        for row in self.rows:
+            row.caption.setFixedWidth(round(1.2 * width) + 4)
+        self._choose_mode(first)
+        self._mark_rows()
+        self._show_scores()
+
+    def _mark_rows(self) -> None:
+        for row in self.rows:
+            chosen = row.mode == self.session.mode
+            row.play.text = "■" if chosen and self._timer.isActive() else "▶"
+            row.caption.setStyleSheet("font-weight: bold" if chosen else "")
+
+    def _on_model(self) -> None:
+        count = 0 if self.session.model is None else self.session.model.n_modes
+        self.sds, self._overlay, self._deformation = np.zeros(count), None, None
+        self.own.native.setChecked(False)
+        self.remark.say("")
+        with self.errors.changed.blocked():
+            self.errors.value = self._needs_noise() is None
+        pages = [
+            (
+                f"Mode {count}" if first + 1 == count else f"Modes {first + 1}–{min(first + ROWS, count)}",
+                first,
+            )
+            for first in range(0, count, ROWS)
+        ]
+        with self.page.changed.blocked():
+            self.page.choices = pages[:_MOST_PAGES] or [("Modes", 0)]
+            self.page.value = 0
+        self._show_page()
+
+    def _set_all(self, sds: Floats) -> None:
+        self._stop()
+        self.own.native.setChecked(False)
+        self.sds = sds
+        self._show_scores()
+
+    def _reset(self) -> None:
+        self._set_all(np.zeros_like(self.sds))
+
+    def _randomise(self) -> None:
+        assert self.session.model is not None
+        with self.start.changed.blocked():
+            self.start.value = False
+        self._set_all(self.session.model.random_scores()[0] / self.session.model.std)
+        self.session.redraw()
+
+    def _follow(self) -> None:
+        self._stop()
+        with self.start.changed.blocked():
+            self.start.value = False
+        self.sds = np.zeros_like(self.sds)
+        self.session.redraw()
+
+    def _on_theme(self) -> None:
+        self.session.redraw()
+
+    def _on_start(self) -> None:
+        if self.own.native.isChecked():
+            self._reset()
+        self.session.redraw()
+
+    def _needs_noise(self) -> str | None:
+        model = self.session.model
+        return "Fit a weighted model first." if model is None or model.noise is None else None

@@ -1,0 +1,1 @@
+"""Finding mistakes, and comparing observers."""

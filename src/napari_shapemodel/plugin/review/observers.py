@@ -1,0 +1,119 @@
+"""The observer study, with its ellipses on the radiograph."""
+
+from itertools import cycle
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from napari_shapemodel.figures.observer_colours import OBSERVER_COLOURS, SCATTER_COLOURS
+from napari_shapemodel.io.results import write_table
+from napari_shapemodel.plugin.layers import glyphs
+from napari_shapemodel.plugin.widgets.controls import Dialogs
+from napari_shapemodel.plugin.widgets.plot import Plot
+from napari_shapemodel.plugin.widgets.section import Section
+from napari_shapemodel.plugin.widgets.table import ResultTable
+from napari_shapemodel.stats.observers import ObserverStudy, observer_study
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class ObserverSection(Section):
+    title = "Observers"
+
+    def build(self) -> None:
+        self.result: ObserverStudy | None = None
+        self._has_repeats = False
+        tip = (
+            "Each point's bias and error between and within observers, and each mode's repeatability. "
+            "The modes are the fitted model's, or else a PCA's. In a study, this uses everyone's points."
+        )
+        self.compare = self.button("Compare observers", tip, self.start, self._needs_repeats)
+        tip = "Save the tables of points, biases and modes in a folder."
+        self.export = self.button("Save…", tip, self._save, self._needs_result)
+        self.add(self.compare, self.export)
+        self.summary = self.note()
+        tip = (
+            "The mean distance between two annotations, between observers and within one, and the RMS bias. "
+            "Click a point to see it. Ellipses on the radiograph are 2 SD, at true size."
+        )
+        self.table = self.append(self.control(ResultTable(), tip))
+        self.table.cellClicked.connect(self._show_point)
+        self.plot = self.append(
+            Plot(self, "Observer study", "Errors on the mean shape, and ICCs.", height=480)
+        )
+        self.session.model_changed.connect(self.forget)
+        self.forget()
+
+    def forget(self) -> None:
+        shapes = self.session.shapes
+        self.result, self._has_repeats = None, shapes is not None and shapes.repeats is not None
+        self.summary.say("")
+        self.table.show_columns({})
+        self.plot.clear()
+
+    def start(self) -> None:
+        session = self.session
+        read_everyone, shapes, model = session.read_everyone, session.shapes, session.model
+
+        def work() -> ObserverStudy:
+            annotations = shapes if (everyone := read_everyone()) is None else everyone
+            assert annotations is not None
+            return observer_study(annotations, model)
+
+        stale_on = [session.shapes_changed, session.model_changed]
+        session.run("Comparing observers", work, self._take, stale_on=stale_on)
+
+    def draw(self) -> None:
+        result, to_canvas, shapes = self.result, self.session.to_canvas, self.session.shapes
+        if result is None or to_canvas is None or shapes is None or not shapes.complete[self.session.index]:
+            return
+        pose = result.pose(shapes, self.session.index).then(to_canvas)
+        points = to_canvas(shapes.scheme.drop_derived(shapes.points[self.session.index]))
+        drawn = [
+            glyphs.ellipses(points, pose.covariances(scatter.covariances), SCATTER_COLOURS[kind])
+            for kind, scatter in result.scatters.items()
+        ]
+        for bias, colour in zip(result.bias, cycle(OBSERVER_COLOURS)):
+            drawn.append(glyphs.lines(points, points + bias @ pose.matrix, colour, 2.0))
+        self.session.canvas.draw("Observer error", *drawn)
+
+    def _take(self, result: ObserverStudy) -> None:
+        def figure() -> "Figure":
+            from napari_shapemodel.figures.observers import observer_figure
+
+            return observer_figure(result, stacked=True)
+
+        self.result, table = result, result.point_table()
+        self.summary.say(result.summary)
+        unit = f" ({result.unit})" if result.unit else ""
+        headings = {"between_distance": "Between", "within_distance": "Within", "bias": "Bias"}
+        columns = {heading + unit: table[name] for name, heading in headings.items() if name in table}
+        self.table.show_columns({"Point": table["point"], **columns})
+        self.plot.show_figure(figure)
+        self.session.redraw()
+
+    def _show_point(self, row: int, _column: int) -> None:
+        if (shapes := self.session.shapes) is not None:
+            self.session.go_to(self.session.index, point=int(shapes.scheme.independent[row]))
+
+    def _save(self) -> None:
+        result = self.result
+        if result is None or (folder := Dialogs.open_folder(self, "Save the tables in a folder")) is None:
+            return
+
+        def write(folder: Path) -> None:
+            for name, table in result.tables().items():
+                write_table(folder / name, table)
+
+        done = f"Saved {', '.join(result.tables())} in {folder}."
+        self.session.run(
+            "Saving the tables", lambda: write(folder), lambda _: self.session.say(done), stale_on=[]
+        )
+
+    def _needs_repeats(self) -> str | None:
+        if self._has_repeats or self.session.study is not None:
+            return None
+        return "Open a study, or data in which an observer or sitting column marks repeated annotations."
+
+    def _needs_result(self) -> str | None:
+        return "Press Compare observers first." if self.result is None else None

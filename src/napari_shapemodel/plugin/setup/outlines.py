@@ -1,0 +1,119 @@
+"""Corresponding points from masks, Labels layers and polygons."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from magicgui.widgets import CheckBox, ComboBox, SpinBox
+from napari.layers import Layer
+
+from napari_shapemodel.io.masks import pair_masks, trace_files
+from napari_shapemodel.plugin.setup.outline_layers import hide_sources, layer_tracer, outline_layers
+from napari_shapemodel.plugin.widgets.controls import Dialogs
+from napari_shapemodel.plugin.widgets.section import Section
+from napari_shapemodel.shapes import outlines
+from napari_shapemodel.shapes.landmarks import Landmarks
+
+_TRACING = "Making points from outlines"
+
+
+class OutlinesSection(Section):
+    """Opens masks or layers as a set of contour points."""
+
+    title = "Points from masks"
+
+    def build(self) -> None:
+        self.n_points = self.control(
+            SpinBox(value=outlines.DEFAULT_POINTS, min=outlines.FEWEST_POINTS, max=outlines.MOST_POINTS),
+            "How many points to put on each outline.",
+        )
+        self.add(self.n_points, label="Points")
+        self.n_parts = self.control(
+            ComboBox(choices=[("as found", 0), *((str(n + 1), n + 1) for n in range(outlines.MOST_PARTS))]),
+            "How many outlines a specimen has, such as 2 for lungs. The largest are kept.",
+        )
+        self.add(self.n_parts, label="Outlines")
+        self.criterion = self.control(
+            ComboBox(choices=[("bending energy", "bending"), ("projection onto normals", "normal")]),
+            "Bending energy makes landmarks that follow the anatomy. Projection makes contour points, "
+            "measured only across the outline; its modes can fold at sharp tips.",
+        )
+        self.add(self.criterion, label="Match by")
+        self._images: Path | None = None
+        self.images = self.button(
+            "found automatically",
+            "Choose the folder of radiographs; cancel to have it found again. Masks pair by name or by the "
+            "table, and the slices of a layer in order.",
+            self._choose_images,
+        )
+        self.add(self.images, label="Images")
+        self.separately = self.control(
+            CheckBox(text="Each outline is a specimen"), "For images that show several bones of one kind."
+        )
+        self.skip_faulty = self.control(
+            CheckBox(text="Skip faulty"), "Leave out empty, broken or self-crossing outlines, and say which."
+        )
+        self.add(self.separately, self.skip_faulty)
+        self.from_folder = self.button(
+            "Folder…", "Make points from a folder of masks, one a specimen.", self._from_folder
+        )
+        self.from_table = self.button(
+            "Table…",
+            "Make points from the masks in a table with the columns 'image' and 'mask'.",
+            self._from_table,
+        )
+        self.from_layers = self.button(
+            "Layers",
+            "Make points from the selected Labels or Shapes layers. Each layer, or slice, is a specimen.",
+            self._from_layers,
+            lambda: None if outline_layers(self.session) else "Select a Labels or Shapes layer first.",
+        )
+        self.add(self.from_folder, self.from_table, self.from_layers, label="Make from")
+        self.outcome = self.note()
+        layers = self.session.viewer.layers
+        for event in (layers.selection.events.changed, layers.events.inserted, layers.events.removed):
+            event.connect(self._on_layers)
+
+    def forget(self) -> None:
+        self.outcome.say("")
+
+    def _on_layers(self) -> None:
+        self.update_controls()
+
+    def _choose_images(self) -> None:
+        self._images = Dialogs.open_folder(self, "Choose the folder of radiographs")
+        self.images.text = "found automatically" if self._images is None else self._images.name[-30:]
+
+    def _from_folder(self) -> None:
+        self._from_files(Dialogs.open_folder(self, "Choose the folder of masks"))
+
+    def _from_table(self) -> None:
+        self._from_files(Dialogs.open_file(self, "Choose the table of images and masks"))
+
+    def _from_files(self, path: Path | None) -> None:
+        if path is not None:
+            images = self._images
+            self._make(lambda: trace_files(pair_masks(path, images)), path.name)
+
+    def _from_layers(self) -> None:
+        layers = outline_layers(self.session)
+        trace = layer_tracer(self.session, layers, self._images)
+        self._make(trace, layers[0].name, layers)
+
+    def _make(
+        self, trace: Callable[[], list[outlines.Tracing]], name: str, layers: Sequence[Layer] = ()
+    ) -> None:
+        n_points, n_parts, criterion = self.n_points.value, self.n_parts.value or None, self.criterion.value
+        separately, skip_faulty = self.separately.value, self.skip_faulty.value
+
+        def work() -> tuple[Landmarks, list[str]]:
+            tracings = outlines.split_outlines(trace()) if separately else trace()
+            tracings, faults = outlines.without_faulty(tracings, n_parts) if skip_faulty else (tracings, [])
+            return outlines.corresponding_points(tracings, n_points, n_parts, criterion), faults
+
+        def take(result: tuple[Landmarks, list[str]]) -> None:
+            shapes, faults = result
+            hide_sources(self.session, layers, shapes)
+            self.session.open(shapes, name)
+            self.outcome.say(" ".join([outlines.summary(shapes), *faults]), warning=bool(faults))
+
+        self.session.run(_TRACING, work, take)

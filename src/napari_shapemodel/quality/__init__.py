@@ -1,0 +1,1 @@
+"""Finding and repairing mistakes in annotations."""

@@ -1,0 +1,179 @@
+"""Naming what is wrong with a shape: the repair that makes it ordinary again."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_shapemodel.base.arrays import Floats, Ints
+from napari_shapemodel.quality.repairs import Finding, Mistake
+from napari_shapemodel.quality.robust_gaussian import RobustGaussian
+from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.procrustes import best_rotations, similarity
+from napari_shapemodel.shapes.scheme import Contour
+
+_MOST_REPAIRS = 3
+_FREE_POINT = 12.0  # a point that may go anywhere always fits better; this much is no evidence
+_TOSS_UP = 12.0
+
+
+class Limits(NamedTuple):
+    """What counts as a misfit. `points` holds each point's usual misfit, and the rest refer to shapes."""
+
+    points: Floats
+    usual: float
+    highest: float
+    point_ratio: float
+    usual_turn: float
+
+    def excess(self, total: Floats, per_point: Floats) -> Floats:
+        """Above 1 for a shape that is out of line as a whole, or at one point against its other points."""
+        ratios = per_point / self.points
+        rest = (total - np.take_along_axis(per_point, ratios.argmax(axis=1)[:, None], 1)[:, 0]) / self.usual
+        worst = ratios.max(axis=1) / np.maximum(rest, 1)
+        return np.asarray(np.maximum(total / self.highest, worst / self.point_ratio))
+
+
+class _Trial(NamedTuple):
+    mistake: Mistake
+    points: Floats
+    at: tuple[int, ...] = ()
+    order: Ints | None = None
+    contour: Contour | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    """Explains specimen `index` of `shapes` with a model that was made without it."""
+
+    shapes: Landmarks
+    index: int
+    model: RobustGaussian
+    limits: Limits
+
+    def findings(self) -> list[Finding]:
+        """The repairs, in order, that bring the specimen into line; none if there are no such repairs."""
+        specimen = self.shapes.select([self.index])
+        factors = specimen.corrections()[0]
+        points = specimen.scheme.drop_derived(specimen.points[0]) * factors
+        totals, per_point = self._misfit(points[None])
+        first, total, worst = totals[0], totals[0], per_point[0]
+        peak = (worst / self.limits.points).max()
+        found: list[Finding] = []
+        for _ in range(_MOST_REPAIRS):
+            trials = list(self._trials(points, worst))
+            totals, per_point = self._misfit(np.array([trial.points for trial in trials]))
+            costs = totals / max(1.0, totals.min() / self.limits.usual)
+            costs += [self._handicap(trial) for trial in trials]
+            best = int(costs.argmin())
+            # Renumbering has no freedom to fit noise with, so it convinces with less.
+            needed = self.limits.point_ratio * (1.0 if trials[best].mistake is Mistake.STRAY else 0.6)
+            gain = (total - totals[best]) / max(1.0, totals[best] / self.limits.usual)
+            if gain < needed and not (total > self.limits.highest and totals[best] < 0.8 * total):
+                break
+            finding = self._describe(trials[best], factors)
+            rivals = [
+                trials[other]
+                for other in np.argsort(costs)
+                if {trials[other].mistake, finding.mistake} == {Mistake.MIRRORED, Mistake.REVERSED}
+                and costs[other] < costs[best] + _TOSS_UP
+            ]
+            if rivals:
+                finding = replace(finding, alternative=self._describe(rivals[0], factors))
+            found.append(finding)
+            points, total, worst = trials[best].points, totals[best], per_point[best]
+            if finding.mistake is Mistake.MIRRORED:
+                factors = factors * _flip(len(factors), 0)
+            if self.limits.excess(totals, per_point)[best] <= 1:
+                cured = total < first / 2 or (worst / self.limits.points).max() < peak / 2
+                return found if cured else []
+        return found if total < 0.1 * first else []
+
+    def _misfit(self, points: Floats) -> tuple[Floats, Floats]:
+        return self.model.misfit(self.model.space.coordinates(self.model.complete(points))[0])
+
+    def _trials(self, points: Floats, per_point: Floats) -> Iterator[_Trial]:
+        n_points, n_dims = points.shape
+        mean, whole = self.model.space.mean, self.model.complete(points[None])[0]
+        placed = ~np.isnan(points[:, 0])
+        residuals = ((similarity(mean, whole)(mean) - whole) ** 2).sum(axis=1)
+        by_model, by_mean = (np.argsort(-value * placed)[:4] for value in (per_point, residuals))
+        suspects = sorted({*by_model.tolist(), *by_mean.tolist()})
+        yield _Trial(Mistake.MIRRORED, points * _flip(n_dims, 0))
+        for first, second in combinations(suspects, 2):
+            order: Ints = np.arange(n_points)
+            order[[first, second]] = second, first
+            yield _Trial(Mistake.SWAPPED, points[order], (first, second), order)
+        for stray in {int(by_model[0]), int(by_mean[0])} if placed.sum() > n_dims + 1 else ():
+            yield _Trial(
+                Mistake.STRAY, np.where(np.arange(n_points)[:, None] == stray, np.nan, points), (stray,)
+            )
+        contours = self.shapes.scheme.without_derived.contours
+        # Many files hold one outline and do not say so.
+        for contour in contours or [Contour(tuple(range(n_points)), closed=True)]:
+            for mistake, order in _renumberings(whole, mean, contour):
+                yield _Trial(mistake, points[order], contour.points[:1], order, contour)
+
+    def _handicap(self, trial: _Trial) -> float:
+        """What speaks against a repair besides the shape: its freedom, or the odd pose that it leaves."""
+        if trial.mistake in (Mistake.STRAY, Mistake.SWAPPED):
+            return _FREE_POINT if trial.mistake is Mistake.STRAY else 0.0
+        n_dims, poses = trial.points.shape[1], [trial.points]
+        if trial.mistake is Mistake.MIRRORED:
+            poses.append(trial.points * _flip(n_dims, 0) * _flip(n_dims, 1))  # the image was upside down
+        turns = turn_sizes(similarity(self.model.space.mean, np.array(poses)).matrix)
+        return float((4 * np.log1p(turns / self.limits.usual_turn) + [0, 4][: len(poses)]).min())
+
+    def _describe(self, trial: _Trial, factors: Floats) -> Finding:
+        scheme = self.shapes.scheme
+        at = tuple(scheme.independent[list(trial.at)].tolist())
+        names = [repr(scheme.names[point]) for point in at]
+        finding = Finding(self.index, trial.mistake, "is a mirror image of the others", at, "Mirror it")
+        if trial.mistake is Mistake.STRAY:
+            position = self.model.complete(trial.points[None])[0, trial.at[0]] / factors
+            text = f"point {names[0]} lies far from where the other points put it"
+            return replace(finding, text=text, remedy="Move it there", position=tuple(position.tolist()))
+        if trial.order is None:
+            return finding
+        moved = np.flatnonzero(trial.order != np.arange(len(trial.order)))
+        pairs = scheme.independent[np.array([moved, trial.order[moved]])]
+        finding = replace(finding, moves=tuple(zip(*pairs.tolist(), strict=True)))
+        if trial.contour is None:
+            return replace(finding, text=f"points {names[0]} and {names[1]} are swapped", remedy="Swap them")
+        which = (
+            f"contour {trial.contour.name!r}" if trial.contour.name else f"the contour from point {names[0]}"
+        )
+        if trial.mistake is Mistake.REVERSED:
+            return replace(finding, text=f"{which} is traced backwards", remedy="Reverse it")
+        start = scheme.names[scheme.independent[trial.order[trial.at[0]]]]
+        return replace(finding, text=f"{which} should start at its point {start!r}", remedy="Renumber it")
+
+
+def turn_sizes(matrices: Floats) -> Floats:
+    """How far each of (n, n_dims, n_dims) scaled rotations turns: about the squared angle."""
+    scales = np.linalg.norm(matrices[:, 0], axis=1)
+    return np.asarray(np.maximum(matrices.shape[1] - np.einsum("sii->s", matrices) / scales, 0))
+
+
+def _flip(n_dims: int, axis: int) -> Floats:
+    return np.where(np.arange(n_dims) == axis, -1.0, 1.0)
+
+
+def _renumberings(points: Floats, mean: Floats, contour: Contour) -> Iterator[tuple[Mistake, Ints]]:
+    """The orders of all points in which one contour, reversed or started elsewhere, is most like `mean`."""
+    own, centred = np.array(contour.points), points - points.mean(axis=0)
+    others = centred.T @ mean - centred[own].T @ mean[own]
+    for mistake, walk in ((Mistake.SHIFTED, own), (Mistake.REVERSED, own[::-1])):
+        starts = [0]
+        if contour.closed:
+            # The cross products for every start at once are a circular correlation.
+            ours, theirs = np.fft.rfft(centred[walk], axis=0), np.fft.rfft(mean[own], axis=0).conj()
+            cross = np.fft.irfft(ours[:, :, None] * theirs[:, None, :], len(own), axis=0) + others
+            starts = np.argsort(-best_rotations(cross)[1])[:4].tolist()
+        for start in starts:
+            if start or mistake is Mistake.REVERSED:
+                order = np.arange(len(points))
+                order[own] = np.roll(walk, -start)
+                yield mistake, order

@@ -1,0 +1,105 @@
+"""The methods paragraph of a report, with its settings, versions and references."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from platform import python_version
+
+from napari_shapemodel.models.fitting import METHODS
+from napari_shapemodel.models.model import ShapeModel
+from napari_shapemodel.report.page import Chapter, Table
+from napari_shapemodel.stats.validation import Validation
+
+_REFERENCES = {
+    "Davies 2002": "Davies RH (2002). Learning shape: optimal models for analysing natural variability. "
+    "PhD thesis, University of Manchester.",
+    "Dryden and Mardia 2016": "Dryden IL, Mardia KV (2016). Statistical Shape Analysis, with Applications "
+    "in R. 2nd edition. Wiley.",
+    "Larsen": "Larsen R. Shape modelling using maximum autocorrelation factors. "
+    "Technical University of Denmark.",
+    "Shrout and Fleiss 1979": "Shrout PE, Fleiss JL (1979). Intraclass correlations: uses in assessing "
+    "rater reliability. Psychological Bulletin 86, 420–428.",
+    "Thacker and Ragheb 2011": "Thacker NA, Ragheb H (2011). Measurement covariance structure for pseudo "
+    "landmarks. University of Manchester.",
+}
+
+
+def methods_chapter(
+    models: Sequence[ShapeModel], validations: Sequence[Validation], checked: bool, repeated: bool
+) -> Chapter:
+    """`checked` and `repeated` say whether the report has a quality check and an observer study."""
+    sentences = [_alignment(models[0]), *map(_modes, models)]
+    if validations:
+        sentences.append(
+            f"Validation ({validations[0].design}) refitted the alignment and the model for each fold, and "
+            "measured the RMS distance between a left-out shape's points and their reconstruction. The "
+            "suggested number of modes is that beyond which they remove less of this error than an average "
+            "component would. Compactness and specificity describe the model of all shapes (Davies 2002)."
+        )
+    if checked:
+        sentences.append(
+            "Each specimen was screened by its Mahalanobis distance under a model made without it; "
+            "those that were flagged remain in the analysis."
+        )
+    if repeated:
+        sentences.append(
+            "The repeatability of the scores is the intraclass correlation for the absolute agreement of "
+            "single ratings, ICC(2,1) (Shrout and Fleiss 1979)."
+        )
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("NumPy", "SciPy", "Matplotlib"))
+    sentences.append(
+        f"The software was napari-shapemodel {version('napari-shapemodel')} "
+        f"with Python {python_version()}, {libraries}."
+    )
+    names = list(dict.fromkeys(name for model in models for name in model.settings))
+    settings = {METHODS[each.method]: [str(each.settings.get(name, "")) for name in names] for each in models}
+    return Chapter(
+        "Methods", [" ".join(sentences)], tables=[Table("Settings.", {"Option": names} | settings)]
+    )
+
+
+def references(methods: Chapter) -> list[str]:
+    """The works that the chapter cites."""
+    return [text for key, text in _REFERENCES.items() if f"({key})" in methods.paragraphs[0]]
+
+
+def _alignment(model: ShapeModel) -> str:
+    settings = model.settings
+    removed = (
+        "position and rotation, but not size," if settings["keep_size"] else "position, size and rotation"
+    )
+    text = (
+        f"The {len(model.ids):,} shapes of {model.scheme.n_points:,} points were superimposed "
+        f"by generalised Procrustes analysis, which removed {removed} without reflection "
+        "(Dryden and Mardia 2016)."
+    )
+    if not settings["keep_size"]:
+        text += (
+            f" They were expressed in {settings['tangent']} tangent coordinates at the full Procrustes mean."
+        )
+    if model.scheme.has_pseudo_landmarks:
+        text += (
+            " Pseudo-landmarks were measured only in their informative directions (Thacker and Ragheb 2011)."
+        )
+    return text
+
+
+def _modes(model: ShapeModel) -> str:
+    settings = model.settings
+    factors = f"maximum autocorrelation factors (Larsen) in {settings.get('subspace')} principal components"
+    if model.method == "pca":
+        how = "principal component analysis (PCA)"
+    elif model.method == "qmaf":
+        how = f"Q-mode {factors}, differencing neighbouring points (Q-MAF)"
+    elif model.method == "rmaf":
+        order = "the file's order" if settings["order"] is None else f"the order of {settings['order']!r}"
+        each = "" if settings["series"] is None else f" within each {settings['series']!r}"
+        cycle = ", and the last against the first" if settings["cyclic"] else ""
+        how = f"R-mode {factors}, differencing consecutive shapes in {order}{each}{cycle} (R-MAF)"
+        if model.p_value is not None:
+            how += ", whose first autocorrelation was tested by permuting the series"
+    else:
+        how = (
+            "principal components weighted by each point's measurement covariance (Thacker and Ragheb 2011), "
+            f"which was estimated from {model.noise_source}"
+        )
+    return f"Modes were found by {how}; the model keeps {model.n_modes}."

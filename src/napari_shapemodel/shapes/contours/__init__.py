@@ -1,0 +1,1 @@
+"""Curves through the points, and sliding along them."""

@@ -1,0 +1,104 @@
+"""Which outline of a specimen is which, and where each starts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_shapemodel.base.arrays import Bools, Floats, Ints
+from napari_shapemodel.base.progress import track
+
+_Complex = NDArray[np.complex128]
+
+_ANGLES = np.linspace(-np.pi, np.pi, 48, endpoint=False)
+_CLEARLY_BETTER = 4.0  # in squared distance: the rule for mirrored specimens, which must halve the distance
+_LEANING = 1 + (_CLEARLY_BETTER - 1) * np.minimum(1, (_ANGLES / (np.pi / 2)) ** 2)
+_RESOLUTION = 3e-4  # a squared distance that starting half a point off can cause, and so is no evidence
+_ROUNDS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class OutlineMatch:
+    """How to read each specimen's outlines so that they correspond.
+
+    Attributes
+    ----------
+    parts : (n_shapes, n_parts)
+        The specimen's outline for each of the mean's.
+    starts : (n_shapes, n_parts)
+        How far round that outline to start, as a share of its length.
+    mirrored : (n_shapes,)
+        Specimens of the other side. Their outlines are read, and `starts` measured, backwards.
+    """
+
+    parts: Ints
+    starts: Floats
+    mirrored: Bools
+
+
+def match_outlines(outlines: Floats) -> OutlineMatch:
+    """Match (n_shapes, n_parts, n_points, 2) evenly spaced clockwise outlines to their own mean.
+
+    Every turn, pairing of parts and start is tried. If the set lies mostly one way up, as radiographs do,
+    a specimen is turned far only when that fits clearly better: the two ends of a bone can be much alike.
+    """
+    n_shapes, _, n_points, _ = outlines.shape
+    shapes = outlines[..., 0] + 1j * outlines[..., 1]
+    shapes -= shapes.mean(axis=(1, 2), keepdims=True)
+    # Stressing detail lets the form of a bone's two ends count for more than which way its shaft bends.
+    detail = np.sqrt(np.clip(np.abs(np.fft.fftfreq(n_points, 1 / n_points)), 1, 8))
+    shapes = np.fft.ifft(np.fft.fft(shapes) * detail)
+    shapes /= np.linalg.norm(shapes, axis=(1, 2), keepdims=True)
+    sides = np.stack([shapes, -np.roll(shapes[..., ::-1], 1, axis=-1).conj()], axis=1)
+    spectra = np.fft.fft(sides)
+    everyone, order = np.arange(n_shapes), np.arange(n_points)
+    mean = shapes[_most_typical(spectra[:, 0])]
+    for _ in range(_ROUNDS):
+        tried = [_try_every_pose(mean, spectrum) for spectrum in track(spectra, "Matching outlines")]
+        misfits, all_parts, all_shifts = map(np.array, zip(*tried, strict=True))
+        upright = np.abs(_ANGLES) < np.pi / 5
+        if np.mean(misfits[..., upright].min(axis=(1, 2)) < 2 * misfits.min(axis=(1, 2))) > 0.7:
+            misfits *= _LEANING
+        side = (_CLEARLY_BETTER * misfits[:, 1].min(axis=1) < misfits[:, 0].min(axis=1)).astype(int)
+        turn = misfits[everyone, side].argmin(axis=1)
+        parts, shifts = all_parts[everyone, side, turn], all_shifts[everyone, side, turn]
+        own = sides[everyone[:, None], side[:, None], parts]
+        matched = np.take_along_axis(own, (shifts[..., None] + order) % n_points, axis=-1)
+        rotations = np.exp(1j * np.angle((matched.conj() * mean).sum(axis=(1, 2))))
+        mean = (matched * rotations[:, None, None]).mean(axis=0) * np.exp(-1j * np.angle(rotations.sum()))
+        mean /= np.linalg.norm(mean)
+        if flipped := bool(side.mean() > 0.5):
+            mean = -np.roll(mean[:, ::-1], 1, axis=-1).conj()
+    return _numbered(
+        np.fft.ifft(np.fft.fft(mean) / detail), parts, shifts / n_points, side.astype(bool), flipped
+    )
+
+
+def _numbered(mean: _Complex, parts: Ints, starts: Floats, mirrored: Bools, flipped: bool) -> OutlineMatch:
+    """Number the mean's outlines from left to right, and start each at its top."""
+    starts = (-starts if flipped else starts) + mean.imag.argmin(axis=1) / mean.shape[1]
+    left_to_right = mean.real.mean(axis=1).argsort()
+    return OutlineMatch(parts[:, left_to_right], starts[:, left_to_right], mirrored ^ flipped)
+
+
+def _most_typical(spectra: _Complex) -> int:
+    """The specimen to start from, judged by what depends on neither pose, start nor the order of parts."""
+    strengths = np.abs(spectra).sum(axis=1)
+    return int(np.abs(strengths - np.median(strengths, axis=0)).sum(axis=1).argmin())
+
+
+def _try_every_pose(mean: _Complex, spectra: _Complex) -> tuple[Floats, Ints, Ints]:
+    """For each side and angle: the squared distance to `mean`, and the parts and shifts that give it."""
+    from scipy.optimize import linear_sum_assignment
+
+    # Indexed by side, the mean's part, the specimen's part and the shift of its start.
+    products = np.fft.ifft(np.fft.fft(mean).conj()[None, :, None] * spectra[:, None])
+    turns = np.array([np.cos(_ANGLES), -np.sin(_ANGLES)]).T
+    agreement = turns @ np.stack([products.real, products.imag], axis=-2)
+    shifts = agreement.argmax(axis=-1)
+    best = np.moveaxis(np.take_along_axis(agreement, shifts[..., None], axis=-1)[..., 0], -1, 1)
+    parts = np.array([[linear_sum_assignment(pairs, True)[1] for pairs in side] for side in best])
+    side, angle, part = np.indices(parts.shape)
+    shifts = shifts[side, part, parts, angle]
+    misfits = 2 - 2 * np.abs(products[side, part, parts, shifts].sum(axis=-1))
+    return misfits + _RESOLUTION, parts, shifts

@@ -1,0 +1,1 @@
+"""Tests, agreement between observers, and validation."""

@@ -1,0 +1,1 @@
+"""What the library, the command and the panel share: the dataset, the analyses and the document."""

@@ -1,0 +1,355 @@
+"""The Annotate tab, on a viewer without a window."""
+
+import os
+import shutil
+
+import numpy as np
+import pytest
+from napari.components import ViewerModel
+from numpy.testing import assert_allclose, assert_array_equal
+from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox
+
+import napari_shapemodel as sm
+from napari_shapemodel.io import samples
+from napari_shapemodel.plugin.annotate import proposer
+from napari_shapemodel.plugin.annotate import sections as annotate
+from napari_shapemodel.plugin.annotate.annotator import annotator_of
+from napari_shapemodel.plugin.annotate.view import ANNOTATION
+from napari_shapemodel.plugin.session import session_of
+from napari_shapemodel.plugin.widgets.controls import Dialogs
+from napari_shapemodel.study.handles import handle_at
+from napari_shapemodel.study.records import State
+
+KITE = np.array([(50, 10), (30, 30), (70, 30), (50, 70)], dtype=float)
+
+
+class Tab:
+    def __init__(self, qtbot):
+        self.qtbot, self.viewer = qtbot, ViewerModel()
+        self.session = session_of(self.viewer)
+        self.annotator = annotator_of(self.session)
+        self.annotator.proposer.source = proposer.FROM_CLICKS
+        self.sections = [kind(self.session) for kind in annotate.SECTIONS]
+        self.study, self.points, self.images, _, self.scheme, self.calibration, self.exchange = self.sections
+        for section in self.sections:
+            qtbot.addWidget(section)
+
+    def open(self, folder, observer="A"):
+        self.annotator.open(folder, observer)
+        self.session.jobs.wait()
+
+    def click(self, *positions):
+        for position in np.array(positions, dtype=float):
+            on = handle_at(self.annotator.annotation, position, self.session.canvas.screen_pixel)
+            with self.session.refusals():
+                self.annotator.actions.click(position, on)
+            self.session.jobs.wait()
+
+    def press(self, *keys):
+        for key in keys:
+            next(act for bound, act in self.viewer.keymap.items() if str(bound) == key)(self.viewer)
+            self.session.jobs.wait()
+
+    def push(self, button):
+        assert button.native.isEnabled(), button.native.toolTip()
+        button.native.click()
+        self.session.jobs.wait()
+
+    def rows(self):
+        rows = self.images.rows
+        return [rows.data(rows.index(row)) for row in range(rows.rowCount())]
+
+
+@pytest.fixture
+def tab(qtbot):
+    tab = Tab(qtbot)
+    yield tab
+    tab.session.jobs.cancel()
+    tab.session.jobs.wait()
+
+
+def test_every_control_has_a_tooltip_and_says_what_it_needs(tab):
+    for section in tab.sections:
+        for kind in (QAbstractButton, QComboBox, QAbstractSpinBox):
+            for control in section.findChildren(kind):
+                assert control.toolTip()
+                assert control.isEnabled() or "Open a folder" in control.toolTip()
+    assert all(each.toolTip() for each in (tab.images.list, tab.scheme.list))
+
+
+def test_a_scheme_is_clicked_out_named_and_then_guides_the_next_image(tab, folder):
+    tab.open(folder)
+    tab.scheme.name.setText("<b>tip")
+    tab.click(*KITE[:3])
+    tab.scheme.list.item(1).setText("corner")
+    tab.qtbot.wait(1)
+    tab.scheme.list.item(2).setText("corner")
+    tab.qtbot.wait(1)
+    assert "More than one" in tab.session.status
+    assert tab.scheme.list.item(2).text() == "3"
+    tab.press("Right")
+    assert tab.points.prompt.text() == "Click <b>tip (1 of 3)"
+    assert_array_equal(tab.points.picture.points, KITE[:3])
+    tab.click((5, 6))
+    tab.press("S")
+    assert tab.points.prompt.text() == "Click point 3 (3 of 3)"
+    assert tab.rows()[:3] == ["✓  a", "○  b  ·  2 of 3", "○  c"]
+    saved = sm.Study.open(folder).annotation("b")
+    assert saved.protocol.scheme.names == ("<b>tip", "corner", "3")
+    assert saved.states == (State.PLACED, State.SKIPPED, State.EMPTY)
+
+
+def test_keys_move_between_points_and_images_and_undo_goes_back_to_its_image(tab, study, fill):
+    fill(study, [1, 2])
+    tab.open(study.folder)
+    tab.press("Down", "Down", "Up")
+    tab.click((7, 8))
+    tab.press("N")
+    assert tab.annotator.position == sm.Study.open(study.folder).bookmark == 3
+    tab.press("Ctrl+Z")
+    assert (tab.annotator.position, tab.annotator.annotation.n_settled) == (0, 0)
+    assert tab.annotator.step.points == (1,)
+    tab.press("Ctrl+Shift+Z")
+    assert sm.read(study.folder).points[0, 1].tolist() == [7, 8]
+
+
+def test_after_three_clicks_the_rest_is_proposed_and_one_key_accepts(tab, study, fill):
+    fill(study, [0])
+    tab.open(study.folder)
+    tab.press("N")
+    tab.click(*(KITE[:2] / 2 + 9))
+    assert State.PROPOSED not in tab.annotator.annotation.states
+    tab.click(KITE[2] / 2 + 9)
+    assert tab.annotator.annotation.states[3] is State.PROPOSED
+    assert np.isnan(sm.read(study.folder).points[1, 3]).all()
+    tab.press("A")
+    assert tab.annotator.position == 2
+    assert_allclose(sm.read(study.folder).points[1], KITE / 2 + 9, atol=1e-6)
+
+
+def test_neither_another_observer_nor_a_blind_repeat_gets_proposals_from_earlier_work(tab, study, fill):
+    fill(study, [0])
+    tab.open(study.folder)
+    tab.push(tab.images.repeat)
+    assert tab.session.canvas.find(ANNOTATION).visible is False
+    tab.click(*KITE[:3])
+    assert tab.annotator.annotation.states[3] is State.EMPTY
+    tab.push(tab.images.back)
+    assert (tab.annotator.study.sitting, tab.annotator.finished) == (1, {0})
+    tab.study.observer.setEditText("B")
+    tab.push(tab.study.continue_button)
+    tab.click(*KITE[:3])
+    assert (tab.annotator.study.observer, tab.annotator.annotation.states[3]) == ("B", State.EMPTY)
+
+
+def test_a_repeat_visits_only_finished_images_and_is_resumed_until_it_is_ended(tab, study, fill):
+    fill(study, [0, 2])
+    tab.open(study.folder)
+    tab.push(tab.images.repeat)
+    tab.click(KITE[0])
+    tab.open(study.folder)
+    assert (tab.annotator.study.sitting, tab.annotator.annotation.n_settled) == (2, 1)
+    tab.click(*KITE[1:])
+    tab.press("Enter")
+    assert (tab.annotator.position, tab.images.progress.text()) == (2, "1 of 2 repeated, sitting 2")
+    tab.push(tab.images.back)
+    tab.open(study.folder)
+    assert (tab.annotator.study.sitting, tab.annotator.position) == (1, 2)
+
+
+def test_a_click_on_a_distant_proposal_chooses_it_and_moves_no_other_point(tab, study):
+    study.propose(0, KITE)
+    tab.open(study.folder)
+    tab.click(KITE[3])
+    assert (tab.annotator.step.points, tab.annotator.annotation.n_settled) == ((3,), 0)
+    tab.click(KITE[3] + 3)
+    assert sm.read(study.folder).points[0, 3].tolist() == [53, 73]
+
+
+def test_a_mistyped_name_is_announced_as_a_new_observer(tab, study, fill):
+    fill(study, [0])
+    tab.open(study.folder, "a")
+    assert "a is a new observer" in tab.session.status
+    assert study.catalogue.sittings == [("A", 1)]
+
+
+def test_zoom_to_next_centres_on_where_the_point_is_expected(tab, study):
+    tab.open(study.folder)
+    tab.click(*KITE)
+    tab.press("Enter")
+    whole = tab.viewer.scene.camera.zoom
+    tab.points.zoom.setChecked(True)
+    tab.click(*(KITE[:2] + 5))
+    assert_allclose(tab.viewer.scene.camera.center[:0:-1], KITE[2] + 5)
+    assert tab.viewer.scene.camera.zoom > 2 * whole
+
+
+def test_a_ruler_calibrates_and_leaves_the_points_in_pixels(tab, study):
+    tab.open(study.folder)
+    tab.calibration.length.setValue(25)
+    tab.push(tab.calibration.measure)
+    tab.click((10, 10), (40, 50), (3, 4))
+    tab.push(tab.calibration.spread)
+    shapes = sm.Study.open(study.folder).landmarks()
+    assert_allclose(shapes.scales, 0.5)
+    assert shapes.points[0, 0].tolist() == [3, 4]
+    assert "0.5 mm a pixel (ruler)" in tab.calibration.state.text()
+    assert all(tuple(layer.scale) == (0.5, 0.5) for layer in tab.viewer.layers)
+
+
+def test_a_loop_keeps_its_anatomical_direction_when_the_side_is_set_afterwards(tab, folder):
+    sm.Study.create(folder, sm.Scheme.outline(8, anchors=[0]))
+    tab.open(folder)
+    for _ in range(2):
+        tab.click(*KITE[[0, 1, 3, 2]])
+        tab.press("Enter", "Enter")
+    tab.press("Left")
+    tab.annotator.actions.set_side("left")
+    first, second = sm.read(folder).points
+    assert_allclose(second, first * (-1, 1) + (100, 0), atol=1e-6)
+
+
+def test_a_failed_save_is_shown_and_the_work_goes_elsewhere(tab, study, monkeypatch, tmp_path):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    tab.open(study.folder)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        tab.click(*KITE[:2])
+    assert "No space" in tab.session.status
+    assert "NOT SAVED" in tab.study.message.text()
+    with pytest.raises(sm.InputError, match="not on disk"):
+        tab.open(study.folder, "B")
+    monkeypatch.setattr(Dialogs, "open_folder", lambda *_: tmp_path / "rescue")
+    tab.push(tab.study.elsewhere)
+    assert tab.study.message.text() == ""
+    assert_array_equal(sm.read(tmp_path / "rescue").points[0, :2], KITE[:2])
+
+
+def test_an_unreadable_image_says_why_and_takes_no_click(tab, study):
+    (study.folder / "0.png").write_bytes(b"no image")
+    tab.open(study.folder)
+    assert "0.png" in tab.session.status
+    tab.click((5, 5))
+    assert len(tab.annotator.study.started()) == 0
+
+
+def test_an_import_is_previewed_first_and_exports_again(tab, folder, tmp_path, monkeypatch):
+    from napari_shapemodel.plugin.setup.importing import ImportDialog
+
+    sm.write(sm.Landmarks([KITE], ids=["c"]), tmp_path / "old.csv")
+    monkeypatch.setattr(Dialogs, "open_file", lambda *_: tmp_path / "old.csv")
+    monkeypatch.setattr(Dialogs, "save_file", lambda *_: tmp_path / "new.csv")
+    tab.open(folder)
+    tab.push(tab.exchange.import_button)
+    tab.push(tab.exchange.findChild(ImportDialog).import_button)
+    tab.session.jobs.wait()
+    assert (tab.annotator.position, len(tab.annotator.study.started())) == (2, 0)
+    assert_allclose(tab.session.canvas.find(ANNOTATION).vertices.max(axis=0), (70, 70), atol=1)
+    tab.push(tab.exchange.take)
+    assert tab.annotator.finished == {2}
+    tab.push(tab.exchange.export_button)
+    assert_array_equal(sm.read(tmp_path / "new.csv").points, [KITE])
+
+
+def test_leaving_the_tab_gives_the_keys_back(tab, study):
+    tab.viewer.bind_key("N", mine := lambda viewer: None)
+    before = tab.viewer.mouse_drag_callbacks[:], tab.viewer.mouse_double_click_callbacks[:]
+    tab.open(study.folder)
+    tab.session.open(sm.Landmarks([KITE]), "other")
+    assert list(tab.viewer.keymap.values()) == [mine]
+    assert (tab.viewer.mouse_drag_callbacks, tab.viewer.mouse_double_click_callbacks) == before
+    assert tab.rows() == []
+
+
+def test_the_finder_learns_in_the_background_and_proposes_the_next_image(tab, tmp_path):
+    hands = samples.hands().select(slice(8))
+    hands = hands.select_points(hands.scheme.names[::5])
+    for image in hands.images:
+        shutil.copy(image, tmp_path)
+    study = sm.Study.create(tmp_path)
+    study.import_landmarks(hands)
+    truth = study.landmarks().points
+    study.undo()
+    study.import_landmarks(hands.select(slice(5)))
+    study.bookmark = 5
+    annotator = tab.annotator
+    annotator.proposer.source = proposer.FROM_IMAGE
+    tab.open(tmp_path, study.observer)
+
+    assert "5 images" in tab.points.learnt.text()
+    before = annotator.annotation.shown
+    guess = np.linalg.norm(truth[:5].mean(axis=0) - truth[5], axis=1).mean()
+    assert np.linalg.norm(before - truth[5], axis=1).mean() < guess / 3
+    assert len(sm.read(tmp_path)) == 5
+
+    tab.click(before[0] + 6)
+    assert_array_equal(annotator.annotation.shown[0], before[0] + 6)
+    assert (annotator.annotation.shown[1:] != before[1:]).any()
+
+    annotator.proposer.offer = annotator.proposer.offer._replace(doubtful=(7, 0, 3))
+    for expected in (7, 3, 7):
+        tab.press("D")
+        assert annotator.step.points == (expected,)
+
+    annotator.proposer.sort_by_doubt()
+    tab.session.jobs.wait()
+    doubts = [annotator.proposer.doubts[at] for at in annotator.order[:3]]
+    assert (sorted(annotator.order[:3]), doubts) == ([5, 6, 7], sorted(doubts, reverse=True))
+    assert "doubt" in tab.rows()[0]
+
+    assert annotator.position == annotator.order[0]
+    annotator.go_to(5)
+    tab.session.jobs.wait()
+    shown = annotator.annotation.shown
+    tab.press("A")
+    assert_array_equal(sm.read(tmp_path).points[5], shown)
+    assert "6 images" in tab.points.learnt.text()
+    assert "15% of the points are its own" in tab.points.learnt.text()  # 9 of 60
+    assert annotator.annotation.has(State.PROPOSED).all()
+
+    tab.open(tmp_path, "someone else")
+    assert not annotator.annotation.has(State.PROPOSED).any()
+
+
+def test_a_contour_is_joined_snapped_resampled_and_removed_from_the_panel(tab, folder):
+    tab.open(folder)
+    tab.click(*KITE[:3])
+    for row in (2, 0):
+        tab.scheme.list.item(row).setSelected(True)
+    tab.scheme.between.setValue(4)
+    tab.push(tab.scheme.join_open)
+    assert tab.points.prompt.text() == "Trace contour A: 3 to 1 (4 of 4)"
+    tab.points.snap.setChecked(True)
+    tab.click((60, 5), KITE[0])  # a click on the last anchor ends the trace
+    assert tab.annotator.finished == {0}
+    tab.scheme.list.setCurrentRow(3)
+    tab.scheme.between.setValue(9)
+    tab.push(tab.scheme.recount)
+    assert sm.read(folder).complete.tolist() == [True]
+    assert sm.read(folder).n_points == 12
+    tab.scheme.list.setCurrentRow(3)
+    tab.push(tab.scheme.remove)
+    assert_array_equal(sm.read(folder).points, [KITE[:3]])
+
+
+def test_a_scheme_and_covariates_are_loaded_from_files(tab, folder, tmp_path, monkeypatch):
+    sm.write(sm.Landmarks([KITE], sm.Scheme(tuple("wxyz"))), tmp_path / "old.tps")
+    (tmp_path / "ages.csv").write_text("id,age\nb,41\n")
+    tab.open(folder)
+    for name, button in (("old.tps", tab.scheme.load), ("ages.csv", tab.exchange.covariates)):
+        monkeypatch.setattr(Dialogs, "open_file", lambda *_, name=name: tmp_path / name)
+        tab.push(button)
+    assert tab.points.prompt.text() == "Click w (1 of 4)"
+    assert sm.Study.open(folder).landmarks().covariates["age"][1] == 41
+
+
+def test_a_folder_that_cannot_be_written_to_gets_its_study_elsewhere(tab, folder, tmp_path, monkeypatch):
+    (folder / "shapemodel-study").touch()  # stops even a user who may write anywhere
+    tab.open(folder)
+    assert "cannot be written" in tab.study.message.text()
+    monkeypatch.setattr(Dialogs, "open_folder", lambda *_: tmp_path / "mine")
+    tab.push(tab.study.elsewhere)
+    tab.click((3, 4))
+    assert sm.read(tmp_path / "mine").images == (folder / "a.png",)

@@ -1,9 +1,0 @@
-import pytest
-from blobs import blobs
-
-import napari_shapemodel as sm
-
-
-@pytest.fixture(scope="session")
-def finder():
-    return sm.train_finder(*blobs(range(12)))
