@@ -89,8 +89,8 @@ def panel(many, large):
         time.sleep(seconds)
 
     def open_study(folder):
-        annotator.open(folder, "Observer 1")
-        while not (annotator.active and annotator.study.folder == folder):
+        annotator.opener.open(folder, "Observer 1")
+        while not (annotator.state.active and annotator.state.study.folder == folder):
             app.processEvents()
             time.sleep(0.005)
 
@@ -98,7 +98,7 @@ def panel(many, large):
     settle()
 
     def next_image(_):
-        annotator.actions.move_image(1)
+        annotator.navigator.move_image(1)
         session.jobs.wait()
 
     turning = median_seconds(next_image, 6, lambda: settle(0.3))
@@ -107,7 +107,7 @@ def panel(many, large):
     held = []
     for _ in range(2):
         for position in range(N_LARGE):
-            annotator.go_to(position)
+            annotator.navigator.go_to(position)
             settle()
         settle(0.2)
         gc.collect()

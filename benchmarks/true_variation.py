@@ -10,7 +10,7 @@ from planting import cephalograms
 from timing import outside_data, row, table
 
 import napari_shapemodel as sm
-from napari_shapemodel.models.fitting import METHODS
+from napari_shapemodel.models.settings import METHODS
 from napari_shapemodel.shapes.directions import tangents
 
 N_POINTS, N_TRUE, N_SEEDS = 50, 4, 10

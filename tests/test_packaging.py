@@ -1,7 +1,10 @@
 import subprocess
 import sys
+from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
+
+import pytest
 
 import napari_shapemodel as sm
 
@@ -39,3 +42,13 @@ def test_help_loads_no_numerical_library():
 def test_the_reference_lists_every_public_name():
     reference = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
     assert [name for name in sm.__all__ if f"`{name}" not in reference] == []
+
+
+@pytest.mark.parametrize(
+    "stub", sorted(Path(sm.__file__).parent.glob("*/__init__.pyi")), ids=lambda stub: stub.parent.name
+)
+def test_a_subpackage_gives_the_names_that_it_lists(stub):
+    package = import_module(f"napari_shapemodel.{stub.parent.name}")
+    assert all(
+        getattr(package, name) is getattr(sm, name, getattr(package, name)) for name in package.__all__
+    )

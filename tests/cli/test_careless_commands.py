@@ -74,5 +74,6 @@ def test_a_studys_repeats_and_untouched_images_are_mentioned(run):
             for point, position in enumerate(points):
                 study.place(image, point, position)
     _, text = run("fit study --figure none")
-    assert "4 annotations of 3 images" in text and f"{hands.ids[3]}' (not started)" in text
+    assert "by 'A', 'B' were averaged into 3" in text and f"{hands.ids[3]}' (not started)" in text
+    run("fit study --keep-repeats --figure none")
     assert ",A,1," in Path("results/scores.csv").read_text()

@@ -44,9 +44,7 @@ def test_check_repairs_a_copy_and_never_the_data(run):
 def test_compare_writes_the_librarys_table(run):
     shapes = bones(12).replace(covariates={"sex": ["$f", "_m"] * 6})
     assert "sex as 2 groups" in run(shapes, "compare --by size --by sex")
-    np.testing.assert_allclose(
-        pd.read_csv("results/anova.csv").ss, sm.anova(shapes, "size+sex").table()["ss"]
-    )
+    np.testing.assert_allclose(pd.read_csv("results/anova.csv").ss, sm.anova(shapes, "size+sex").table["ss"])
 
 
 def test_observers_writes_the_librarys_tables(run):

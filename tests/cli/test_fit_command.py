@@ -101,5 +101,5 @@ def test_a_studys_unfinished_images_are_left_out_and_named(hands, tmp_path):
         for point, position in enumerate(points):
             study.place(image, point, position)
     study.remove(study.images[1], 3)
-    assert f"Left out as incomplete: '{study.images[1].stem}'" in run("fit . --figure none")
+    assert f"Left out: '{study.images[1].stem}' (unfinished)" in run("fit . --figure none")
     assert len(scores("results/scores.csv")) == 4

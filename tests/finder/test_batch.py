@@ -12,6 +12,7 @@ from napari_shapemodel.base.progress import Cancelled, watching
 from napari_shapemodel.cli import app
 from napari_shapemodel.finder import batch as batches
 from napari_shapemodel.finder.batch import find_all
+from napari_shapemodel.workflow.finding import images_to_search
 
 
 def run(*arguments):
@@ -87,6 +88,20 @@ def test_find_takes_each_side_from_a_study(finder, tmp_path):
     assert found.mirrored.tolist() == [False, True]
     assert error(found.points[1], shapes.points[1] * [-1, 1] + [127, 0]) < 0.6
     assert not (tmp_path / "out/found_progress").exists()
+
+
+def test_find_chooses_the_side_that_a_study_has_not_set(tmp_path):
+    images, points = blobs(range(12))
+    images[0], points[0] = images[0][:, ::-1], points[0] * [-1, 1] + [127, 0]
+    finder = sm.train_finder(images, sm.Landmarks(points).mirror([0]))
+    shapes = blob_files(tmp_path / "study", [100, 101])
+    Image.fromarray(blob(101)[0][:, ::-1]).save(shapes.images[1])
+    study = sm.Study.create(tmp_path / "study", shapes.scheme)
+    study.set_side(0, "right")
+    assert list(images_to_search(study.folder).values()) == [False, None]
+    finder.save(tmp_path / "f.npz")
+    run("find", study.folder, "--finder", tmp_path / "f.npz", "--out", tmp_path / "out")
+    assert sm.read(tmp_path / "out/found.csv").mirrored.tolist() == [False, True]
 
 
 def test_find_refuses_before_it_starts(finder, tmp_path):

@@ -100,7 +100,7 @@ def test_an_uncertain_order_is_refused():
         sm.fit(points, "rmaf", order=[*range(11), np.nan])
     twice = sm.Landmarks(points, ids=np.arange(12) // 2, covariates={"observer": ["A", "B"] * 6})
     with pytest.raises(sm.InputError, match="Repeated annotations"):
-        sm.fit(twice, "rmaf")
+        sm.fit(sm.Dataset.of(twice, average_repeats=False), "rmaf")
 
 
 @pytest.mark.parametrize(

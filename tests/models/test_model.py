@@ -36,7 +36,8 @@ def test_pca_agrees_with_scikit_learn_by_either_route(n_shapes, n_dims, rank):
 @pytest.mark.parametrize("options", [{}, {"keep_size": True}, {"tangent": "full"}])
 def test_a_saved_model_scores_and_rebuilds_shapes_in_any_pose(tmp_path, method, n_dims, anchors, options):
     shapes = outline_set(n_dims=n_dims, anchors=anchors)
-    fitted = sm.fit(shapes, method, permutations=9, n_modes=3 if method == "weighted" else None, **options)
+    own = {"rmaf": {"permutations": 9}, "weighted": {"n_modes": 3}}.get(method, {})
+    fitted = sm.fit(shapes, method, **own, **options)
     fitted.save(tmp_path / "model")
     model = sm.load_model(tmp_path / "model")
     assert (model.scheme, model.settings, model.p_value) == (fitted.scheme, fitted.settings, fitted.p_value)
@@ -72,7 +73,7 @@ def test_new_shapes_are_matched_by_name_and_by_frame():
     np.testing.assert_allclose(model.project(upwards), model.scores, atol=1e-12)
     with pytest.raises(sm.InputError, match="no point named 'p19'"):
         model.project(shapes.select_points(names[:-1]))
-    with pytest.raises(sm.InputError, match="20 points in 2D and the model has 17"):
+    with pytest.raises(sm.InputError, match=r"have 20 points .* has 17"):
         sm.fit(subset.points).project(sm.Landmarks(shapes.points))
 
 
@@ -119,7 +120,7 @@ def test_other_and_newer_files_are_refused_by_name(tmp_path, saved):
     with pytest.raises(sm.InputError, match="format version 2"):
         sm.load_model(tmp_path / "new.npz")
     with pytest.raises(sm.InputError, match="holds a model, not a finder"):
-        store.load(saved, "finder", 1, dict)
+        sm.load_finder(saved)
     with np.load(saved) as archive:
         np.savez(tmp_path / "cut.npz", **{**archive, "basis": archive["basis"][:, 1:]})
     with pytest.raises(sm.InputError, match="damaged"):

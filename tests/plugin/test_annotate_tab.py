@@ -35,13 +35,13 @@ class Tab:
             qtbot.addWidget(section)
 
     def open(self, folder, observer="A"):
-        self.annotator.open(folder, observer)
+        self.annotator.opener.open(folder, observer)
         self.session.jobs.wait()
 
     def click(self, *positions):
         for position in np.array(positions, dtype=float):
-            on = handle_at(self.annotator.annotation, position, self.session.canvas.screen_pixel)
-            with self.session.refusals():
+            on = handle_at(self.annotator.state.annotation, position, self.session.canvas.screen_pixel)
+            with self.session.status.refusals():
                 self.annotator.actions.click(position, on)
             self.session.jobs.wait()
 
@@ -85,7 +85,7 @@ def test_a_scheme_is_clicked_out_named_and_then_guides_the_next_image(tab, folde
     tab.qtbot.wait(1)
     tab.scheme.list.item(2).setText("corner")
     tab.qtbot.wait(1)
-    assert "More than one" in tab.session.status
+    assert "More than one" in tab.session.status.text
     assert tab.scheme.list.item(2).text() == "3"
     tab.press("Right")
     assert tab.points.prompt.text() == "Click <b>tip (1 of 3)"
@@ -105,10 +105,10 @@ def test_keys_move_between_points_and_images_and_undo_goes_back_to_its_image(tab
     tab.press("Down", "Down", "Up")
     tab.click((7, 8))
     tab.press("N")
-    assert tab.annotator.position == sm.Study.open(study.folder).bookmark == 3
+    assert tab.annotator.state.position == sm.Study.open(study.folder).bookmark == 3
     tab.press("Ctrl+Z")
-    assert (tab.annotator.position, tab.annotator.annotation.n_settled) == (0, 0)
-    assert tab.annotator.step.points == (1,)
+    assert (tab.annotator.state.position, tab.annotator.state.annotation.n_settled) == (0, 0)
+    assert tab.annotator.state.step.points == (1,)
     tab.press("Ctrl+Shift+Z")
     assert sm.read(study.folder).points[0, 1].tolist() == [7, 8]
 
@@ -118,12 +118,12 @@ def test_after_three_clicks_the_rest_is_proposed_and_one_key_accepts(tab, study,
     tab.open(study.folder)
     tab.press("N")
     tab.click(*(KITE[:2] / 2 + 9))
-    assert State.PROPOSED not in tab.annotator.annotation.states
+    assert State.PROPOSED not in tab.annotator.state.annotation.states
     tab.click(KITE[2] / 2 + 9)
-    assert tab.annotator.annotation.states[3] is State.PROPOSED
+    assert tab.annotator.state.annotation.states[3] is State.PROPOSED
     assert np.isnan(sm.read(study.folder).points[1, 3]).all()
     tab.press("A")
-    assert tab.annotator.position == 2
+    assert tab.annotator.state.position == 2
     assert_allclose(sm.read(study.folder).points[1], KITE / 2 + 9, atol=1e-6)
 
 
@@ -133,13 +133,16 @@ def test_neither_another_observer_nor_a_blind_repeat_gets_proposals_from_earlier
     tab.push(tab.images.repeat)
     assert tab.session.canvas.find(ANNOTATION).visible is False
     tab.click(*KITE[:3])
-    assert tab.annotator.annotation.states[3] is State.EMPTY
+    assert tab.annotator.state.annotation.states[3] is State.EMPTY
     tab.push(tab.images.back)
-    assert (tab.annotator.study.sitting, tab.annotator.finished) == (1, {0})
+    assert (tab.annotator.state.study.sitting, tab.annotator.state.worklist.finished) == (1, {0})
     tab.study.observer.setEditText("B")
     tab.push(tab.study.continue_button)
     tab.click(*KITE[:3])
-    assert (tab.annotator.study.observer, tab.annotator.annotation.states[3]) == ("B", State.EMPTY)
+    assert (tab.annotator.state.study.observer, tab.annotator.state.annotation.states[3]) == (
+        "B",
+        State.EMPTY,
+    )
 
 
 def test_a_repeat_visits_only_finished_images_and_is_resumed_until_it_is_ended(tab, study, fill):
@@ -148,20 +151,20 @@ def test_a_repeat_visits_only_finished_images_and_is_resumed_until_it_is_ended(t
     tab.push(tab.images.repeat)
     tab.click(KITE[0])
     tab.open(study.folder)
-    assert (tab.annotator.study.sitting, tab.annotator.annotation.n_settled) == (2, 1)
+    assert (tab.annotator.state.study.sitting, tab.annotator.state.annotation.n_settled) == (2, 1)
     tab.click(*KITE[1:])
     tab.press("Enter")
-    assert (tab.annotator.position, tab.images.progress.text()) == (2, "1 of 2 repeated, sitting 2")
+    assert (tab.annotator.state.position, tab.images.progress.text()) == (2, "1 of 2 repeated, sitting 2")
     tab.push(tab.images.back)
     tab.open(study.folder)
-    assert (tab.annotator.study.sitting, tab.annotator.position) == (1, 2)
+    assert (tab.annotator.state.study.sitting, tab.annotator.state.position) == (1, 2)
 
 
 def test_a_click_on_a_distant_proposal_chooses_it_and_moves_no_other_point(tab, study):
     study.propose(0, KITE)
     tab.open(study.folder)
     tab.click(KITE[3])
-    assert (tab.annotator.step.points, tab.annotator.annotation.n_settled) == ((3,), 0)
+    assert (tab.annotator.state.step.points, tab.annotator.state.annotation.n_settled) == ((3,), 0)
     tab.click(KITE[3] + 3)
     assert sm.read(study.folder).points[0, 3].tolist() == [53, 73]
 
@@ -169,8 +172,8 @@ def test_a_click_on_a_distant_proposal_chooses_it_and_moves_no_other_point(tab, 
 def test_a_mistyped_name_is_announced_as_a_new_observer(tab, study, fill):
     fill(study, [0])
     tab.open(study.folder, "a")
-    assert "a is a new observer" in tab.session.status
-    assert study.catalogue.sittings == [("A", 1)]
+    assert "a is a new observer" in tab.session.status.text
+    assert study._catalogue.sittings == [("A", 1)]
 
 
 def test_zoom_to_next_centres_on_where_the_point_is_expected(tab, study):
@@ -217,7 +220,7 @@ def test_a_failed_save_is_shown_and_the_work_goes_elsewhere(tab, study, monkeypa
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
         tab.click(*KITE[:2])
-    assert "No space" in tab.session.status
+    assert "No space" in tab.session.status.text
     assert "NOT SAVED" in tab.study.message.text()
     with pytest.raises(sm.InputError, match="not on disk"):
         tab.open(study.folder, "B")
@@ -230,9 +233,9 @@ def test_a_failed_save_is_shown_and_the_work_goes_elsewhere(tab, study, monkeypa
 def test_an_unreadable_image_says_why_and_takes_no_click(tab, study):
     (study.folder / "0.png").write_bytes(b"no image")
     tab.open(study.folder)
-    assert "0.png" in tab.session.status
+    assert "0.png" in tab.session.status.text
     tab.click((5, 5))
-    assert len(tab.annotator.study.started()) == 0
+    assert len(tab.annotator.state.study.started()) == 0
 
 
 def test_an_import_is_previewed_first_and_exports_again(tab, folder, tmp_path, monkeypatch):
@@ -245,10 +248,10 @@ def test_an_import_is_previewed_first_and_exports_again(tab, folder, tmp_path, m
     tab.push(tab.exchange.import_button)
     tab.push(tab.exchange.findChild(ImportDialog).import_button)
     tab.session.jobs.wait()
-    assert (tab.annotator.position, len(tab.annotator.study.started())) == (2, 0)
+    assert (tab.annotator.state.position, len(tab.annotator.state.study.started())) == (2, 0)
     assert_allclose(tab.session.canvas.find(ANNOTATION).vertices.max(axis=0), (70, 70), atol=1)
     tab.push(tab.exchange.take)
-    assert tab.annotator.finished == {2}
+    assert tab.annotator.state.worklist.finished == {2}
     tab.push(tab.exchange.export_button)
     assert_array_equal(sm.read(tmp_path / "new.csv").points, [KITE])
 
@@ -279,38 +282,38 @@ def test_the_finder_learns_in_the_background_and_proposes_the_next_image(tab, tm
     tab.open(tmp_path, study.observer)
 
     assert "5 images" in tab.points.learnt.text()
-    before = annotator.annotation.shown
+    before = annotator.state.annotation.shown
     guess = np.linalg.norm(truth[:5].mean(axis=0) - truth[5], axis=1).mean()
     assert np.linalg.norm(before - truth[5], axis=1).mean() < guess / 3
     assert len(sm.read(tmp_path)) == 5
 
     tab.click(before[0] + 6)
-    assert_array_equal(annotator.annotation.shown[0], before[0] + 6)
-    assert (annotator.annotation.shown[1:] != before[1:]).any()
+    assert_array_equal(annotator.state.annotation.shown[0], before[0] + 6)
+    assert (annotator.state.annotation.shown[1:] != before[1:]).any()
 
-    annotator.proposer.offer = annotator.proposer.offer._replace(doubtful=(7, 0, 3))
+    annotator.state.offer = annotator.state.offer._replace(doubtful=(7, 0, 3))
     for expected in (7, 3, 7):
         tab.press("D")
-        assert annotator.step.points == (expected,)
+        assert annotator.state.step.points == (expected,)
 
     annotator.proposer.sort_by_doubt()
     tab.session.jobs.wait()
-    doubts = [annotator.proposer.doubts[at] for at in annotator.order[:3]]
-    assert (sorted(annotator.order[:3]), doubts) == ([5, 6, 7], sorted(doubts, reverse=True))
+    doubts = [annotator.proposer.doubts[at] for at in annotator.state.worklist.order[:3]]
+    assert (sorted(annotator.state.worklist.order[:3]), doubts) == ([5, 6, 7], sorted(doubts, reverse=True))
     assert "doubt" in tab.rows()[0]
 
-    assert annotator.position == annotator.order[0]
-    annotator.go_to(5)
+    assert annotator.state.position == annotator.state.worklist.order[0]
+    annotator.navigator.go_to(5)
     tab.session.jobs.wait()
-    shown = annotator.annotation.shown
+    shown = annotator.state.annotation.shown
     tab.press("A")
     assert_array_equal(sm.read(tmp_path).points[5], shown)
     assert "6 images" in tab.points.learnt.text()
     assert "15% of the points are its own" in tab.points.learnt.text()  # 9 of 60
-    assert annotator.annotation.has(State.PROPOSED).all()
+    assert annotator.state.annotation.has(State.PROPOSED).all()
 
     tab.open(tmp_path, "someone else")
-    assert not annotator.annotation.has(State.PROPOSED).any()
+    assert not annotator.state.annotation.has(State.PROPOSED).any()
 
 
 def test_a_contour_is_joined_snapped_resampled_and_removed_from_the_panel(tab, folder):
@@ -323,7 +326,7 @@ def test_a_contour_is_joined_snapped_resampled_and_removed_from_the_panel(tab, f
     assert tab.points.prompt.text() == "Trace contour A: 3 to 1 (4 of 4)"
     tab.points.snap.setChecked(True)
     tab.click((60, 5), KITE[0])  # a click on the last anchor ends the trace
-    assert tab.annotator.finished == {0}
+    assert tab.annotator.state.worklist.finished == {0}
     tab.scheme.list.setCurrentRow(3)
     tab.scheme.between.setValue(9)
     tab.push(tab.scheme.recount)
@@ -343,6 +346,16 @@ def test_a_scheme_and_covariates_are_loaded_from_files(tab, folder, tmp_path, mo
         tab.push(button)
     assert tab.points.prompt.text() == "Click w (1 of 4)"
     assert sm.Study.open(folder).landmarks().covariates["age"][1] == 41
+
+
+@pytest.mark.parametrize("current", range(4))
+def test_a_smaller_scheme_is_loaded_whichever_point_is_current(tab, study, tmp_path, choose, current):
+    sm.write(sm.Landmarks([KITE[:2]], sm.Scheme(("top", "other"))), choose(tmp_path / "small.tps"))
+    tab.open(study.folder)
+    tab.press(*["Down"] * current)
+    tab.push(tab.scheme.load)
+    assert tab.annotator.state.study.scheme.names == ("top", "other")
+    assert tab.points.prompt.text() == "Click top (1 of 2)"
 
 
 def test_a_folder_that_cannot_be_written_to_gets_its_study_elsewhere(tab, folder, tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ from helpers.bones import annotated, bones
 from napari.components import ViewerModel
 
 import napari_shapemodel as sm
+from napari_shapemodel.models.settings import ModelOptions
 from napari_shapemodel.plugin.analyse.compare import CompareSection
 from napari_shapemodel.plugin.model.validation import ValidationSection
 from napari_shapemodel.plugin.review.observers import ObserverSection
@@ -48,15 +49,15 @@ def test_a_finding_is_shown_repaired_and_brought_back_by_undo(section_with):
     session.jobs.wait()
     assert "are swapped" in section.list.item(0).text()
     push(section, section.leave_out)
-    assert session.left_out == {"5": "swapped points"}
+    assert session.dataset.left_out == {"5": "swapped points"}
 
 
 def test_validation_runs_the_ticked_methods_and_is_dropped_with_its_data(section_with, monkeypatch, tmp_path):
     section, session = section_with(ValidationSection, bones(8))
-    session.fit_options.update(method="pca", n_modes=2, keep_size=True)
+    session.options = ModelOptions(keep_size=True)
     push(section, section.validate)
     expected = sm.leave_one_out(bones(8), "qmaf", keep_size=True)
-    np.testing.assert_allclose(section.results[1].errors, expected.errors)
+    np.testing.assert_allclose(session.results.validations[1].errors, expected.errors)
     monkeypatch.setattr(Dialogs, "save_file", lambda *_: tmp_path / "validation.csv")
     push(section, section.export)
     assert len(pd.read_csv(tmp_path / "validation.csv")) == 14
@@ -66,7 +67,7 @@ def test_validation_runs_the_ticked_methods_and_is_dropped_with_its_data(section
     section.validate.native.click()
     session.open(bones(9), "others")
     session.jobs.wait()
-    assert (section.results, section.summary.text()) == ([], "")
+    assert not session.results.validations and not section.summary.text()
 
 
 def test_a_typed_model_is_tested_and_drawn_and_a_wrong_one_is_explained(section_with):

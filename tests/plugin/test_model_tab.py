@@ -28,6 +28,7 @@ from napari_shapemodel.plugin.model.fit import BY_COUNT, BY_SHARE, FitSection
 from napari_shapemodel.plugin.model.scores import ScoresSection
 from napari_shapemodel.plugin.review.quality import QualitySection
 from napari_shapemodel.plugin.setup.data import DataSection
+from napari_shapemodel.workflow.study_document import StudyDocument
 
 
 def push(panel, button):
@@ -77,7 +78,7 @@ def test_qmaf_asks_for_a_contour_and_takes_the_one_typed(panel, hands):
     listing = panel.section(DataSection).listing
     listing.value = "1-60 closed"
     listing.native.editingFinished.emit()
-    assert "from 1 to 50" in panel.session.status
+    assert "from 1 to 50" in panel.session.status.text
     listing.value = "1-30 closed; 31-50 open"
     listing.native.editingFinished.emit()
     push(panel, fit.fit)
@@ -127,16 +128,16 @@ def test_sliders_deform_the_mean_or_the_specimen_in_its_pose(panel, hands):
     session.go_to(3)
     session.jobs.wait()
     explore.rows[1].slider.value = 2
-    assert session.model.project(session.instance)[:3] / session.model.std[:3] == pytest.approx(
+    assert session.model.project(session.view.instance)[:3] / session.model.std[:3] == pytest.approx(
         [0, 2, 0], abs=1e-6
     )
-    assert session.instance.mean(axis=0) == pytest.approx(hands.points[3].mean(axis=0))
+    assert session.view.instance.mean(axis=0) == pytest.approx(hands.points[3].mean(axis=0))
 
     explore.start.value = True
-    moved = session.model.project(session.instance) - session.model.scores[3]
+    moved = session.model.project(session.view.instance) - session.model.scores[3]
     assert moved[:3] / session.model.std[:3] == pytest.approx([0, 2, 0], abs=1e-6)
     push(panel, explore.reset)
-    assert session.instance == pytest.approx(hands.points[3])
+    assert session.view.instance == pytest.approx(hands.points[3])
 
 
 def test_own_scores_follow_the_specimen_and_random_ones_differ(panel, hands):
@@ -144,12 +145,12 @@ def test_own_scores_follow_the_specimen_and_random_ones_differ(panel, hands):
     session, explore = panel.session, panel.section(ExploreSection)
     push(panel, explore.own)
     push(panel, panel.stepper.next)
-    assert session.instance == pytest.approx(hands.points[1])
+    assert session.view.instance == pytest.approx(hands.points[1])
     assert explore.rows[0].slider.value == pytest.approx(
         session.model.scores[1, 0] / session.model.std[0], abs=0.011
     )
     push(panel, explore.random)
-    assert np.abs(session.instance - hands.points[1]).max() > 0.5 and not explore.own.native.isChecked()
+    assert np.abs(session.view.instance - hands.points[1]).max() > 0.5 and not explore.own.native.isChecked()
 
 
 def test_playing_moves_the_overlay_until_the_data_change(panel, hands, qtbot):
@@ -158,7 +159,7 @@ def test_playing_moves_the_overlay_until_the_data_change(panel, hands, qtbot):
     explore = panel.section(ExploreSection)
     push(panel, explore.rows[2].play)
     qtbot.waitUntil(lambda: bool(abs(explore.sds[2]) > 0.3))
-    panel.session.leave_out([0], "blurred")
+    panel.session.change(lambda document: document.leave_out([0], "blurred"))
     panel.session.jobs.wait()
     assert explore.rows[2].play.text == "▶" and not panel.session.canvas.find(OVERLAY).visible
 
@@ -190,7 +191,7 @@ def test_a_saved_model_scores_a_new_cohort_and_exports(panel, hands, choose, tmp
     panel.session.open(hands.select(slice(16, None)), "cohort")
     table = choose(tmp_path / "scores.csv")
     push(panel, export.scores)
-    assert panel.section(ScoresSection).scores == pytest.approx(expected)
+    assert panel.session.results.scores.values == pytest.approx(expected)
     assert pd.read_csv(table).filter(like="mode_").to_numpy() == pytest.approx(expected)
     picture = choose(tmp_path / "mode.png")
     push(panel, export.overlay)
@@ -199,7 +200,7 @@ def test_a_saved_model_scores_a_new_cohort_and_exports(panel, hands, choose, tmp
 
     panel.session.open(samples.ventricle(), "other points")
     panel.session.jobs.wait()
-    assert "follow the model's scheme" in panel.section(ScoresSection).remedies.message.text()
+    assert "follow the scheme" in panel.section(ScoresSection).remedies.message.text()
     assert not panel.session.canvas.find(OVERLAY).visible
 
 
@@ -207,7 +208,7 @@ def test_a_model_can_be_explored_without_data_and_a_damaged_one_is_refused(panel
     path, fit = choose(tmp_path / "model.npz"), panel.section(FitSection)
     path.write_bytes(b"not a model")
     push(panel, fit.load)
-    assert panel.session.status_is_error and "model.npz" in panel.session.status
+    assert panel.session.status.is_error and "model.npz" in panel.session.status.text
     sm.fit(hands, keep_size=True).save(path)
     push(panel, fit.load)
     assert panel.session.canvas.find(OVERLAY).visible
@@ -256,14 +257,14 @@ def test_every_edited_set_can_be_gone_back_to(panel, hands):
         session.edit(hands.replace(points=hands.points + 1), "Shift")
     for name in ("first", "second", "third"):
         push(panel, panel.section(DataSection).recover)
-        assert session.source == name and session.edited
+        assert session.document.name == name and session.document.unsaved
 
 
 def test_an_edit_is_checked_again_only_once_the_list_is_in_sight(panel, hands):
     session, quality = panel.session, panel.section(QualitySection)
     session.open(hands, "hands")
     push(panel, quality.check)
-    session.leave_out([0], "odd")
+    session.change(lambda document: document.leave_out([0], "odd"))
     session.jobs.wait()
     assert quality.quality is None
     panel.show_tab("Check")
@@ -281,7 +282,7 @@ def test_closing_the_window_on_edited_points_asks_first(panel, hands, monkeypatc
     session.edit(hands.replace(points=hands.points + 1), "Shift")
     session.dock.show()
     assert not session.dock.close()
-    session.edited = False
+    session.undo()
 
 
 def test_a_weighted_model_of_a_study_takes_its_noise_from_the_other_observer(panel, hands, tmp_path):
@@ -294,7 +295,7 @@ def test_a_weighted_model_of_a_study_takes_its_noise_from_the_other_observer(pan
         for image, points in zip(study.images, shapes, strict=False):
             for point, position in enumerate(points):
                 study.place(image, point, position)
-    session.open_study(study, "study")
+    session.open_document(StudyDocument(study))
     session.jobs.wait()
     fit = panel.section(FitSection)
     fit.method.value = "weighted"
@@ -308,3 +309,12 @@ def test_a_weighted_model_of_a_study_takes_its_noise_from_the_other_observer(pan
     fit.noise.value = "residuals"
     push(panel, fit.fit)
     assert session.model.noise_source == "residuals"
+
+
+@pytest.mark.parametrize("scheme", [None, sm.Scheme.numbered(4)])
+def test_a_study_without_points_opens(panel, folder, choose, scheme):
+    sm.Study.create(choose(folder), scheme)
+    data = panel.section(DataSection)
+    data.open_folder.native.click()
+    panel.session.jobs.wait()
+    assert "no image is ready yet" in data.summary.text()

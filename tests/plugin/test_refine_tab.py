@@ -1,25 +1,17 @@
 import numpy as np
 import pytest
 from helpers.outlines import blobs, filled, laps, nearest
-from napari.components import ViewerModel
 from PIL import Image
 
 import napari_shapemodel as sm
 from napari_shapemodel.plugin.model.refine import SLIDING_LAYER, KindsSection, SlidingSection
-from napari_shapemodel.plugin.session import session_of
 from napari_shapemodel.plugin.setup.outlines import OutlinesSection
 from napari_shapemodel.plugin.widgets.controls import Dialogs
 from napari_shapemodel.shapes.contours.refining import measured_bars
+from napari_shapemodel.workflow.study_document import StudyDocument
 
 SIZE = (90, 120)
 TRUTH = 0.25 * blobs(laps(4, 120)) + [60, 45]
-
-
-@pytest.fixture
-def session(qapp):
-    session = session_of(ViewerModel())
-    yield session
-    session.jobs.wait()
 
 
 @pytest.fixture
@@ -64,7 +56,7 @@ def test_anchors_projection_undo_and_the_original_clicks(session, n_dims):
     push(sliding, sliding.resample)
     push(sliding, sliding.bend)
     session.undo()
-    session.leave_out([0], "a test")
+    session.change(lambda document: document.leave_out([0], "a test"))
     push(sliding, sliding.restore)
     assert np.array_equal(session.shapes.points, anchored.points[1:])
     sliding.show_normals.value = False
@@ -88,7 +80,7 @@ def test_sliding_a_study_is_saved_and_keeps_the_clicks(session, images):
         for index, point in enumerate(points):
             study.place(image, index, point)
     sliding = SlidingSection(session)
-    session.open_study(study, "study")
+    session.open_document(StudyDocument(study))
     session.jobs.wait()
     push(sliding, sliding.project)
     reopened = sm.Study.open(images)
@@ -118,7 +110,7 @@ def test_each_kind_can_be_set_and_a_bad_one_changes_nothing(session):
         (("", "contour"), "No point"),
     ]:
         assert give(*bad) == scheme
-        assert words in session.status
+        assert words in session.status.text
     assert give("1-30", "landmark") == sm.Scheme.outline(30)
 
 
@@ -173,7 +165,7 @@ def test_an_empty_mask_is_named_or_skipped(session, images, monkeypatch):
     section = OutlinesSection(session)
     push(section, section.from_folder)
     assert session.shapes is None
-    assert "'hand3'" in session.status
+    assert "'hand3'" in session.status.text
     section.skip_faulty.value = True
     push(section, section.from_folder)
     assert session.shapes.ids == ("hand1", "hand2", "hand10")

@@ -17,6 +17,7 @@ from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH
 from napari_shapemodel.plugin.layers.radiographs import Radiographs
 from napari_shapemodel.plugin.layers.specimen import POINTS
 from napari_shapemodel.plugin.session import session_of
+from napari_shapemodel.workflow.study_document import StudyDocument
 
 
 def opened(session, shapes):
@@ -35,8 +36,8 @@ def test_work_runs_on_another_thread_and_is_delivered_by_the_event_loop(session,
 def test_a_result_is_dropped_when_the_data_change_or_a_newer_job_replaces_it(session, hands):
     results = []
     session.run("Stale", lambda: "stale", results.append)
-    session.run("Lasting", lambda: "first", results.append, stale_on=[])
-    session.run("Lasting", lambda: "second", results.append, stale_on=[])
+    session.jobs.run("Lasting", lambda: "first", results.append)
+    session.jobs.run("Lasting", lambda: "second", results.append)
     opened(session, hands)
     assert results == ["second"]
 
@@ -53,15 +54,15 @@ def test_cancelling_stops_the_work(session):
     started.wait()
     session.jobs.cancel("Endless")
     session.jobs.wait()
-    assert (results, session.status) == ([], "")
+    assert (results, session.status.text) == ([], "")
 
 
 def test_a_refusal_is_shown_and_a_bug_is_not_hidden(session):
-    session.run("Refused", lambda: sm.fit(np.zeros((1, 4, 2))))
+    session.run("Refused", lambda: sm.fit(np.zeros((1, 4, 2))), print)
     session.jobs.wait()
-    assert session.status_is_error and "Too few shapes" in session.status
+    assert session.status.is_error and "Too few shapes" in session.status.text
 
-    session.run("Bug", lambda: 1 / 0)
+    session.run("Bug", lambda: 1 / 0, print)
     with pytest.raises(ZeroDivisionError):
         session.jobs.wait()
 
@@ -81,18 +82,18 @@ def test_a_fitted_model_survives_covariates_but_not_moved_points(session, hands)
     session.edit(hands.replace(covariates={"n": range(24)}), "Attach")
     assert session.model is not None
     session.edit(hands.mirror([1]), "Mirror")
-    assert session.model is None and "fit the model again" in session.status
+    assert session.model is None and "fit the model again" in session.status.text
 
 
 def test_undo_and_redo_cover_edits_and_leaving_out(session, hands):
     opened(session, hands).edit(hands.mirror([1]), "Mirror")
-    session.leave_out([0], "blurred")
+    session.change(lambda document: document.leave_out([0], "blurred"))
     session.undo()
     session.undo()
-    assert session.shapes is hands and not session.left_out and not session.undo_label
+    assert session.shapes is hands and not session.dataset.left_out and not session.document.history.done
     session.redo()
     session.redo()
-    assert session.left_out == {hands.ids[0]: "blurred"} and session.shapes.mirrored[0]
+    assert session.dataset.left_out == {hands.ids[0]: "blurred"} and session.shapes.mirrored[0]
 
 
 def test_stepping_quickly_ends_on_the_last_specimen_asked_for(session, hands):
@@ -109,7 +110,7 @@ def test_stepping_quickly_ends_on_the_last_specimen_asked_for(session, hands):
 def test_a_missing_radiograph_is_named_and_the_last_one_is_not_left_on_show(session, hands, tmp_path):
     opened(session, hands.replace(images=[hands.images[0], *[tmp_path / "gone.png"] * 23])).go_to(1)
     session.jobs.wait()
-    assert "gone.png" in session.status
+    assert "gone.png" in session.status.text
     assert not session.canvas.find(RADIOGRAPH).visible and session.canvas.find(POINTS).visible
 
 
@@ -146,42 +147,44 @@ def study(session, hands, tmp_path):
         for point, position in enumerate(points):
             study.place(image, point, position)
     study.skip(study.images[5], 2)
-    session.open_study(study, "study")
+    session.open_document(StudyDocument(study))
     session.jobs.wait()
     return study
 
 
 def test_a_study_gives_its_finished_images_and_says_why_not_the_others(session, study):
     assert len(session.shapes) == 5
-    assert set(session.left_out) == {image.stem for image in study.images[5:]}
-    session.bring_back()
+    assert set(session.dataset.left_out) == {image.stem for image in study.images[5:]}
+    session.select(keep_skipped=True)
     session.jobs.wait()
     assert session.shapes.complete.tolist() == [True] * 5 + [False]
 
 
-def test_edits_reach_the_study_on_disk_and_undo_takes_back_no_click(session, study, tmp_path):
+def test_edits_reach_the_study_on_disk_and_share_one_undo_stack_with_clicks(session, study, tmp_path):
     def stored():
         session.jobs.wait()
         return sm.Study.open(tmp_path).landmarks().points
 
     before = stored()
     session.edit(session.shapes.replace(points=session.shapes.points + 1), "Shift")
+    assert stored()[:5] == pytest.approx(before[:5] + 1)
     session.edit(session.shapes, "Nothing")
     session.undo()
-    assert stored()[:5] == pytest.approx(before[:5] + 1)
-    session.undo()
-    session.undo()
     assert np.array_equal(stored(), before, equal_nan=True)
+    session.undo()  # the last step of annotating
+    session.redo()
+    session.redo()
+    assert stored()[:5] == pytest.approx(before[:5] + 1)
 
 
 def test_leaving_the_annotator_brings_its_work_and_drops_the_old_model(session, study):
-    session.leave_out([0], "blurred")
+    session.change(lambda document: document.leave_out([0], "blurred"))
     session.set_model(sm.fit(session.shapes))
     session.set_annotating(True)
     study.place(study.images[1], 0, (11, 12))
     session.set_annotating(False)
     session.jobs.wait()
-    assert session.model is None and "blurred" in session.left_out.values()
+    assert session.model is None and "blurred" in session.dataset.left_out.values()
     assert session.shapes.points[0, 0].tolist() == [11, 12]
 
 
@@ -224,7 +227,7 @@ def test_an_empty_specimen_is_not_opened_on_and_leaving_it_out_keeps_the_one_on_
     points = hands.points.copy()
     points[:2] = np.nan
     assert opened(session, sm.Landmarks(points, ids=hands.ids)).index == 2
-    session.leave_out([0, 1], "incomplete")
+    session.change(lambda document: document.leave_out([0, 1], "incomplete"))
     assert session.shapes.ids[session.index] == hands.ids[2]
 
 
@@ -242,7 +245,7 @@ def test_a_studys_oblong_pixels_are_corrected_but_never_stored_as_a_calibration(
     study = sm.Study.create(tmp_path, sm.Scheme.numbered(3))
     for point, position in enumerate([(0, 0), (8, 0), (0, 3)]):
         study.place(study.images[0], point, position)
-    session.open_study(study, "study")
+    session.open_document(StudyDocument(study))
     session.jobs.wait()
     assert np.ptp(session.shapes.corrected()[0], axis=0) == pytest.approx([8, 6])
 

@@ -144,7 +144,7 @@ def test_incomplete_specimens_are_checked_on_the_points_they_have():
 def test_a_specimen_has_no_part_in_its_own_model():
     quality = sm.check_quality(spoilt(bones(12, 40), 0, stray(9, 4)))
     assert (quality.ranking[0], quality.worst_points[0]) == (0, 9)
-    assert quality.table()["worst_point"][0] == "10"
+    assert quality.table["worst_point"][0] == "10"
 
 
 def test_the_fast_check_reaches_every_specimen_of_a_large_set():
@@ -173,7 +173,7 @@ SIZES = st.tuples(st.integers(1, 14), st.integers(2, 6), st.integers(2, 3))
 def test_the_fast_check_takes_any_numbers(points):
     quality = sm.check_quality(points, fast=True)
     assert quality.misfit.shape == (len(points),)
-    assert len(quality.table()["finding"]) == len(points)
+    assert len(quality.table["finding"]) == len(points)
 
 
 def test_the_cephalograms_real_duplicates_are_found_from_their_points(shared):

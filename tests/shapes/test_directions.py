@@ -35,7 +35,7 @@ def test_derived_points_change_nothing(method, n_dims, anchors):
         derivations=(sm.Derivation(20, (0, 1)), sm.Derivation(21, (3, 12), (1.5, -0.5))),
     )
     more = sm.Landmarks(np.pad(plain.points, [(0, 0), (0, 2), (0, 0)], constant_values=np.nan), scheme)
-    first, second = (sm.fit(shapes, method, permutations=0) for shapes in (plain, more))
+    first, second = (sm.fit(shapes, method) for shapes in (plain, more))
     np.testing.assert_allclose(second.scores, first.scores, atol=1e-9)
     np.testing.assert_allclose(second.chi_squared(more).total, first.chi_squared(plain).total, atol=1e-9)
     fit = second.reconstruct(more, 2)

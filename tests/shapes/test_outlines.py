@@ -277,3 +277,16 @@ def test_the_chests_go_from_masks_to_a_model_unattended(shared):
                 ImageDraw.Draw(ours).polygon(lung.round().ravel().tolist(), fill=255)
             assert dice(np.asarray(ours), np.asarray(truth)) > 0.99
     assert sm.fit(shapes, method="qmaf").autocorrelation[0] > 0.9
+
+
+def test_bones_cut_from_one_mask_are_one_subject(tmp_path):
+    (tmp_path / "masks").mkdir()
+    rows, columns = np.mgrid[:60, :120]
+    for number in range(4):
+        bones = [
+            ((columns - x) / (15 + number + x / 30)) ** 2 + ((rows - 30) / 10) ** 2 < 1 for x in (30, 90)
+        ]
+        Image.fromarray(bones[0] | bones[1]).save(tmp_path / "masks" / f"{number}.png")
+    line = ["outline", str(tmp_path / "masks"), "--separately", "--out", str(tmp_path / "bones.csv")]
+    assert CliRunner().invoke(app, line).exit_code == 0
+    assert sm.leave_one_out(sm.read(tmp_path / "bones.csv")).folds.tolist() == [0, 0, 1, 1, 2, 2, 3, 3]

@@ -22,9 +22,9 @@ from napari_shapemodel.stats.design import parse
 def test_sums_of_squares_and_f_agree_with_geomorph(shared, case, name, terms):
     folder = shared / "reference" / f"geomorph_{case}"
     covariates = pd.read_csv(folder / "specimens.csv").iloc[:, 2:].to_dict("list")
-    table = sm.anova(sm.read(folder / "input.csv").replace(covariates=covariates), terms).table()
+    table = sm.anova(sm.read(folder / "input.csv").replace(covariates=covariates), terms).table
     theirs = pd.read_csv(folder / f"anova_{name}.csv")
-    assert table["df"] == theirs.Df.tolist()
+    assert table["df"].tolist() == theirs.Df.tolist()
     # geomorph aligns on the partial Procrustes mean, which lies very slightly apart from the full one.
     np.testing.assert_allclose(table["ss"], theirs.SS, rtol=2e-4)
     np.testing.assert_allclose(table["f"], theirs.F, rtol=2e-4)
@@ -41,7 +41,7 @@ def test_repeats_add_no_evidence():
     shapes = with_columns(bones(20), group=["a", "b"])
     once = sm.anova(shapes, "size + group")
     thrice = sm.anova(annotated(shapes, "ABC", noise=1e-6), "size + group")
-    assert thrice.table()["df"] == [1, 1, 17, 19]
+    assert thrice.table["df"].tolist() == [1, 1, 17, 19]
     assert (thrice["group"].f, thrice["group"].p) == pytest.approx(
         (once["group"].f, once["group"].p), rel=1e-4
     )
@@ -90,7 +90,7 @@ def test_specimens_without_a_value_are_left_out_and_named():
 
 def test_a_column_keeps_its_name_whatever_it_holds():
     shapes = with_columns(bones(12), **{"L:R ratio (a+b)": np.arange(12), "size": ["S", "L", "XL"]})
-    assert sm.anova(shapes, ["l:r ratio (a+b)", "size"]).table()["df"] == [1, 2, 8, 11]
+    assert sm.anova(shapes, ["l:r ratio (a+b)", "size"]).table["df"].tolist() == [1, 2, 8, 11]
 
 
 @pytest.mark.parametrize(
@@ -115,6 +115,6 @@ def test_any_formula_is_read_or_refused(text):
     try:
         terms = parse(text)
     except sm.InputError as error:
-        assert "cannot be read" in str(error)
+        assert "cannot be read" in str(error) or "nothing to test" in str(error)
     else:
         assert all(name and name in text for term in terms for name in term)

@@ -40,9 +40,9 @@ def test_planted_bias_and_ellipses_are_recovered_in_millimetres(missing):
     np.testing.assert_allclose(study.bias[:, 3], [[-0.3, 0], [0.3, 0]], atol=0.04)
     np.testing.assert_allclose(study.within.covariances.mean(0) / 0.04, np.diag([1, 0.25]), atol=0.05)
     np.testing.assert_allclose(study.between.covariances.mean(0) / 0.04, np.diag([1, 4.25]), atol=0.33)
-    table = study.point_table()
-    assert table["between_degrees"] == pytest.approx([90] * 8, abs=8)
-    assert table["within_long_sd"] == pytest.approx([0.2] * 8, rel=0.1)
+    table = study.point_table
+    assert table["between_degrees"].tolist() == pytest.approx([90] * 8, abs=8)
+    assert table["within_long_sd"].tolist() == pytest.approx([0.2] * 8, rel=0.1)
 
 
 def test_true_modes_repeat_and_noise_modes_do_not():
@@ -54,7 +54,7 @@ def test_true_modes_repeat_and_noise_modes_do_not():
 
 def test_slip_along_a_contour_is_no_error_for_pseudo_landmarks():
     shapes = bones(30).replace(scheme=sm.Scheme.outline(16, anchors=[0, 5, 10]))
-    table = sm.observer_study(annotated(shapes, "AB")).point_table()
+    table = sm.observer_study(annotated(shapes, "AB")).point_table
     assert np.flatnonzero(np.array(table["between_short_sd"]) > 1e-6).tolist() == [0, 5, 10]
 
 
@@ -63,7 +63,7 @@ def test_annotations_with_missing_or_estimated_points_are_left_out():
     points, estimated = repeats.points.copy(), repeats.estimated.copy()
     points[0, 0], estimated[1, 0] = np.nan, True
     study = sm.observer_study(repeats.replace(points=points, estimated=estimated))
-    assert (study.left_out, len(study.shapes), list(study.bias_table())[2:5]) == (
+    assert (study.left_out, len(study.shapes), list(study.bias_table)[2:5]) == (
         ("1", "2"),
         16,
         ["dx", "dy", "dz"],

@@ -11,16 +11,15 @@ from napari_shapemodel.figures.modes import modes_figure
 from napari_shapemodel.figures.style import rasterise
 from napari_shapemodel.figures.validation import error_boxes, quality_curves
 from napari_shapemodel.io import samples
-from napari_shapemodel.shapes.identity import subject_numbers
 
 
 def assert_equals_refitting(shapes, method="pca", folds=None, **options):
     validation = sm.leave_one_out(shapes, method, folds=folds, **options)
     for fold in np.unique(validation.folds):
         held = shapes.select(validation.folds == fold)
-        model = sm.fit(shapes.select(validation.folds != fold), method, permutations=0, **options)
+        model = sm.fit(shapes.select(validation.folds != fold), method, **options)
         for size, errors in enumerate(validation.errors[validation.folds == fold].T):
-            misses = model.reconstruct(held, size) - held.points
+            misses = held.scheme.drop_derived(model.reconstruct(held, size) - held.points)
             expected = np.sqrt((misses**2).sum(axis=2).mean(axis=1))
             np.testing.assert_allclose(errors, expected, rtol=1e-7, atol=1e-8)
     return validation
@@ -97,7 +96,7 @@ def test_a_subject_never_helps_to_predict_itself():
 def test_repeats_and_subjects_link_up():
     covariates = {"observer": list("ABABA"), "subject": [1, np.nan, np.nan, 1, np.nan]}
     shapes = bones(5).replace(ids="aabbc", covariates=covariates)
-    assert subject_numbers(shapes).tolist() == [0, 0, 0, 0, 1]
+    assert shapes.identity.subjects().tolist() == [0, 0, 0, 0, 1]
 
 
 def test_an_order_given_as_values_follows_its_shapes():

@@ -71,7 +71,7 @@ def test_a_new_anchor_splits_a_stretch_and_keeps_its_points(ring):
 def test_an_open_trace_is_saved_but_is_neither_finished_nor_overrun_by_proposals(ring):
     stretch = ring.protocol.stretches[0]
     ring.propose(1, circle(np.arange(20) / 20))
-    ring.edit("Trace", handles.clicked(ring.annotation(1), stretch, circle(0.1)).changes)
+    ring.store(1, handles.clicked(ring.annotation(1), stretch, circle(0.1)), "Trace")
     ring.accept(1)
     after = sm.Study.open(ring.folder).annotation(1)
     assert not after.finished

@@ -53,7 +53,7 @@ def test_an_import_replaces_placed_points_only_on_request(study):
     ("shapes", "cause"),
     [
         (sm.Landmarks(KITE[:, :3], ids=["a"]), "3 points"),
-        (sm.Landmarks(KITE, sm.Scheme(tuple("wxyz")), ids=["a"]), "not the study's"),
+        (sm.Landmarks(KITE, sm.Scheme(tuple("wxyz")), ids=["a"]), "follow the scheme"),
         (sm.Landmarks(KITE, ids=["z"]), "named like an image"),
         (sm.Landmarks(KITE * 10, ids=["a"]), "outside a.png"),
         (sm.Landmarks([*KITE, *KITE], ids=["a", "A"]), "More than one"),

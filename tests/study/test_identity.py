@@ -11,7 +11,7 @@ from PIL import Image
 
 import napari_shapemodel as sm
 from napari_shapemodel.study import guide
-from napari_shapemodel.study.catalogue import observers_of
+from napari_shapemodel.study.location import observers_of
 
 
 def by_id(folder, observer="A"):
@@ -121,7 +121,7 @@ def test_any_observer_name_stays_inside_the_study_and_apart(study, tmp_path):
         sm.Study.open(study.folder, name).place(0, 0, (x, 0))
     assert sorted(observers_of(study.folder)) == sorted(names)
     assert [by_id(study.folder, name)["a"][0][0] for name in names] == list(range(len(names)))
-    folders = [path.name for path in (study.catalogue.ledger.root / "annotations").iterdir()]
+    folders = [path.name for path in (study._catalogue.ledger.root / "annotations").iterdir()]
     assert len({name.casefold() for name in folders}) == len(names)
     assert not set("".join(folders)) & set('\\/:*?"<>|.')
     assert by_id(study.folder, unicodedata.normalize("NFD", " Prüfer  甲"))["a"][0][0] == 7

@@ -37,7 +37,7 @@ def reopened(study):
 
 
 def file_of(study, image):
-    return study.catalogue.ledger.root / study.annotation(image).document
+    return study._catalogue.ledger.root / study.annotation(image).document
 
 
 def fill_the_disk(monkeypatch):
@@ -219,7 +219,7 @@ def test_a_damaged_file_is_reported_and_kept_and_the_rest_opens(study, fill, dam
 def test_any_wrong_value_in_a_file_gives_a_result_or_a_refusal(study, data):
     study.place(0, 0, (1, 2))
     study.calibrate(0, 0.5)
-    path = data.draw(st.sampled_from([file_of(study, 0), study.catalogue.ledger.root / "study.json"]))
+    path = data.draw(st.sampled_from([file_of(study, 0), study._catalogue.ledger.root / "study.json"]))
     original = path.read_bytes()
     holder = stored = json.loads(original)
     while True:
@@ -244,7 +244,7 @@ def test_a_newer_format_is_refused_by_name_and_never_written(study):
     with pytest.raises(sm.InputError, match="version 2"):
         reopened(study).place(0, 0, (3, 4))
     assert file_of(study, 0).read_text() == '{"format_version": 2}'
-    (study.catalogue.ledger.root / "study.json").write_text('{"format_version": 7}')
+    (study._catalogue.ledger.root / "study.json").write_text('{"format_version": 7}')
     with pytest.raises(sm.InputError, match="version 7"):
         reopened(study)
 
@@ -270,7 +270,7 @@ def test_creating_a_study_again_erases_nothing(study, fill):
     fill(study, [0])
     with pytest.raises(sm.InputError, match="already holds"):
         sm.Study.create(study.folder, sm.Scheme.numbered(2))
-    for path in (study.folder, study.catalogue.ledger.root, study.catalogue.ledger.root / "study.json"):
+    for path in (study.folder, study._catalogue.ledger.root, study._catalogue.ledger.root / "study.json"):
         assert_array_equal(sm.Study.open(path).landmarks().points, study.landmarks().points)
 
 

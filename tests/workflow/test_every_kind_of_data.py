@@ -11,8 +11,6 @@ from PIL import Image, ImageDraw, ImageFilter
 
 import napari_shapemodel as sm
 
-pytestmark = pytest.mark.xfail(reason="the analyses do not share one dataset yet", strict=False)
-
 COUNT, SIDE = 16, 300
 ODD = np.arange(COUNT) % 2 == 1
 

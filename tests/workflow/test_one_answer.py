@@ -22,8 +22,6 @@ from napari_shapemodel.plugin.review.observers import ObserverSection
 from napari_shapemodel.plugin.review.quality import QualitySection
 from napari_shapemodel.plugin.setup.data import DataSection
 
-pytestmark = pytest.mark.xfail(reason="the interfaces do not share one dataset yet", strict=False)
-
 FINISHED, REPEATED = 20, 14
 
 
@@ -59,7 +57,7 @@ def everyone(study):
 
 @pytest.fixture
 def opened(panel, study):
-    annotator_of(panel.session).open(study, "A")
+    annotator_of(panel.session).opener.open(study, "A")
     panel.session.jobs.wait()
     panel.show_tab("Model")
     panel.session.jobs.wait()
@@ -76,7 +74,7 @@ def push(panel, button):
     assert button.native.isEnabled(), button.native.toolTip()
     button.native.click()
     panel.session.jobs.wait()
-    assert not panel.session.status_is_error, panel.session.status
+    assert not panel.session.status.is_error, panel.session.status.text
 
 
 def words(page):

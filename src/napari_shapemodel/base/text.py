@@ -1,8 +1,18 @@
-"""Numbers and tables as text."""
+"""Result tables, and numbers and tables as text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from math import isnan
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def data_frame(columns: Mapping[str, Any]) -> "DataFrame":
+    """A result table. pandas is slow to load, so that waits until one is wanted."""
+    from pandas import DataFrame
+
+    return DataFrame(columns)
 
 
 def cell_text(value: object) -> str:
@@ -16,9 +26,9 @@ def cell_text(value: object) -> str:
     return "" if isnan(value) else f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
-def text_table(columns: Mapping[str, Sequence[Any]]) -> str:
+def text_table(table: "DataFrame") -> str:
     """Columns under their names, lined up for a terminal."""
-    cells = [[name, *map(cell_text, values)] for name, values in columns.items()]
+    cells = [[str(name), *map(cell_text, values)] for name, values in table.items()]
     padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in cells]
     return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
 

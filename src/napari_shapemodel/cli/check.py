@@ -7,35 +7,34 @@ import typer
 from typer import Option
 
 from napari_shapemodel.cli.console import progress_bar
-from napari_shapemodel.cli.options import DataFlags, with_inputs
-from napari_shapemodel.cli.results import FigureFormat, Folder, Format, Results, Subject, require_writable
+from napari_shapemodel.cli.options import Inputs, with_groups
+from napari_shapemodel.cli.results import FigureFormat, Folder, Format, ResultsFolder, require_writable
 
 _MOST_PRINTED = 50
 
 
-@with_inputs
+@with_groups
 def command(
-    source: DataFlags,
+    inputs: Inputs,
     repaired: Annotated[Path | None, Option(help="Write the data with the obvious repairs here.")] = None,
-    subject: Subject = None,
     out: Folder = Path("results"),
     figure: FigureFormat = Format.PNG,
 ) -> None:
     """Rank the specimens by misfit, and name likely mistakes in their points."""
-    from napari_shapemodel.quality.check import check_quality
     from napari_shapemodel.quality.repairs import repair
+    from napari_shapemodel.workflow.analyses import check_quality
     from napari_shapemodel.workflow.files import write
 
     if repaired is not None:
-        require_writable(repaired, source.files)
-    results = Results(out, figure, source.files)
+        require_writable(repaired, inputs.source.files)
+    results = ResultsFolder(out, figure, inputs.source.files)
     with progress_bar():
-        quality = check_quality(source.read(), subject=subject)
+        _, quality = inputs.analyse(check_quality)
         flagged = [index for index, found in quality.by_specimen.items() if found]
         for index in flagged[:_MOST_PRINTED]:
             typer.echo(quality.describe(index))
-        typer.echo(quality.summary or f"No mistake found in {len(quality.shapes)} specimens.")
-        results.table("quality.csv", quality.table())
+        typer.echo(quality.summary or quality.verdict)
+        results.table("quality.csv", quality.table)
         if figure is not Format.NONE:
             from napari_shapemodel.figures.quality import misfit_figure
 

@@ -6,25 +6,28 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 from napari_shapemodel.cli.console import progress_bar
-from napari_shapemodel.cli.options import DataFlags, with_inputs
+from napari_shapemodel.cli.options import ReadFlags, with_groups
 from napari_shapemodel.cli.results import require_writable
 
 
-@with_inputs
+@with_groups
 def command(
-    source: DataFlags,
+    source: ReadFlags,
     out: Annotated[Path, Argument(help="Ends in .tps, .csv, .tsv, .pts or .mrk.json, or is a folder.")],
     to: Annotated[str | None, Option(metavar="pts|mrk.json", help="The format, if out is a folder.")] = None,
     wide: Annotated[bool, Option("--wide", help="Write a table with one row a specimen.")] = False,
+    observer: Annotated[
+        str | None, Option(metavar="NAME", help="Whose annotations to take. Default: everyone's.")
+    ] = None,
 ) -> None:
     """Write landmarks in another format."""
     from napari_shapemodel.io.metadata import axis_maps
     from napari_shapemodel.io.reading import summary
-    from napari_shapemodel.workflow.files import write
+    from napari_shapemodel.workflow.files import read, write
 
     require_writable(out, source.files)
     with progress_bar():
-        shapes = source.read()
+        shapes = source.described(read(source.data, observer=observer, **source.options))
         paths = write(shapes, out, format=to and to.lower().lstrip("."), layout="wide" if wide else "long")
     echo(summary(shapes))
     pixels = paths[0].suffix.lower() in (".pts", ".json") and shapes.n_dims == 2

@@ -21,7 +21,7 @@ def command(
     from napari_shapemodel.figures.overlay import overlay_figure
     from napari_shapemodel.figures.style import save_figure
     from napari_shapemodel.io.samples import hands
-    from napari_shapemodel.models.fitting import fit
+    from napari_shapemodel.workflow.analyses import fit
 
     shapes, path = hands(), (out or Path()).absolute()
     if path.is_dir() or not path.suffix:

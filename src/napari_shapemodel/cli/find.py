@@ -36,6 +36,7 @@ def command(
     from napari_shapemodel.io.results import write_table
     from napari_shapemodel.io.writing import FORMATS
     from napari_shapemodel.workflow.files import write
+    from napari_shapemodel.workflow.finding import images_to_search
 
     out, endings = out if out.suffix else out / "found.csv", [f".{name}" for name in FORMATS]
     if not (ending := next(filter(out.name.lower().endswith, endings), None)):
@@ -47,12 +48,12 @@ def command(
     require_writable(out)
     trained = load_finder(finder)
     with progress_bar():
-        sides = _images(folder, subfolders)
+        sides = images_to_search(folder, subfolders)
         sides.pop(sheet.absolute(), None)
         chosen = [side if mirrored is None else mirrored for side in sides.values()]
         batch = find_all(trained, list(sides), mirrored=chosen, progress=progress, scheduler=scheduler)
         write(batch.shapes, out)
-        write_table(table, batch.table())
+        write_table(table, batch.table)
         save_figure(contact_sheet(batch), sheet, dpi=150)
     if not batch.failures:  # else a second run, once they are mended, searches only those
         discard(progress)
@@ -62,18 +63,3 @@ def command(
     for problem in list(batch.failures.values())[:_MOST_FAILURES_SHOWN]:
         typer.echo(f"Skipped: {problem}")
     typer.echo(f"Wrote {out}, {table} and {sheet}.")
-
-
-def _images(folder: Path, subfolders: bool) -> dict[Path, bool | None]:
-    """Each radiograph, and whether it is mirrored if a study says so."""
-    from napari_shapemodel.io.radiograph import list_radiographs
-    from napari_shapemodel.study.catalogue import study_folder
-    from napari_shapemodel.study.study import FIRST_OBSERVER, Study
-
-    if study_folder(folder) is not None:
-        study = Study.open(folder, FIRST_OBSERVER)
-        sides = zip(study.images, study.landmarks().mirrored.tolist(), strict=True)
-        return {image.absolute(): side if study.side(image) else None for image, side in sides}
-    if not (images := [folder] if folder.is_file() else list_radiographs(folder, subfolders)):
-        raise InputError(f"{folder} holds no radiograph; choose another folder, or add --subfolders.")
-    return dict.fromkeys(image.absolute() for image in images)

@@ -7,13 +7,13 @@ import typer
 from typer import Option
 
 from napari_shapemodel.cli.console import progress_bar
-from napari_shapemodel.cli.options import DataFlags, with_inputs
-from napari_shapemodel.cli.results import FigureFormat, Folder, Format, Results
+from napari_shapemodel.cli.options import Inputs, with_groups
+from napari_shapemodel.cli.results import FigureFormat, Folder, Format, ResultsFolder
 
 
-@with_inputs
+@with_groups
 def command(
-    source: DataFlags,
+    inputs: Inputs,
     model: Annotated[Path | None, Option(help="The model whose modes to rate. Default: a PCA.")] = None,
     modes: Annotated[int, Option(min=1, help="How many modes to rate.")] = 10,
     out: Folder = Path("results"),
@@ -21,14 +21,15 @@ def command(
 ) -> None:
     """Measure the error between and within observers, from repeated annotations."""
     from napari_shapemodel.base.text import text_table
-    from napari_shapemodel.models.storage import load_model
-    from napari_shapemodel.stats.observers import observer_study
+    from napari_shapemodel.models.model import load_model
+    from napari_shapemodel.workflow.analyses import observer_study
 
-    results = Results(out, figure, [*source.files, model])
+    results = ResultsFolder(out, figure, [*inputs.source.files, model])
     with progress_bar():
-        study = observer_study(source.read(), None if model is None else load_model(model), modes)
-        typer.echo(f"{study.summary}\n{text_table(study.mode_table())}")
-        for name, table in study.tables().items():
+        rated = None if model is None else load_model(model)
+        _, study = inputs.analyse(lambda dataset: observer_study(dataset, rated, modes))
+        typer.echo(f"{study.summary}\n{text_table(study.mode_table)}")
+        for name, table in study.tables.items():
             results.table(name, table)
         if figure is not Format.NONE:
             from napari_shapemodel.figures.observers import observer_figure

@@ -1,56 +1,48 @@
-"""The groups of options that several commands share."""
+"""The groups of options that several commands share, and how a settings class becomes flags."""
 
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
-from enum import StrEnum
-from functools import cached_property, wraps
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import wraps
+from inspect import Parameter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_origin
 
 import typer
 from typer import Argument, Option
 
-from napari_shapemodel.base.errors import InputError, MirroredError, MissingPointsError, SpecimenError, listed
+from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.base.settings import names_of
+from napari_shapemodel.workflow.settings import DataSettings, Remedies
 
 if TYPE_CHECKING:
     from napari_shapemodel.shapes.landmarks import Landmarks
-    from napari_shapemodel.study.exchange import Selection
+    from napari_shapemodel.workflow.dataset import Dataset
 
 _Result = TypeVar("_Result")
-_MOST_ROUNDS = 5
+_MOST_NAMED = 20
+
+Methods = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="pca (the default), qmaf, rmaf or weighted. Repeat it to compare methods."),
+]
 
 
-class Mirrored(StrEnum):
-    REFUSE = "refuse"
-    MIRROR = "mirror"
-    LEAVE_OUT = "leave-out"
+def method_names(typed: list[str] | None) -> list[str]:
+    """The methods, however they were spelt: "Q-MAF", or "pca,qmaf"."""
+    return ",".join(typed or ()).casefold().replace("-", "").replace(",", " ").split() or ["pca"]
 
 
-class Incomplete(StrEnum):
-    REFUSE = "refuse"
-    ESTIMATE = "estimate"
-    LEAVE_OUT = "leave-out"
-
-
-def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace each parameter that is a group of options, such as `Inputs`, by the group's own options."""
-    own = inspect.signature(command).parameters
-    groups: dict[str, Any] = {
-        name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)
-    }
-    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
-    flat = [part for name, each in own.items() for part in members.get(name, {name: each}).values()]
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace each parameter that is a dataclass, such as `ModelOptions`, by a flag a field."""
+    own = inspect.signature(command).parameters.values()
+    flat = [flag for parameter in own for flag in _flags(parameter)]
     # Help lists the many options for reading last.
-    reading = inspect.signature(DataFlags).parameters
-    flat.sort(key=lambda each: each.default is not each.empty and each.name in reading)
+    flat.sort(key=lambda each: each.default is not each.empty and each.name in names_of(ReadFlags))
 
     @wraps(command)
     def expanded(**given: Any) -> None:
-        built = {
-            name: groups[name](**{key: given.pop(key) for key in keys}) for name, keys in members.items()
-        }
-        command(**given, **built)
+        command(**{each.name: _value(each.name, each.annotation, given) for each in own})
 
     vars(expanded)["__signature__"] = inspect.Signature(
         [each.replace(kind=each.KEYWORD_ONLY) for each in flat]
@@ -59,8 +51,32 @@ def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
     return expanded
 
 
+def _flags(parameter: Parameter) -> Iterator[Parameter]:
+    group: Any = parameter.annotation
+    if not is_dataclass(group):
+        yield parameter
+        return
+    members = inspect.signature(parameter.annotation).parameters
+    for each in fields(group):
+        member = members[each.name]
+        if each.metadata:
+            kind = member.annotation if each.type != int | str | None else str | None
+            names = each.metadata["flags"] or [f"--{each.name.replace('_', '-')}"]
+            flag = Option(*names, help=each.metadata["help"], metavar=each.metadata["metavar"])
+            yield member.replace(annotation=Annotated[kind, flag])
+        elif is_dataclass(each.type) or get_origin(each.type) is Annotated:
+            yield from _flags(member)
+
+
+def _value(name: str, kind: Any, given: Mapping[str, Any]) -> Any:
+    if not (isinstance(kind, type) and is_dataclass(kind)):
+        return given[name]
+    flagged = (each for each in fields(kind) if each.name in given or is_dataclass(each.type))
+    return kind(**{each.name: _value(each.name, each.type, given) for each in flagged})
+
+
 @dataclass(frozen=True)
-class DataFlags:
+class ReadFlags:
     """The data, and what their file cannot say about itself."""
 
     data: Annotated[Path, Argument(help="A landmark file, a folder of them, or a study.")]
@@ -86,9 +102,6 @@ class DataFlags:
     images: Annotated[
         Path | None, Option(metavar="FOLDER", help="The radiographs' folder, if not beside the data.")
     ] = None
-    observer: Annotated[
-        str | None, Option(metavar="NAME", help="Whose annotations to take. Default: everyone's.")
-    ] = None
     layout: Annotated[str | None, Option(help="A table's layout: long, interleaved or blocks.")] = None
     columns: Annotated[
         list[str] | None, Option(metavar="ROLE=NAME", help="A column's role, such as specimen=Bone.")
@@ -108,14 +121,18 @@ class DataFlags:
         """What is read, and so must not be written over."""
         return [self.data, self.covariates, *(self.scheme or ())]
 
-    def read(self) -> "Landmarks":
-        """The data, with their contours, anchors and covariates."""
-        from napari_shapemodel.shapes.notation import parse_contours, parse_points
-        from napari_shapemodel.workflow.files import read
-
-        plain = "scheme images observer layout dims unit origin y_up missing curves ragged decimal sheet"
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keyword arguments of `read`."""
+        plain = "scheme images layout dims unit origin y_up missing curves ragged decimal sheet"
         columns = dict(pair.partition("=")[::2] for pair in self.columns or ())
-        shapes = read(self.data, columns=columns, **{name: getattr(self, name) for name in plain.split()})
+        return {name: getattr(self, name) for name in plain.split()} | {"columns": columns}
+
+    def described(self, shapes: "Landmarks") -> "Landmarks":
+        """The shapes that were read, with the contours, anchors and covariates that the flags give."""
+        from napari_shapemodel.io.tables.covariates import attach_covariates
+        from napari_shapemodel.shapes.notation import parse_contours, parse_points
+
         scheme = shapes.scheme
         if self.outline is not None:
             scheme = scheme.with_contours(parse_contours(self.outline, scheme))
@@ -124,123 +141,30 @@ class DataFlags:
                 raise InputError("Anchors lie on a contour, and the data have none; add --outline.")
             scheme = scheme.with_anchors(parse_points(self.anchors, scheme))
         shapes = shapes.replace(scheme=scheme)
-        if self.covariates is None:
-            return shapes
-        from napari_shapemodel.io.tables.covariates import attach_covariates
-
-        return attach_covariates(shapes, self.covariates)
+        return shapes if self.covariates is None else attach_covariates(shapes, self.covariates)
 
 
 @dataclass(frozen=True)
-class Inputs(DataFlags):
-    """The data, and what to do with specimens that an analysis refuses."""
+class Inputs:
+    """The data, which of them to analyse, and what to do with specimens that an analysis refuses."""
 
-    mirrored: Annotated[Mirrored, Option(help="What to do with mirror images.")] = Mirrored.REFUSE
-    incomplete: Annotated[
-        Incomplete | None,
-        Option(help="What to do with missing points. Default: refuse, but leave out a study's."),
-    ] = None
+    source: ReadFlags
+    settings: DataSettings
+    remedies: Remedies
 
-    def usable(self, allow_mirrored: bool = False) -> tuple["Landmarks", dict[str, str]]:
-        """The shapes that can be aligned, and why each other one was left out."""
-        from napari_shapemodel.shapes.alignment import align
+    def analyse(self, work: Callable[["Dataset"], _Result]) -> tuple["Dataset", _Result]:
+        """Read the dataset, call `work` with it, and print what was analysed."""
+        from napari_shapemodel.workflow.captions import describe_cautions, describe_dataset
+        from napari_shapemodel.workflow.dataset import Dataset
+        from napari_shapemodel.workflow.remedies import remedied
 
-        return self.attempt(lambda shapes: align(shapes, allow_mirrored=allow_mirrored))[:2]
-
-    def attempt(self, work: Callable[["Landmarks"], _Result]) -> tuple["Landmarks", dict[str, str], _Result]:
-        """Call `work`, mending the shapes as the options say until it takes them, and print what was done."""
-        shapes = self.read()
-        left_out = self._announce(shapes)
-        for _ in range(_MOST_ROUNDS):
-            try:
-                return shapes, left_out, work(shapes)
-            except (MirroredError, MissingPointsError) as error:
-                shapes = self._mended(shapes, error, left_out)
-        return shapes, left_out, work(shapes)
-
-    @cached_property
-    def selection(self) -> "Selection | None":
-        """What a study has to say about the work of the observer who has finished most."""
-        from napari_shapemodel.study.catalogue import observers_of, study_folder
-
-        if (folder := study_folder(self.data)) is None:
-            return None
-        from napari_shapemodel.study.study import Study
-
-        observers = [self.observer] if self.observer else observers_of(folder)
-        selections = (Study.open(folder, observer).finished(keep_skipped=True) for observer in observers)
-        return max(selections, key=lambda selection: len(selection.shapes), default=None)
-
-    def _announce(self, shapes: "Landmarks") -> dict[str, str]:
-        """Print what the count of specimens hides, and return why images of a study are not among them."""
-        from napari_shapemodel.workflow.captions import describe_left_out
-
-        ids = set(shapes.ids)
-        if shapes.repeats is not None:
-            typer.echo(f"The data are {len(shapes):,} annotations of {len(ids):,} images.")
-        if self.selection is None:
-            return {}
-        left_out = {name: reason for name, reason in self.selection.left_out.items() if name not in ids}
-        for line in filter(None, [describe_left_out(left_out), *self.selection.notes]):
-            typer.echo(line)
-        return left_out
-
-    def _mended(self, shapes: "Landmarks", error: SpecimenError, left_out: dict[str, str]) -> "Landmarks":
-        from napari_shapemodel.models.missing import fill_missing
-
-        rows, names = list(error.indices), [shapes.ids[index] for index in error.indices]
-        if isinstance(error, MirroredError):
-            reason, action, remedy = "mirrored", self.mirrored.value, "mirror"
-        else:
-            usual = Incomplete.LEAVE_OUT if self.selection else Incomplete.REFUSE
-            reason, action, remedy = "incomplete", (self.incomplete or usual).value, "estimate"
-        if action == "refuse":
-            hint = f"--{reason} {remedy} or --{reason} leave-out"
-            raise InputError(f"{str(error).removesuffix('.')} ({hint}).") from error
-        done = {"mirror": "Mirrored", "estimate": "Estimated the missing points of"}
-        typer.echo(f"{done.get(action, f'Left out as {reason}:')} {listed(names, 20)}.")
-        if action == "leave-out":
-            left_out.update(dict.fromkeys(names, reason))
-            return shapes.without(rows)
-        return shapes.mirror(rows) if action == "mirror" else fill_missing(shapes)
-
-
-@dataclass(frozen=True)
-class Fitting:
-    """The choices of `fit`."""
-
-    method: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME", help="pca (the default), qmaf, rmaf or weighted. Repeat it to compare methods."
-        ),
-    ] = None
-    modes: Annotated[int | None, Option("--modes", "--n-modes", help="How many modes to keep.")] = None
-    variance: Annotated[float | None, Option(help="Or the share of variance to keep, such as 0.98.")] = None
-    subspace: Annotated[str | None, Option(help="MAF: how many components to search, or full.")] = None
-    cyclic: Annotated[bool, Option("--cyclic", help="R-MAF: the last shape leads to the first.")] = False
-    order: Annotated[
-        str | None, Option(metavar="COLUMN", help="R-MAF: the column to sort by. Default: file order.")
-    ] = None
-    series: Annotated[
-        str | None, Option(metavar="COLUMN", help="R-MAF: the column that tells series apart.")
-    ] = None
-    noise: Annotated[str | None, Option(help="Weighted: estimate it from repeats or residuals.")] = None
-    keep_size: Annotated[bool, Option("--keep-size", help="Model size along with shape.")] = False
-    tangent: Annotated[str, Option(help="The tangent projection: partial or full.")] = "partial"
-    allow_mirrored: Annotated[bool, Option("--allow-mirrored", help="Keep mirror images as they are.")] = (
-        False
-    )
-
-    @property
-    def methods(self) -> list[str]:
-        """Each method once, however it was spelt: "Q-MAF", or "pca,qmaf"."""
-        names = ",".join(self.method or ()).casefold().replace("-", "").replace(",", " ").split()
-        return list(dict.fromkeys(names)) or ["pca"]
-
-    def options(self, method: str) -> dict[str, Any]:
-        """The keyword arguments of `fit`."""
-        plain = ("variance", "cyclic", "order", "series", "noise", "keep_size", "tangent", "allow_mirrored")
-        subspace = int(self.subspace) if self.subspace and self.subspace.isdecimal() else self.subspace
-        chosen = {"method": method, "n_modes": self.modes, "subspace": subspace}
-        return chosen | {name: getattr(self, name) for name in plain}
+        dataset = Dataset.read(self.source.data, **self.source.options, **vars(self.settings))
+        dataset = replace(dataset, everything=self.source.described(dataset.everything))
+        try:
+            dataset, result = remedied(dataset, self.remedies, work)
+        except InputError:
+            for line in describe_cautions(dataset):  # too few shapes may be left
+                typer.echo(line)
+            raise
+        typer.echo("\n".join([describe_dataset(dataset), *describe_cautions(dataset, _MOST_NAMED)]))
+        return dataset, result

@@ -14,6 +14,7 @@ from napari_shapemodel.base.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from pandas import DataFrame
 
 
 class Format(StrEnum):
@@ -27,12 +28,6 @@ Folder = Annotated[Path, Option(metavar="FOLDER", help="The folder to write to."
 FigureFormat = Annotated[Format, Option(case_sensitive=False, help="The figures' format.")]
 Deviations = Annotated[float, Option(min=0.1, max=10, help="Draw the modes at this many SD.")]
 Folds = Annotated[int | None, Option(min=2, help="Use k-fold validation, which is quicker.")]
-Subject = Annotated[
-    str | None,
-    Option(
-        metavar="COLUMN", help="The column that says whose each specimen is. Default: subject or patient."
-    ),
-]
 
 
 def require_writable(path: Path, inputs: Sequence[Path | None] = ()) -> None:
@@ -47,7 +42,7 @@ def require_writable(path: Path, inputs: Sequence[Path | None] = ()) -> None:
 
 
 @dataclass
-class Results:
+class ResultsFolder:
     folder: Path
     format: Format
     inputs: Sequence[Path | None]
@@ -62,7 +57,7 @@ class Results:
         self.written.append(name)
         return self.folder / name
 
-    def table(self, name: str, columns: Mapping[str, Any]) -> None:
+    def table(self, name: str, columns: "Mapping[str, Any] | DataFrame") -> None:
         from napari_shapemodel.io.results import write_table
 
         write_table(self.path(name), columns)

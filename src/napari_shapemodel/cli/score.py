@@ -7,11 +7,11 @@ import typer
 from typer import Argument, Option
 
 from napari_shapemodel.cli.console import progress_bar
-from napari_shapemodel.cli.options import Inputs, with_inputs
+from napari_shapemodel.cli.options import Inputs, with_groups
 from napari_shapemodel.cli.results import require_writable
 
 
-@with_inputs
+@with_groups
 def command(
     model: Annotated[Path, Argument(help="A model that `fit` or the panel has saved.")],
     inputs: Inputs,
@@ -19,12 +19,14 @@ def command(
 ) -> None:
     """Score new specimens with a saved model, matching points by name."""
     from napari_shapemodel.base.text import counted
-    from napari_shapemodel.models.storage import load_model
+    from napari_shapemodel.models.model import load_model
+    from napari_shapemodel.workflow.analyses import score
     from napari_shapemodel.workflow.exports import export_scores
 
     out = out / "scores.csv" if out.is_dir() or not out.suffix else out
-    require_writable(out, [model, *inputs.files])
+    require_writable(out, [model, *inputs.source.files])
     with progress_bar():
         loaded = load_model(model)
-        shapes, _, _ = inputs.attempt(lambda given: export_scores(out, loaded, given))
-    typer.echo(f"Wrote the scores of {counted(len(shapes), 'specimen')} to {out}.")
+        _, scores = inputs.analyse(lambda dataset: score(loaded, dataset))
+        export_scores(out, scores)
+    typer.echo(f"Wrote the scores of {counted(len(scores.values), 'specimen')} to {out}.")

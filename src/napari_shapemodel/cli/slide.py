@@ -1,6 +1,5 @@
 """`shapemodel slide`."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -8,17 +7,12 @@ import typer
 from typer import Option
 
 from napari_shapemodel.cli.console import progress_bar
-from napari_shapemodel.cli.options import Inputs, with_inputs
+from napari_shapemodel.cli.options import Inputs, with_groups
 from napari_shapemodel.cli.results import require_writable
+from napari_shapemodel.workflow.settings import Criterion
 
 
-class Criterion(StrEnum):
-    NORMAL = "normal"
-    BENDING = "bending"
-    EVEN = "even"
-
-
-@with_inputs
+@with_groups
 def command(
     inputs: Inputs,
     out: Annotated[Path, Option(help="The landmark file to write, such as slid.csv.")],
@@ -29,14 +23,11 @@ def command(
 ) -> None:
     """Slide pseudo-landmarks along their curves and surfaces."""
     from napari_shapemodel.shapes.contours.refining import movement
-    from napari_shapemodel.shapes.contours.resampling import resample
-    from napari_shapemodel.shapes.contours.sliding import slide
+    from napari_shapemodel.workflow.analyses import refine
     from napari_shapemodel.workflow.files import write
 
-    require_writable(out, inputs.files)
+    require_writable(out, inputs.source.files)
     with progress_bar():
-        before, _, after = inputs.attempt(
-            resample if criterion is Criterion.EVEN else lambda shapes: slide(shapes, criterion.value)
-        )
+        dataset, after = inputs.analyse(lambda dataset: refine(dataset.annotations, criterion))
         write(after, out)
-    typer.echo(f"{movement(before, after)}\nWrote {out}.")
+    typer.echo(f"{movement(dataset.annotations, after)}\nWrote {out}.")

@@ -1,5 +1,6 @@
 """`shapemodel train`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -7,11 +8,11 @@ import typer
 from typer import Option
 
 from napari_shapemodel.cli.console import progress_bar
-from napari_shapemodel.cli.options import Inputs, with_inputs
+from napari_shapemodel.cli.options import Inputs, with_groups
 from napari_shapemodel.cli.results import require_writable
 
 
-@with_inputs
+@with_groups
 def command(
     inputs: Inputs,
     out: Annotated[Path, Option(help="The finder to write, or its folder.")] = Path("finder.npz"),
@@ -19,19 +20,18 @@ def command(
     model: Annotated[Path | None, Option(help="A saved shape model to constrain the search.")] = None,
 ) -> None:
     """Learn to place the points from annotated radiographs."""
-    from napari_shapemodel.finder.finder import train_finder
-    from napari_shapemodel.models.storage import load_model
-    from napari_shapemodel.study.catalogue import study_folder
+    from napari_shapemodel.models.model import load_model
+    from napari_shapemodel.workflow.finding import train
 
     out = out if out.suffix and not out.is_dir() else out / "finder.npz"
-    require_writable(out, [*inputs.files, model])
+    require_writable(out, [*inputs.source.files, model])
     guide = None if model is None else load_model(model)
     with progress_bar():
-        *_, finder = inputs.attempt(
-            lambda shapes: train_finder(shapes.images, shapes, method.casefold(), model=guide)
-        )
+        # A finder learns from the points that an image has, so skipped ones are no reason to leave it out.
+        inputs = replace(inputs, settings=replace(inputs.settings, keep_skipped=True))
+        dataset, finder = inputs.analyse(lambda dataset: train(dataset, method.casefold(), guide))
         finder.save(out)
     typer.echo(finder.summary)
-    if study_folder(inputs.data):
-        typer.echo("If proposals were accepted unchanged in this study, the true error is larger.")
+    if dataset.annotations.accepted.any():
+        typer.echo("Some points are proposals that were accepted unchanged, so the true error is larger.")
     typer.echo(f"Wrote {out}.")

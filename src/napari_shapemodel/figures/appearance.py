@@ -20,7 +20,22 @@ _RESIDUAL_COLOURS = LinearSegmentedColormap.from_list("residual", [BLUE, "white"
 
 
 def appearance_figure(model: AppearanceModel, sds: float = 3.0, n_modes: int = 4) -> Figure:
-    """Each mode's synthetic radiographs at minus `sds` SD, at the mean, and at plus `sds` SD."""
+    """Draw each mode's synthetic radiographs at minus `sds` SD, at the mean, and at plus `sds` SD.
+
+    Parameters
+    ----------
+    model : AppearanceModel
+        A fitted model.
+    sds : float
+        How far to go along a mode, in standard deviations.
+    n_modes : int
+        How many of the leading modes to show.
+
+    Returns
+    -------
+    Figure
+        A row a mode.
+    """
     modes, positions = range(min(n_modes, model.n_modes)), (-sds, 0, sds)
     patches = [[model.along(mode, position) for position in positions] for mode in modes]
     corners = np.concatenate([patch.box for row in patches for patch in row])
@@ -39,7 +54,18 @@ def appearance_figure(model: AppearanceModel, sds: float = 3.0, n_modes: int = 4
 
 
 def reconstruction_figure(result: Reconstruction) -> Figure:
-    """The radiograph, the model's version of it, and their difference."""
+    """Draw a radiograph, the model's version of it, and their difference.
+
+    Parameters
+    ----------
+    result : Reconstruction
+        From `AppearanceModel.reconstruct`.
+
+    Returns
+    -------
+    Figure
+        Of three panels.
+    """
     box = result.original.box
     width, height = _inches(box, 3.6)
     figure = new_figure(3 * max(width, 1.3) + 1.1, height + 0.5)

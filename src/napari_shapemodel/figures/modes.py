@@ -13,8 +13,8 @@ from matplotlib.patches import Rectangle
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.figures.palette import BLUE, GREY, SKY, VERMILION
 from napari_shapemodel.figures.style import draw_shape, new_figure, shape_axes
-from napari_shapemodel.models.fitting import METHODS
 from napari_shapemodel.models.model import ShapeModel
+from napari_shapemodel.models.settings import METHODS
 from napari_shapemodel.shapes.alignment import Alignment
 from napari_shapemodel.shapes.scheme import Scheme
 from napari_shapemodel.workflow.captions import describe_mode
@@ -26,7 +26,18 @@ _CELL_INCHES = 1.5
 
 
 def alignment_figure(aligned: Alignment) -> Figure:
-    """The aligned points of all specimens, or of an even sample of a large set, and their mean."""
+    """Draw the aligned points of all specimens, or of an even sample of a large set, and their mean.
+
+    Parameters
+    ----------
+    aligned : Alignment
+        From `align`.
+
+    Returns
+    -------
+    Figure
+        With a panel a view.
+    """
     figure = new_figure(5, 5)
     axes = shape_axes(figure.subplots(), aligned.shapes.frame)
     step = min(ceil(aligned.points[..., 0].size / _MOST_DOTS), len(aligned.points))
@@ -42,9 +53,21 @@ def alignment_figure(aligned: Alignment) -> Figure:
 def modes_figure(
     models: ShapeModel | Sequence[ShapeModel], sds: float = 3.0, n_modes: int | None = None
 ) -> Figure:
-    """Each mode as the mean, minus and plus `sds` standard deviations, with several models side by side.
+    """Draw each mode as the mean, and minus and plus `sds` standard deviations.
 
-    It shows the first `n_modes` modes: by default all, up to `MOST_MODES`.
+    Parameters
+    ----------
+    models : ShapeModel or sequence of ShapeModel
+        One, or several to show side by side.
+    sds : float
+        How far to go along a mode, in standard deviations.
+    n_modes : int, optional
+        How many of the leading modes to show; by default all, up to `MOST_MODES`.
+
+    Returns
+    -------
+    Figure
+        With a panel a mode and view.
     """
     models = [models] if isinstance(models, ShapeModel) else models
     fans = [_fans(model, sds, min(model.n_modes, n_modes or MOST_MODES)) for model in models]
@@ -80,7 +103,20 @@ def modes_figure(
 
 
 def views(points: Floats, mean: Floats) -> Floats:
-    """(..., n_points, n_dims) to (..., n_views, n_points, 2). 3D is seen from two sides."""
+    """Flatten shapes for drawing. 3D is seen from two sides.
+
+    Parameters
+    ----------
+    points : ndarray, (..., n_points, n_dims)
+        The shapes.
+    mean : ndarray, (n_points, n_dims)
+        Decides the directions of view.
+
+    Returns
+    -------
+    ndarray, (..., n_views, n_points, 2)
+        As seen.
+    """
     if points.shape[-1] == 2:
         return points[..., None, :, :]
     turn = np.linalg.svd(mean, full_matrices=False)[2].T
@@ -96,7 +132,23 @@ def draw_fan(
     width: float = 1.2,
     **style: Any,
 ) -> None:
-    """Draw (3, ..., n_points, 2) shapes: minus, mean and plus. A lone point's three places are joined."""
+    """Draw a mode's extremes and the mean. A lone point's three places are joined.
+
+    Parameters
+    ----------
+    axes : Axes
+        Where to draw.
+    fan : ndarray, (3, ..., n_points, 2)
+        Minus, mean and plus.
+    scheme : Scheme
+        The points' names, contours and kinds.
+    colours : sequence of str
+        For minus, the mean and plus.
+    width : float
+        Of lines, in points.
+    **style
+        For matplotlib's `plot`.
+    """
     alone = fan[..., scheme.isolated, :].reshape(3, -1, 2)
     tracks = np.concatenate([alone, np.full_like(alone[:1], np.nan)]).swapaxes(0, 1).reshape(-1, 2)
     axes.plot(*tracks.T, color=colours[1], linewidth=width / 2, **style)
@@ -105,6 +157,17 @@ def draw_fan(
 
 
 def add_fan_legend(figure: Figure, sds: float, colours: Sequence[str] = FAN_COLOURS) -> None:
+    """Explain the colours of `draw_fan`.
+
+    Parameters
+    ----------
+    figure : Figure
+        From `new_figure`.
+    sds : float
+        How far to go along a mode, in standard deviations.
+    colours : sequence of str
+        For minus, the mean and plus.
+    """
     handles = [Line2D([], [], color=colour) for colour in colours]
     labels = [f"−{sds:g} SD", "mean", f"+{sds:g} SD"]
     figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False)

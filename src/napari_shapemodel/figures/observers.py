@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from napari_shapemodel.figures.observer_colours import OBSERVER_COLOURS, SCATTER_COLOURS
 from napari_shapemodel.figures.palette import BLUE, GREY, INK
 from napari_shapemodel.figures.style import draw_shape, new_figure, shape_axes, style_axes, with_unit
-from napari_shapemodel.models.fitting import METHODS
+from napari_shapemodel.models.settings import METHODS
 from napari_shapemodel.stats.observers import ObserverStudy
 
 _MOST_NAMES = 40

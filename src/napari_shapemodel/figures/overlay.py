@@ -33,7 +33,26 @@ _SIDE_PIXELS = 800
 def overlay_figure(
     model: ShapeModel, shapes: Landmarks, index: int = 0, modes: Sequence[int] = (0,), sds: float = 3.0
 ) -> Figure:
-    """One panel a mode: the mean, minus and plus `sds` SD, on the radiograph of the specimen at `index`."""
+    """Draw the mean, and minus and plus `sds` SD, on a specimen's radiograph.
+
+    Parameters
+    ----------
+    model : ShapeModel
+        A fitted model.
+    shapes : Landmarks
+        The specimens.
+    index : int
+        Which of the `shapes`, from 0.
+    modes : sequence of int
+        Counted from 0.
+    sds : float
+        How far to go along a mode, in standard deviations.
+
+    Returns
+    -------
+    Figure
+        With a panel a mode.
+    """
     scene = _Scene(model, shapes, index)
     fans = np.array([scene.along(mode, [-sds, 0, sds]) for mode in modes])
     colours = FAN_COLOURS if scene.radiograph is None else _COLOURS
@@ -55,7 +74,23 @@ def save_animation(
     mode: int = 0,
     sds: float = 3.0,
 ) -> None:
-    """Write a looping GIF of one mode, swinging between -`sds` and +`sds` SD on a specimen's radiograph."""
+    """Write a looping GIF of one mode, swinging between -`sds` and +`sds` SD on a specimen's radiograph.
+
+    Parameters
+    ----------
+    path : path
+        A .gif file.
+    model : ShapeModel
+        A fitted model.
+    shapes : Landmarks
+        The specimens.
+    index : int
+        Which of the `shapes`, from 0.
+    mode : int
+        Counted from 0.
+    sds : float
+        How far to go along a mode, in standard deviations.
+    """
     scene = _Scene(model, shapes, index)
     positions = swing(np.arange(_FRAMES) / _FRAMES, sds)
     instances = scene.along(mode, positions)
@@ -87,7 +122,19 @@ def save_animation(
 
 
 def draw_surroundings(axes: Axes, radiograph: Radiograph, points: Floats, aspect: float = 1.0) -> None:
-    """Draw on black the part of a radiograph near (n, 2) `points`. The figure holds no pixel of the rest."""
+    """Draw on black the part of a radiograph near some points. The figure holds no pixel of the rest.
+
+    Parameters
+    ----------
+    axes : Axes
+        Where to draw.
+    radiograph : Radiograph
+        The image.
+    points : ndarray, (n, 2)
+        In pixels.
+    aspect : float
+        A pixel's height over its width.
+    """
     patch = surroundings(radiograph.pixels, points, _SIDE_PIXELS)
     (left, top), (right, bottom) = patch.box
     # Not pure black, which a theme would take for ink.

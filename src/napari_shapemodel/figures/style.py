@@ -38,14 +38,38 @@ class _PlainFigure(Figure):
 
 
 def new_figure(width: float = 6.0, height: float = 4.0) -> Figure:
-    """An empty figure, in inches, that lays itself out and parses no text as mathematics."""
+    """Start a figure that lays itself out and parses no text as mathematics.
+
+    Parameters
+    ----------
+    width, height : float
+        In inches.
+
+    Returns
+    -------
+    Figure
+        Empty.
+    """
     figure = _PlainFigure(figsize=(width, height), layout="constrained")
     FigureCanvasAgg(figure)
     return figure
 
 
 def style_axes(axes: Axes, x_label: str = "", y_label: str = "", title: str = "") -> Axes:
-    """Label a chart and give it the palette. Call it before plotting."""
+    """Label a chart and give it the palette. Call it before plotting.
+
+    Parameters
+    ----------
+    axes : Axes
+        Where to draw.
+    x_label, y_label, title : str
+        Plain text.
+
+    Returns
+    -------
+    Axes
+        The same `axes`.
+    """
     axes.set_prop_cycle(color=PALETTE)
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize=9)
@@ -56,8 +80,22 @@ def style_axes(axes: Axes, x_label: str = "", y_label: str = "", title: str = ""
 
 
 def with_unit(quantity: str, unit: str) -> str:
-    """An axis label.
+    """Word an axis label.
 
+    Parameters
+    ----------
+    quantity : str
+        What is measured.
+    unit : str
+        "" if it is not known.
+
+    Returns
+    -------
+    str
+        The label.
+
+    Examples
+    --------
     >>> with_unit("Error", "mm"), with_unit("Error", "")
     ('Error (mm)', "Error (file's units)")
     """
@@ -65,7 +103,20 @@ def with_unit(quantity: str, unit: str) -> str:
 
 
 def shape_axes(axes: Axes, frame: Frame) -> Axes:
-    """Prepare bare axes for shapes: equal scales, and y pointing as it does in `frame`."""
+    """Prepare bare axes for shapes: equal scales, and y pointing as it does in `frame`.
+
+    Parameters
+    ----------
+    axes : Axes
+        Where to draw.
+    frame : Frame
+        How the axes point.
+
+    Returns
+    -------
+    Axes
+        The same `axes`.
+    """
     axes.set_aspect("equal")
     axes.set_axis_off()
     axes.yaxis.set_inverted(not (frame.y_up or frame.axes))
@@ -75,9 +126,22 @@ def shape_axes(axes: Axes, frame: Frame) -> Axes:
 def draw_shape(
     axes: Axes, points: Floats, scheme: Scheme, colour: str = INK, width: float = 1.2, **style: Any
 ) -> None:
-    """Draw the contours of (..., n_points, n_dims) `points`, and a dot for each point on none.
+    """Draw the contours of shapes, and a dot for each point on none.
 
-    3D points are seen along z.
+    Parameters
+    ----------
+    axes : Axes
+        Where to draw.
+    points : ndarray, (..., n_points, n_dims)
+        3D points are seen along z.
+    scheme : Scheme
+        The points' names, contours and kinds.
+    colour : str
+        Of lines and dots.
+    width : float
+        Of lines, in points.
+    **style
+        For matplotlib's `plot`.
     """
     flat = points[..., :2].reshape(-1, scheme.n_points, 2)
     runs = [contour.points + contour.points[: contour.closed] for contour in scheme.contours]
@@ -92,7 +156,15 @@ def draw_shape(
 
 
 def apply_theme(figure: Figure, ink: str, paper: str) -> None:
-    """Redraw in `ink` what is black, and in `paper` what is white."""
+    """Recolour a figure to suit a window.
+
+    Parameters
+    ----------
+    figure : Figure
+        From `new_figure`.
+    ink, paper : str
+        The colours that replace black and white.
+    """
     for axes in figure.axes:
         axes.tick_params(which="both", colors=ink)
     properties = {
@@ -111,14 +183,35 @@ def apply_theme(figure: Figure, ink: str, paper: str) -> None:
 
 
 def rasterise(figure: Figure) -> NDArray[np.uint8]:
-    """The figure's (rows, columns, 4) RGBA pixels."""
+    """Render a figure.
+
+    Parameters
+    ----------
+    figure : Figure
+        From `new_figure`.
+
+    Returns
+    -------
+    ndarray of uint8, (rows, columns, 4)
+        RGBA pixels.
+    """
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     return np.array(canvas.buffer_rgba())
 
 
 def save_figure(figure: Figure, path: str | PathLike[str], dpi: float = 200) -> None:
-    """Write a figure as PNG, SVG or PDF, by the extension of `path`."""
+    """Write a figure.
+
+    Parameters
+    ----------
+    figure : Figure
+        From `new_figure`.
+    path : path
+        Ending in .png, .svg or .pdf.
+    dpi : float
+        Pixels an inch.
+    """
     kind = Path(path).suffix.lower().removeprefix(".")
     require_choice("figure format", kind, FORMATS)
     with replacing(path) as file:

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from napari_shapemodel.base.arrays import Ints
 from napari_shapemodel.figures.palette import GREY, INK, PALETTE
 from napari_shapemodel.figures.style import new_figure, style_axes, with_unit
-from napari_shapemodel.models.fitting import METHODS
+from napari_shapemodel.models.settings import METHODS
 from napari_shapemodel.stats.validation import Validation
 
 _MOST_BOXES = 30

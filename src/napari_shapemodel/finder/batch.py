@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.progress import report
+from napari_shapemodel.base.text import data_frame
 from napari_shapemodel.finder.checkpoint import Checkpoint, Found, as_columns
 from napari_shapemodel.finder.finder import Finder
 from napari_shapemodel.finder.proposal import DOUBTFUL
@@ -20,6 +21,9 @@ from napari_shapemodel.io.pairing import file_id, with_true_proportions
 from napari_shapemodel.io.radiograph import read_header
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _IMAGES_A_THREAD = 12  # between two saves of the progress
 _PATIENCE = 20  # seconds
@@ -48,6 +52,7 @@ class Batch:
 
     @property
     def doubts(self) -> Floats:
+        """(n_shapes,) Each proposal's doubt."""
         return self.shapes.covariates["doubt"]
 
     @property
@@ -55,16 +60,19 @@ class Batch:
         """The indices of the shapes, the most doubtful first."""
         return np.argsort(-self.doubts, kind="stable")
 
-    def table(self) -> dict[str, list[Any]]:
-        """Columns for review: the unreadable images, and then the others by falling doubt."""
+    @property
+    def table(self) -> "DataFrame":
+        """For review: the unreadable images, and then the others by falling doubt."""
         names, order, blank = np.array(self.shapes.scheme.names), self.by_doubt, [""] * len(self.failures)
-        return {
-            "image": [path.name for path in self.failures] + [self.shapes.ids[row] for row in order],
-            "doubt": [np.nan] * len(blank) + self.doubts[order].round(4).tolist(),
-            "doubtful_points": blank
-            + ["; ".join(names[self.point_doubts[row] >= DOUBTFUL]) for row in order],
-            "problem": [*self.failures.values()] + [""] * len(order),
-        }
+        return data_frame(
+            {
+                "image": [path.name for path in self.failures] + [self.shapes.ids[row] for row in order],
+                "doubt": [np.nan] * len(blank) + self.doubts[order].round(4).tolist(),
+                "doubtful_points": blank
+                + ["; ".join(names[self.point_doubts[row] >= DOUBTFUL]) for row in order],
+                "problem": [*self.failures.values()] + [""] * len(order),
+            }
+        )
 
 
 def find_all(
@@ -79,14 +87,23 @@ def find_all(
 
     Parameters
     ----------
-    mirrored
+    finder : Finder
+        From `train_finder` or `load_finder`.
+    images : sequence of path
+        The radiographs' paths.
+    mirrored : Sequence[bool, optional], optional
         Each image's side, as for `Finder.find`.
-    progress
+    progress : path, optional
         A folder in which results are kept as they come, so that a second call resumes. A result is used
         again only for the same finder, side and unchanged file.
-    scheduler
+    scheduler : str, optional
         The address of a dask scheduler whose workers have this package and see the images at the same
         paths. By default the work is done on this computer's cores.
+
+    Returns
+    -------
+    Batch
+        The points, their expected errors, and the images that failed.
     """
     from dask.base import compute
     from dask.delayed import delayed

@@ -5,7 +5,7 @@ from contextlib import suppress
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import uuid4
 
 import numpy as np
@@ -40,7 +40,7 @@ class Checkpoint:
         self.found: dict[str, Found] = {}
         for part in self._folder.glob(_PARTS) if self._folder else ():
             with suppress(InputError):  # the images of a damaged part are searched again
-                self.found |= store.load(part, _KIND, _VERSION, _build)
+                self.found |= store.load(part, _KIND, _VERSION, dict[str, list[str]], _build)
 
     def key(self, path: Path, mirrored: bool | None) -> str:
         """It changes with the finder, the side and the file, and does not reveal the file's name."""
@@ -70,5 +70,7 @@ def discard(folder: Path) -> None:
         folder.rmdir()
 
 
-def _build(settings: dict[str, Any], arrays: store.Arrays) -> dict[str, Found]:
+def _build(settings: dict[str, list[str]], arrays: store.Arrays) -> dict[str, Found]:
+    if any(np.shape(arrays.get(name, 0))[:1] != (len(settings.get("keys", ())),) for name in Found._fields):
+        raise store.DamageError("its columns differ in length")
     return dict(zip(settings["keys"], map(Found, *(arrays[name] for name in Found._fields)), strict=True))

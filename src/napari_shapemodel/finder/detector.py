@@ -24,11 +24,26 @@ _TURN_SLACK = np.radians(30)
 _SIZE_STEP = 1.14
 _ODD_SIZE = 0.2  # taken off a score for each factor of e beyond the sizes that were seen
 _SIZES_SEEN = (1.0, 0.55, 1.6)
-# The frames to learn from: which of those sizes, the spread around the shape (None for anywhere), the
-# spread of size and rotation, and whether every rotation occurs.
+_TARGET_WIDTH = 0.15  # radii; the response is trained to fall off as a Gaussian of this SD
+_MOST_NODES = 200
+
+
+class _Group(NamedTuple):
+    """One kind of frame to learn from."""
+
+    size: int  # the index in `_SIZES_SEEN`
+    shift: float | None  # the SD of its centre, in radii; None for anywhere in the image
+    change: float  # the SD of its log size and its rotation
+    any_turn: bool = False
+    true_posture: bool = False
+
+
 _GROUPS = (
-    *((0, 0.05, 0.0, False), (0, 0.4, 0.2, False), (0, 0.3, 0.2, True), (1, 0.7, 0.2, True)),
-    *((index, None, 0.2, False) for index in range(3)),
+    _Group(0, 0.05, 0.0, true_posture=True),
+    _Group(0, 0.4, 0.2, true_posture=True),
+    _Group(0, 0.3, 0.2, any_turn=True),
+    _Group(1, 0.7, 0.2, any_turn=True),
+    *(_Group(size, None, 0.2) for size in range(len(_SIZES_SEEN))),
 )
 _ROWS_A_GROUP = 600
 _MOST_ROWS_AN_IMAGE = 80  # in each group
@@ -147,53 +162,77 @@ class Detector:
 def train_detectors(
     examples: Sequence[Example], scenes: Sequence[Scene], prior: NormalisedPrior
 ) -> list[Detector]:
-    """One detector without each fold, and last the one from every example."""
-    line = np.arange(-12, 13) * _NODE_SPACING
-    nodes = (line + 1j * line[:, None]).ravel()
-    nodes = nodes[np.argsort(np.abs(nodes[:, None] - prior.mean).min(axis=1), kind="stable")[:200]]
-    nodes = nodes[np.abs(nodes[:, None] - prior.mean).min(axis=1) < _CONTEXT]
+    """One detector without each fold, and last the one from every example.
 
+    The template is a ridge regression from the gradients seen in a frame to how near that frame is to the
+    true one, as in a correlation filter (Bolme et al., 2010).
+    """
     postures = _postures(prior)
-    pulls = closeness(nodes, prior.mean, _NODE_SPACING)
-    pulls /= pulls.sum(axis=1, keepdims=True)
-    local_axes = np.array([prior.axes(posture) for posture in postures])
-    node_axes = local_axes @ pulls.T
-    bent = (postures - local_axes * prior.mean) @ pulls.T + node_axes * nodes
-    node_turns = np.exp(1j * np.angle(node_axes))
+    nodes, node_turns = _bent_nodes(_nodes_near(prior.mean), postures, prior)
 
     rng = np.random.default_rng(0)
     each = max(min(_MOST_ROWS_AN_IMAGE, _ROWS_A_GROUP // len(examples)), 4)
-    looks = np.empty((len(examples), len(_GROUPS), each, len(nodes) * N_CHANNELS), np.float32)
-    targets = np.empty(looks.shape[:3])
-    for example, scene, own_looks, own_targets in zip(examples, scenes, looks, targets, strict=True):
-        centre, shape = example.points.mean(), (each,)
+    features = np.empty((len(examples), len(_GROUPS), each, nodes.shape[1] * N_CHANNELS), np.float32)
+    targets = np.empty(features.shape[:3])
+    for row, (example, scene) in enumerate(zip(examples, scenes, strict=True)):
+        centre = example.points.mean()
         nearest = np.abs(centre + example.axis * postures - example.points).sum(axis=1).argmin()
-        first, right, below, _ = scene.corners
-        for group, (index, spread, change, any_turn) in enumerate(_GROUPS):
-            if spread is None:
-                centres = first + rng.random(shape) * (right - first) + rng.random(shape) * (below - first)
-            else:
-                centres = centre + example.axis * spread * normal(rng, shape)
-            axes = example.axis * _SIZES_SEEN[index] * np.exp(change * normal(rng, shape))
-            axes *= rng.choice(_TURNS, shape) if any_turn else 1
-            which = np.full(shape, nearest) if group < 2 else rng.integers(len(postures), size=shape)
-            frames = _node_frames(jittered(centres, axes, rng), bent[which], node_turns[which])
-            scene.fields[index].describe(
-                frames, np.zeros(1, complex), own_looks[group].reshape(-1, N_CHANNELS)
-            )
-            distances = np.abs(centres - centre) ** 2 + np.abs(axes - example.axis) ** 2
-            own_targets[group] = np.exp(-distances / (2 * abs(0.15 * example.axis) ** 2))
+        for column, group in enumerate(_GROUPS):
+            centres, axes = _random_poses(group, example, scene, each, rng)
+            which = np.full(each, nearest) if group.true_posture else rng.integers(len(postures), size=each)
+            frames = _node_frames(jittered(centres, axes, rng), nodes[which], node_turns[which])
+            seen = features[row, column].reshape(-1, N_CHANNELS)
+            scene.fields[group.size].describe(frames, np.zeros(1, complex), seen)
+            squared_misses = np.abs(centres - centre) ** 2 + np.abs(axes - example.axis) ** 2
+            targets[row, column] = np.exp(-squared_misses / (2 * abs(_TARGET_WIDTH * example.axis) ** 2))
     weights, _ = ridge(
-        looks.reshape(targets.size, -1),
+        features.reshape(targets.size, -1),
         targets.reshape(-1, 1),
         fold_bounds(examples, examples[-1].fold + 1, len(_GROUPS) * each),
         _PENALTY / np.sqrt(len(examples)),
     )
+    return [
+        Detector(postures, nodes, node_turns, own[:, 0], *_poses_seen(examples, scenes)) for own in weights
+    ]
+
+
+def _nodes_near(mean: Complexes) -> Complexes:
+    """Where the template looks: the points of a square grid that lie nearest to the mean shape."""
+    line = np.arange(-12, 13) * _NODE_SPACING
+    grid = (line + 1j * line[:, None]).ravel()
+    distances = np.abs(grid[:, None] - mean).min(axis=1)
+    nearest = np.argsort(distances, kind="stable")[:_MOST_NODES]
+    return np.asarray(grid[nearest[distances[nearest] < _CONTEXT]])
+
+
+def _bent_nodes(nodes: Complexes, postures: Complexes, prior: NormalisedPrior) -> tuple[Complexes, Complexes]:
+    """(n_postures, n_nodes) Places and turns, by blending the local similarities of the nearby points."""
+    pulls = closeness(nodes, prior.mean, _NODE_SPACING)
+    pulls /= pulls.sum(axis=1, keepdims=True)
+    point_axes = np.array([prior.axes(posture) for posture in postures])
+    shifts, axes = (postures - point_axes * prior.mean) @ pulls.T, point_axes @ pulls.T
+    return shifts + axes * nodes, np.exp(1j * np.angle(axes))
+
+
+def _random_poses(
+    group: _Group, example: Example, scene: Scene, count: int, rng: np.random.Generator
+) -> tuple[Complexes, Complexes]:
+    """(count,) Centres, and axes whose length is the radius and whose angle is the rotation."""
+    if group.shift is None:
+        first, right, below, _ = scene.corners
+        centres = first + rng.random(count) * (right - first) + rng.random(count) * (below - first)
+    else:
+        centres = example.points.mean() + example.axis * group.shift * normal(rng, (count,))
+    axes = example.axis * _SIZES_SEEN[group.size] * np.exp(group.change * normal(rng, (count,)))
+    return centres, axes * rng.choice(_TURNS, count) if group.any_turn else axes
+
+
+def _poses_seen(examples: Sequence[Example], scenes: Sequence[Scene]) -> tuple[Floats, Floats, Bools]:
+    """A `Detector`'s radii, shares and usual rotations."""
     axes = np.array([example.axis for example in examples])
     radii, shares = np.abs(axes), np.abs(axes) / [scene.extent for scene in scenes]
     usual = np.abs(np.angle(_TURNS[:, None] / axes)).min(axis=1) <= _TURN_SLACK
-    radii, shares = np.quantile([radii, shares], [0, 1], axis=1).T
-    return [Detector(postures, bent, node_turns, own[:, 0], radii, shares, usual) for own in weights]
+    return np.quantile(radii, [0, 1]), np.quantile(shares, [0, 1]), usual
 
 
 def _postures(prior: NormalisedPrior) -> Complexes:

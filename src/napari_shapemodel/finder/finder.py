@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from operator import index as as_index
 from os import PathLike
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError, require_choice
+from napari_shapemodel.base.store import DamageError
 from napari_shapemodel.base.threads import plain_blas
 from napari_shapemodel.finder.asm import ActiveShape
 from napari_shapemodel.finder.error_model import ErrorModel, fit_error_model
@@ -19,12 +21,13 @@ from napari_shapemodel.finder.locator import Fit, Locator, SearchRun
 from napari_shapemodel.finder.prior import turned
 from napari_shapemodel.finder.proposal import DOUBTFUL, Proposal
 from napari_shapemodel.finder.pyramid import ImageSource, Pyramid
+from napari_shapemodel.finder.storage import read_finder, write_finder
 from napari_shapemodel.finder.training import TrainingSet
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
 from napari_shapemodel.shapes.scheme import Scheme
 
-METHODS = ("cascade", "asm")
+FINDER_METHODS = ("cascade", "asm")
 
 Pins = Mapping[int, ArrayLike] | Mapping[str, ArrayLike]
 """(x, y) in pixels, by a point's index or name."""
@@ -36,12 +39,18 @@ class Finder:
 
     Attributes
     ----------
-    n_images
+    scheme : Scheme
+        The points' names, contours and kinds.
+    n_images : int
         How many images it learnt from.
-    columns
+    columns : ndarray of int
         The indices of the points that it seeks: not derived ones, nor those that no training image had.
-    sides
+    sides : tuple of bool
         The values of `mirrored` among the training images.
+    locator : Locator
+        The detector, the refiner and the shape prior.
+    error_model : ErrorModel
+        Turns how well a proposal matches into its expected error.
     """
 
     scheme: Scheme
@@ -56,6 +65,7 @@ class Finder:
 
     @property
     def method(self) -> str:
+        """ "cascade" or "asm"."""
         return "asm" if isinstance(self.locator.refiner, ActiveShape) else "cascade"
 
     @property
@@ -70,6 +80,7 @@ class Finder:
 
     @property
     def summary(self) -> str:
+        """A sentence on what it learnt from, and its cross-validated error."""
         learnt = f"Learnt from {self.n_images} image{'s' * (self.n_images != 1)}."
         if np.isnan(self.error):
             return f"{learnt} It takes images of two subjects to measure the error."
@@ -85,29 +96,53 @@ class Finder:
         mirrored: bool | None = None,
         start: ArrayLike | None = None,
     ) -> Proposal:
-        """Place the points on an image: a path, a radiograph or a (rows, columns) array.
+        """Place the points on an image.
 
         Parameters
         ----------
-        pinned
+        image : path, Radiograph or array_like
+            An array is (rows, columns).
+        pinned : Pins, optional
             Points that stay exactly where they are and pull the rest.
-        mirrored
+        mirrored : bool, optional
             Whether the image shows the other side. By default each side that was trained on is tried.
-        start : (n_points, 2)
+        start : ndarray, (n_points, 2)
             A rough position, NaN where unknown, to refine instead of searching the whole image.
+
+        Returns
+        -------
+        Proposal
+            The points in pixels, with their uncertainty.
         """
         search = self.search(image, mirrored)
         return search.propose(pinned) if start is None else search.iterations(start, pinned)[-1]
 
     def search(self, image: ImageSource, mirrored: bool | None = None) -> "Search":
-        """Take up one image, to refit it quickly as the pins change, or to follow the iterations."""
+        """Take up one image, to refit it quickly as the pins change, or to follow the iterations.
+
+        Parameters
+        ----------
+        image : path, Radiograph or array_like
+            An array is (rows, columns).
+        mirrored : bool, optional
+            Whether the image shows the other side. By default each side that was trained on is tried.
+
+        Returns
+        -------
+        Search
+            Which keeps the image's pyramid.
+        """
         return Search(self, Pyramid.of(image), self.sides if mirrored is None else (mirrored,))
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the finder to `path`, an .npz file. It holds no image, file name or specimen id."""
-        from napari_shapemodel.finder.storage import save_finder
+        """Write the finder. It holds no image, file name or specimen id.
 
-        save_finder(self, path)
+        Parameters
+        ----------
+        path : path
+            An .npz file.
+        """
+        write_finder(self, path)
 
 
 class Search:
@@ -118,13 +153,37 @@ class Search:
         self._runs = [SearchRun(finder.locator, pyramid.sided(side)) for side in sides]
 
     def propose(self, pinned: Pins | None = None) -> Proposal:
-        """The same as `Finder.find`; only the first call searches the whole image."""
+        """The same as `Finder.find`; only the first call searches the whole image.
+
+        Parameters
+        ----------
+        pinned : mapping, optional
+            Points, by index or name, that stay exactly where they are and pull the rest.
+
+        Returns
+        -------
+        Proposal
+            The points in pixels, with their uncertainty.
+        """
         pins = self._pins(pinned)
         with plain_blas():
             return self._proposal(self._run, self._run.fit(self._sought(self._run, pins)), pins)
 
     def iterations(self, start: ArrayLike, pinned: Pins | None = None) -> list[Proposal]:
-        """The proposal after each iteration from `start`, (n_points, 2) with NaN where unknown."""
+        """Follow a refinement.
+
+        Parameters
+        ----------
+        start : array_like, (n_points, 2)
+            NaN where unknown.
+        pinned : mapping, optional
+            Points, by index or name, that stay exactly where they are and pull the rest.
+
+        Returns
+        -------
+        list of Proposal
+            One after each iteration.
+        """
         pins, rough = self._pins(pinned), np.asarray(start, dtype=float)
         if rough.shape != pins.shape or not self._is_near(rough[~np.isnan(rough)]):
             raise InputError(
@@ -184,7 +243,7 @@ class Search:
         )
         doubts[columns] = finder.error_model.point_doubts(errors)
         points[pinned], covariances[pinned] = pins[pinned], 0
-        points = scheme.add_derived(scheme.drop_derived(points))
+        points = scheme.with_derived(points)
         covariances = scheme.add_derived_noise(covariances[scheme.independent])
         points[pinned], covariances[pinned], doubts[pinned] = pins[pinned], 0, 0
         return Proposal(points, covariances, finder.error_model.doubt(fit), doubts, run.pyramid.mirrored)
@@ -201,17 +260,29 @@ def train_finder(
 
     Parameters
     ----------
-    images
+    images : Iterable[ImageSource, optional]
         One path, radiograph or (rows, columns) array a shape, such as `shapes.images`.
-    shapes
+    shapes : Landmarks or array_like
         Landmarks in any frame, or (n_shapes, n_points, 2) in pixels. Points that are NaN or estimated are
         not learnt from, nor is a shape with fewer than three others.
-    method
+    method : str
         "cascade", or "asm" for the Active Shape Model, which needs contours.
-    model
+    model : ShapeModel, optional
         The shape model that constrains the search. By default one is learnt from `shapes`.
+
+    Returns
+    -------
+    Finder
+        With its cross-validated error.
+
+    References
+    ----------
+    X. Xiong and F. De la Torre, *Supervised descent method and its applications to face alignment*, 2013.
+
+    T. F. Cootes, C. J. Taylor, D. H. Cooper and J. Graham, *Active shape models: their training and
+    application*, 1995.
     """
-    require_choice("finder method", method, METHODS)
+    require_choice("finder method", method, FINDER_METHODS)
     if isinstance(images, str | PathLike):
         raise InputError(f"{images} is one path; give a list with one image a shape.")
     shapes = as_landmarks(shapes)
@@ -224,7 +295,29 @@ def train_finder(
 
 
 def load_finder(path: str | PathLike[str]) -> Finder:
-    """Read a finder that `Finder.save` wrote."""
-    from napari_shapemodel.finder.storage import read_finder
+    """Read a finder that `Finder.save` wrote.
 
-    return read_finder(path)
+    Parameters
+    ----------
+    path : path
+        The file.
+
+    Returns
+    -------
+    Finder
+        Ready to `find`.
+    """
+    return read_finder(path, _tried)
+
+
+def _tried(*parts: Any) -> Finder:
+    """Arrays that do not fit each other fail here, where the file can be named."""
+    finder = Finder(*parts)
+    try:
+        start = np.full((finder.scheme.n_points, 2), np.nan)
+        start[finder.columns] = 32 + 10 * finder.locator.prior.gaussian.mean
+        finder.find(np.zeros((64, 64)), start=start)
+        finder.locator.detector.check()
+    except (ValueError, IndexError) as error:  # what numpy raises for shapes and indices
+        raise DamageError(f"its arrays do not fit each other: {error}") from error
+    return finder

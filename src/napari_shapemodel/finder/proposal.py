@@ -36,6 +36,7 @@ class Proposal:
 
     @property
     def doubtful(self) -> bool:
+        """Whether a person should look at it first."""
         return self.doubt >= DOUBTFUL
 
     @property

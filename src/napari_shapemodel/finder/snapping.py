@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.arrays import Floats, unplaced
 from napari_shapemodel.base.errors import InputError, require_choice
 from napari_shapemodel.finder.finder import Finder, train_finder
 from napari_shapemodel.finder.pyramid import as_complex, as_pairs, stretch_of
 from napari_shapemodel.finder.training import even_sample
 from napari_shapemodel.io.radiograph import read_radiograph
 from napari_shapemodel.models.model import ShapeModel
-from napari_shapemodel.shapes.identity import group_folds, subject_numbers
+from napari_shapemodel.shapes.identity import group_folds
 from napari_shapemodel.shapes.landmarks import Landmarks
 
 STARTS = ("own", "mean", "displaced")
@@ -51,7 +51,7 @@ class Snapper:
 
     def _finder(self, index: int) -> Finder:
         shapes = self._shapes
-        folds = group_folds(subject_numbers(shapes), _FOLDS)
+        folds = group_folds(shapes.identity.subjects(), _FOLDS)
         if (fold := int(folds[index])) not in self._finders:
             rows = np.flatnonzero((folds != fold) & [image is not None for image in shapes.images])
             if not len(rows):
@@ -72,6 +72,6 @@ def displaced(points: Floats, rng: np.random.Generator) -> Floats:
 def with_outline(shapes: Landmarks, index: int, outline: Floats) -> Landmarks:
     """`shapes` with one specimen's points replaced. Those that the outline lacks stay as they are."""
     points, estimated = shapes.points.copy(), shapes.estimated.copy()
-    found = ~np.isnan(outline).any(axis=1)
+    found = ~unplaced(outline)
     points[index, found], estimated[index, found] = outline[found], False
     return shapes.replace(points=points, estimated=estimated)

@@ -4,57 +4,92 @@ from collections.abc import Callable
 from dataclasses import fields
 from hashlib import sha256
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Annotated, Any, Literal, Protocol, TypeVar
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from napari_shapemodel.base import store
+from napari_shapemodel.base.arrays import Ints
+from napari_shapemodel.base.errors import listed
 from napari_shapemodel.finder.asm import ActiveShape
 from napari_shapemodel.finder.cascade import Cascade
 from napari_shapemodel.finder.detector import Detector
 from napari_shapemodel.finder.error_model import ErrorModel
 from napari_shapemodel.finder.experts import Experts
-from napari_shapemodel.finder.finder import Finder
 from napari_shapemodel.finder.locator import Locator
 from napari_shapemodel.finder.prior import NormalisedPrior
 from napari_shapemodel.models.posterior import ShapePrior
 from napari_shapemodel.shapes.scheme import Scheme
 
 _KIND, _VERSION = "finder", 1
-_Part = TypeVar("_Part")
+_Built = TypeVar("_Built")
+
+_KEYS: dict[type, tuple[str, ...]] = {
+    ShapePrior: ("mean", "basis", "noise"),
+    Detector: ("postures", "nodes", "node_turns", "weights", "radii", "shares", "usual"),
+    ActiveShape: ("links", "reaches", "means", "whitenings"),
+    Cascade: ("reaches",),
+    Experts: ("levels", "points", "weights", "covariances"),
+    ErrorModel: ("covariances", "strains"),
+}
+"""The keys of each part's arrays in the file, in the order of its fields, which may be renamed freely."""
 
 
-def save_finder(finder: Finder, path: str | PathLike[str]) -> None:
-    store.save(path, _KIND, _VERSION, _settings(finder), _arrays(finder))
+class _Header(msgspec.Struct):
+    method: Literal["cascade", "asm"]
+    scheme: dict[str, Any]
+    n_images: int
+    sides: Annotated[tuple[bool, ...], msgspec.Meta(min_length=1)]
+    match: float
+    error: float | None
+    unit: str
 
 
-def read_finder(path: str | PathLike[str]) -> Finder:
-    return store.load(path, _KIND, _VERSION, _build)
+class Learnt(Protocol):
+    """The fields of a `Finder`."""
+
+    @property
+    def scheme(self) -> Scheme: ...
+    @property
+    def n_images(self) -> int: ...
+    @property
+    def columns(self) -> Ints: ...
+    @property
+    def sides(self) -> tuple[bool, ...]: ...
+    @property
+    def locator(self) -> Locator: ...
+    @property
+    def error_model(self) -> ErrorModel: ...
 
 
-def digest(finder: Finder) -> str:
+def write_finder(finder: Learnt, path: str | PathLike[str]) -> None:
+    """Write `finder` to `path`."""
+    model = finder.error_model
+    method: Literal["cascade", "asm"] = (
+        "asm" if isinstance(finder.locator.refiner, ActiveShape) else "cascade"
+    )
+    error = None if np.isnan(model.error) else model.error
+    header = _Header(
+        method, finder.scheme.to_dict(), finder.n_images, finder.sides, model.match, error, model.unit
+    )
+    store.save(path, _KIND, _VERSION, msgspec.structs.asdict(header), _arrays(finder))
+
+
+def read_finder(path: str | PathLike[str], build: Callable[..., _Built]) -> _Built:
+    """Call `build` with the fields that `write_finder` wrote, in their order."""
+    return store.load(path, _KIND, _VERSION, _Header, lambda header, arrays: build(*_fields(header, arrays)))
+
+
+def digest(finder: Learnt) -> str:
     """A name for what a finder has learnt, which saving and loading keep."""
     return sha256(b"".join(array.tobytes() for array in _arrays(finder).values())).hexdigest()
 
 
-def _settings(finder: Finder) -> dict[str, Any]:
-    error_model = finder.error_model
-    return {
-        "method": finder.method,
-        "scheme": finder.scheme.to_dict(),
-        "n_images": finder.n_images,
-        "sides": finder.sides,
-        "match": error_model.match,
-        "error": None if np.isnan(error_model.error) else error_model.error,
-        "unit": error_model.unit,
-    }
-
-
-def _arrays(finder: Finder) -> dict[str, NDArray[Any]]:
+def _arrays(finder: Learnt) -> dict[str, NDArray[Any]]:
     locator = finder.locator
     parts: dict[str, Any] = {
-        "finder": finder,
         "prior": locator.prior.gaussian,
         "detector": locator.detector,
         "refiner": locator.refiner,
@@ -63,52 +98,33 @@ def _arrays(finder: Finder) -> dict[str, NDArray[Any]]:
     }
     if isinstance(locator.refiner, Cascade):
         parts |= {f"stage{number}": stage for number, stage in enumerate(locator.refiner.stages)}
-    return {
-        f"{name}.{field.name}": value
-        for name, part in parts.items()
-        for field in fields(part)
-        if isinstance(value := getattr(part, field.name), np.ndarray)
-    }
+    arrays: dict[str, NDArray[Any]] = {"finder.columns": finder.columns}
+    for name, part in parts.items():
+        own = [value for each in fields(part) if isinstance(value := getattr(part, each.name), np.ndarray)]
+        arrays |= {f"{name}.{key}": array for key, array in zip(_KEYS[type(part)], own, strict=True)}
+    return arrays
 
 
-def _build(settings: dict[str, Any], arrays: store.Arrays) -> Finder:
-    if not all(np.isfinite(array).all() for array in arrays.values()):
-        raise ValueError("some of its numbers are not finite")
+def _fields(header: _Header, arrays: store.Arrays) -> tuple[Any, ...]:
+    store.require_arrays(arrays, ["finder.columns", "refiner.reaches"])
 
-    def part(make: Callable[..., _Part], name: str, **others: Any) -> _Part:
-        own = {key.partition(".")[2]: array for key, array in arrays.items() if key.startswith(f"{name}.")}
-        return make(**own, **others)
+    def part(kind: type, name: str) -> list[Any]:
+        if lacking := [key for key in _KEYS[kind] if f"{name}.{key}" not in arrays]:
+            raise store.DamageError(f"its {name} lacks {listed(lacking)}")
+        return [arrays[f"{name}.{key}"] for key in _KEYS[kind]]
 
     refiner: Cascade | ActiveShape
-    if settings["method"] == "asm":
-        refiner = part(ActiveShape, "refiner")
+    if header.method == "asm":
+        refiner = ActiveShape(*part(ActiveShape, "refiner"))
     else:
-        stages = [part(Experts, f"stage{number}") for number in range(len(arrays["refiner.reaches"]))]
-        refiner = part(Cascade, "refiner", stages=stages)
-    error = np.nan if settings["error"] is None else float(settings["error"])
-    finder = part(
-        Finder,
-        "finder",
-        scheme=Scheme.from_dict(settings["scheme"]),
-        n_images=int(settings["n_images"]),
-        sides=tuple(map(bool, settings["sides"])),
-        locator=Locator(
-            NormalisedPrior(part(ShapePrior, "prior")),
-            part(Detector, "detector"),
-            refiner,
-            part(Experts, "judge"),
-        ),
-        error_model=part(
-            ErrorModel,
-            "calibration",
-            match=float(settings["match"]),
-            error=error,
-            unit=str(settings["unit"]),
-        ),
-    )
-    # Arrays that do not fit each other fail here, where the file can be named.
-    start = np.full((finder.scheme.n_points, 2), np.nan)
-    start[finder.columns] = 32 + 10 * finder.locator.prior.gaussian.mean
-    finder.find(np.zeros((64, 64)), start=start)
-    finder.locator.detector.check()
-    return finder
+        stages = [
+            Experts(*part(Experts, f"stage{number}")) for number in range(arrays["refiner.reaches"].size)
+        ]
+        refiner = Cascade(stages, *part(Cascade, "refiner"))
+    prior = NormalisedPrior(ShapePrior(*part(ShapePrior, "prior")))
+    locator = Locator(prior, Detector(*part(Detector, "detector")), refiner, Experts(*part(Experts, "judge")))
+    covariances, strains = part(ErrorModel, "calibration")
+    error = np.nan if header.error is None else header.error
+    error_model = ErrorModel(covariances, strains, header.match, error, header.unit)
+    scheme = Scheme.from_dict(header.scheme)
+    return scheme, header.n_images, arrays["finder.columns"], header.sides, locator, error_model

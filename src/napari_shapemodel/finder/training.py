@@ -31,8 +31,8 @@ from napari_shapemodel.io.radiograph import as_radiograph, read_header
 from napari_shapemodel.models.missing import fill_missing
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.models.posterior import ShapePrior
-from napari_shapemodel.shapes.alignment import align
-from napari_shapemodel.shapes.identity import group_folds, subject_numbers
+from napari_shapemodel.shapes.alignment import superimpose
+from napari_shapemodel.shapes.identity import group_folds
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.scheme import Scheme
 from napari_shapemodel.shapes.screening import named
@@ -66,7 +66,7 @@ class TrainingSet:
     @staticmethod
     def of(images: Sequence[ImageSource | None], shapes: Landmarks) -> "TrainingSet":
         rows = _usable_rows(images, shapes)
-        folds = group_folds(subject_numbers(shapes.select(rows)), _FOLDS)
+        folds = group_folds(shapes.select(rows).identity.subjects(), _FOLDS)
         rows, folds = rows[np.argsort(folds, kind="stable")], np.sort(folds)
         sources = [image for row in rows if (image := images[row]) is not None]
         located = [_located(image, shapes, row) for image, row in zip(sources, rows, strict=True)]
@@ -81,7 +81,7 @@ class TrainingSet:
             with quietly():
                 filled = fill_missing(upright)
                 if len(filled) > 1:
-                    align(filled)  # Refuses a shape of the other side that is not marked as such.
+                    superimpose(filled)  # Refuses a shape of the other side that is not marked as such.
         except SpecimenError as error:
             raise type(error)(str(error), rows[list(error.indices)]) from error
         complete = as_complex(filled.points)

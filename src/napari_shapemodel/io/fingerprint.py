@@ -15,9 +15,19 @@ _MOST_DIFFERENT = 0.2  # the share of bits; real copies differ in under 0.1, and
 
 
 def fingerprint(pixels: NDArray[Any]) -> str:
-    """A signature of a (rows, columns) image's fine detail, as 256 hexadecimal digits.
+    """Make a signature of an image's fine detail.
 
     Studies store it, so its definition must not change.
+
+    Parameters
+    ----------
+    pixels : ndarray, (rows, columns)
+        The image.
+
+    Returns
+    -------
+    str
+        256 hexadecimal digits.
     """
     from PIL import Image
     from scipy.fft import dctn
@@ -32,7 +42,18 @@ def fingerprint(pixels: NDArray[Any]) -> str:
 
 
 def duplicate_pairs(fingerprints: Sequence[str]) -> list[tuple[int, int]]:
-    """The pairs of indices, lower first, whose fingerprints come from one exposure."""
+    """Find the images that come from one exposure.
+
+    Parameters
+    ----------
+    fingerprints : sequence of str
+        One `fingerprint` an image.
+
+    Returns
+    -------
+    list of tuple of int
+        Pairs of indices, lower first.
+    """
     try:
         words = np.array([np.frombuffer(bytes.fromhex(text), dtype=np.uint64) for text in fingerprints])
         words = words.reshape(len(fingerprints), _BITS // 64)

@@ -117,9 +117,8 @@ def on_image(
             f"The mask of {name!r} is {size[1]} x {size[0]} pixels but {image.name} is "
             f"{header.shape[1]} x {header.shape[0]}; pair it with its own radiograph, or resize it."
         )
-    return Tracing(
-        name, [(outline + 0.5) * factors - 0.5 for outline in outlines], image, header.spacing, size is None
-    )
+    in_pixels = [(outline + 0.5) * factors - 0.5 for outline in outlines]
+    return Tracing(name, in_pixels, image, header.spacing, size is None, header.aspect)
 
 
 def _by_table(path: Path, masks: Path, images: Path) -> list[Pair]:

@@ -24,7 +24,7 @@ from napari_shapemodel.io.radiograph import read_header
 from napari_shapemodel.io.records import Record
 from napari_shapemodel.io.text import expecting, parse_json, read_text
 from napari_shapemodel.shapes.frame import Frame
-from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.landmarks import ORIGINS, Landmarks
 from napari_shapemodel.shapes.scheme import Kind, Scheme
 
 Note = dict[str, Any]
@@ -68,8 +68,11 @@ def specimen_note(shapes: Landmarks, index: int, plain: Record, axis_map: AxisMa
         note["scale"] = None if np.isnan(scale[0]) else scale
     if shapes.mirrored[index]:
         note["mirrored"] = True
-    if shapes.estimated[index].any():
-        note["estimated"] = np.flatnonzero(shapes.estimated[index]).tolist()
+    if shapes.aspects[index] != 1:
+        note["aspect"] = float(shapes.aspects[index])
+    for origin in ORIGINS:
+        if (flags := getattr(shapes, origin)[index]).any():
+            note[origin] = np.flatnonzero(flags).tolist()
     if shapes.covariates:
         values = {name: column[index].item() for name, column in shapes.covariates.items()}
         note["covariates"] = {name: value if value == value else None for name, value in values.items()}
@@ -103,7 +106,8 @@ def apply_note(record: Record, note: Note, tokens: Callable[[], Sequence[str]]) 
             record.scale = np.broadcast_to(np.array(note["scale"], float), record.points.shape[1]).tolist()
         record.id, record.image = str(note.get("id", record.id)), str(note.get("image", record.image))
         record.mirrored, record.order = bool(note.get("mirrored")), int(note.get("order", 0))
-        record.estimated = [range(len(record.points))[index] for index in note.get("estimated", ())]
+        record.aspect, indices = float(note.get("aspect", 1)), range(len(record.points))
+        record.origins = {name: [indices[index] for index in note[name]] for name in ORIGINS if name in note}
         for name, value in note.get("covariates", {}).items():
             record.covariates[name] = (
                 value if isinstance(value, str) else float("nan" if value is None else value)

@@ -8,6 +8,7 @@ from napari_shapemodel.base.errors import InputError, require_choice
 from napari_shapemodel.shapes.scheme import Scheme
 
 Location = str | PathLike[str]
+SchemeSources = Scheme | Location | Sequence[Location] | None
 
 LAYOUTS = ("long", "interleaved", "blocks")
 UNITS = ("px", "mm")
@@ -52,7 +53,7 @@ class ReadOptions:
     """
 
     images: Location | None = None
-    scheme: Scheme | Location | Sequence[Location] | None = None
+    scheme: SchemeSources = None
     layout: str | None = None
     dims: int | None = None
     unit: str | None = None

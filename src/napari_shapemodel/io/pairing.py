@@ -2,11 +2,10 @@
 
 import os
 import re
-import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
+from itertools import compress
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -16,6 +15,7 @@ from napari_shapemodel.io.options import Location
 from napari_shapemodel.io.radiograph import PICTURE_SUFFIXES, Header, list_radiographs, read_header
 from napari_shapemodel.io.records import Record
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.names import match_names
 
 
 def last_part(written: str) -> str:
@@ -41,25 +41,34 @@ def find_images(records: Sequence[Record], folder: Location | None) -> list[Path
     if folder is not None and not Path(folder).is_dir():
         raise InputError(f"There is no folder {folder}; give the folder that holds the images.")
     given = None if folder is None else Path(folder).absolute()
+    home_of = cache(lambda path: given or path.absolute().parent)
+    by_home = defaultdict(list)
+    for row, record in enumerate(records):
+        by_home[home_of(record.path)].append(row)
+    images: dict[int, Path | None] = {}
+    for home, rows in by_home.items():
+        images |= zip(rows, _find_in(home, [records[row] for row in rows], given is None), strict=True)
+    return [images[row] for row in range(len(records))]
 
-    @cache
-    def surroundings(path: Path) -> tuple[Path, dict[str, Path]]:
-        return listing(given or path.absolute().parent)
 
-    @cache
-    def listing(home: Path) -> tuple[Path, dict[str, Path]]:
-        return home, _index(home)
+def _find_in(home: Path, records: Sequence[Record], may_leave: bool) -> list[Path | None]:
+    folders = [home, *home.glob("[Ii][Mm][Aa][Gg][Ee][Ss]")]
+    paths = [path for folder in folders if folder.is_dir() for path in list_radiographs(folder)]
 
-    images: list[Path | None] = []
+    def look_up(names: list[str]) -> list[Path | None]:
+        matches = match_names(names, [path.name for path in paths]) if paths else [[]] * len(names)
+        return [paths[found[0]] if found else None for found in matches]
+
     per_file = Counter(record.path for record in records)
-    for record in records:
-        home, index = surroundings(record.path)
+    by_name = look_up([last_part(record.image) or record.id for record in records])
+    by_file = look_up([file_id(record.path) if per_file[record.path] == 1 else "" for record in records])
+    images: list[Path | None] = []
+    for record, named, filed in zip(records, by_name, by_file, strict=True):
         if name := last_part(record.image):
-            found = _as_written(record.image, home, given is None) if name != record.image else None
-            images.append(found or _look_up(index, name) or home / name)
+            as_written = _as_written(record.image, home, may_leave) if name != record.image else None
+            images.append(as_written or named or home / name)
         else:
-            names = [record.id] + [file_id(record.path)] * (per_file[record.path] == 1) if index else []
-            images.append(next(filter(None, (_look_up(index, name) for name in names)), None))
+            images.append(named or filed)
     return images
 
 
@@ -71,16 +80,12 @@ def with_true_proportions(shapes: Landmarks) -> Landmarks:
             if header := _header(shapes.images[row]):  # without it the numbers can still be converted
                 scales[row] = header.shape[::-1]
         return shapes.replace(scales=scales)
-    if frame.unit not in ("", "px") or shapes.calibrated.any():
+    if frame.unit not in ("", "px"):
         return shapes
-    dicom = {image for image in shapes.images if image and image.suffix.lower() not in PICTURE_SUFFIXES}
-    aspects = {image: header.aspect for image in dicom if (header := _header(image)) and header.aspect != 1}
-    if not aspects:
-        return shapes
-    return shapes.replace(
-        scales=[(1, aspects.get(image or Path(), 1)) for image in shapes.images],
-        frame=replace(frame, scale_unit="px"),
-    )
+    uncalibrated = filter(None, compress(shapes.images, ~shapes.calibrated))
+    dicom = {image for image in uncalibrated if image.suffix.lower() not in PICTURE_SUFFIXES}
+    found: dict[Path | None, float] = {image: header.aspect for image in dicom if (header := _header(image))}
+    return shapes.replace(aspects=list(map(found.get, shapes.images, shapes.aspects))) if found else shapes
 
 
 def _header(image: Path | None) -> Header | None:
@@ -111,22 +116,3 @@ def _as_written(written: str, home: Path, may_leave: bool) -> Path | None:
         if (may_leave or path.is_relative_to(home)) and os.path.isfile(path):  # noqa: PTH113 (never raises)
             return path
     return None
-
-
-def _key(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-def _look_up(index: dict[str, Path], name: str) -> Path | None:
-    return index.get(name) or index.get(_key(name)) or index.get(_key(stem(name)))
-
-
-def _index(home: Path) -> dict[str, Path]:
-    """The images in `home` and in its ``images`` folder, by name, by stem, and by number."""
-    folders = [home, *home.glob("[Ii][Mm][Aa][Gg][Ee][Ss]")]
-    paths = [path for folder in folders if folder.is_dir() for path in list_radiographs(folder)][::-1]
-    # A spreadsheet turns the ID 007 into 7.
-    index = {path.stem.lstrip("0"): path for path in paths if path.stem.isdigit()}
-    index |= {_key(path.stem): path for path in paths}
-    index |= {_key(path.name): path for path in paths}
-    return index | {path.name: path for path in paths}

@@ -3,58 +3,30 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from napari_shapemodel.base.errors import InputError, listed, require_choice
+from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.base.progress import quietly, track
 from napari_shapemodel.io.formats import (
-    asf,
-    coco,
-    imagej,
-    morphologika,
-    nts,
-    pts,
     schemes,
-    slicer,
-    stereomorph,
-    table,
-    tps,
 )
 from napari_shapemodel.io.formats.layouts import header_names
-from napari_shapemodel.io.options import ReadOptions
+from napari_shapemodel.io.formats.registry import OWN_SUFFIXES, SHARED_SUFFIXES, read_records
+from napari_shapemodel.io.options import ReadOptions, SchemeSources
 from napari_shapemodel.io.pairing import file_id, find_images, with_true_proportions
-from napari_shapemodel.io.radiograph import SUFFIXES, natural_key
+from napari_shapemodel.io.radiograph import natural_key
 from napari_shapemodel.io.records import Record, assemble
 from napari_shapemodel.io.tables.covariates import read_grid
-from napari_shapemodel.io.tables.grid import WORKBOOKS, is_workbook, text_grid, workbook_grids
-from napari_shapemodel.io.text import NotCoordinates, parse_json, read_text, refusal, with_newlines
-from napari_shapemodel.shapes.landmarks import OBSERVER, Landmarks
+from napari_shapemodel.io.tables.grid import is_workbook, text_grid, workbook_grids
+from napari_shapemodel.io.text import read_text
+from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.names import match_points
 from napari_shapemodel.shapes.scheme import Scheme
-
-_Reader = Callable[[str, Path, ReadOptions], list[Record]]
-
-_BY_SUFFIX: dict[str, _Reader] = {
-    ".tps": tps.read,
-    ".pts": pts.read,
-    ".asf": asf.read,
-    ".nts": nts.read,
-    ".dta": nts.read,
-}
-_BY_CONTENT: list[tuple[re.Pattern[str], _Reader]] = [
-    (tps.SIGNATURE, tps.read),
-    (morphologika.SIGNATURE, morphologika.read),
-    (stereomorph.SIGNATURE, stereomorph.read),
-    (pts.SIGNATURE, pts.read),
-    (nts.SIGNATURE, nts.read),
-]
-OWN_SUFFIXES = (*_BY_SUFFIX, ".fcsv", ".mrk.json", ".roi")
-"""Endings that only landmark files have."""
-SHARED_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".zip", *WORKBOOKS)
 
 
 def landmark_files(path: Path) -> list[Path]:
@@ -91,49 +63,16 @@ def read_files(paths: Sequence[Path], options: ReadOptions, folder: Path | None 
     shapes = _in_dims(shapes.replace(frame=frame), options.dims, source)
     if shapes.n_dims == 2:
         shapes = with_true_proportions(shapes.replace(images=find_images(records, options.images)))
-    if options.observer is not None:
-        observers = shapes.covariate(OBSERVER).astype(str)
-        require_choice("observer", options.observer, dict.fromkeys(observers.tolist()))
-        shapes = shapes.select(observers == options.observer)
-    return _with_scheme(shapes, options, folder)
+    return with_schemes(shapes, options.scheme, folder)
 
 
 def _records(path: Path, options: ReadOptions) -> list[Record]:
     try:
-        return _parse(path, options)
+        return read_records(path, options)
     except InputError as error:
         if path.name in str(error):
             raise
         raise InputError(f"{path.name}: {error}") from error
-
-
-def _parse(path: Path, options: ReadOptions) -> list[Record]:
-    suffix = path.suffix.lower()
-    if is_workbook(path):
-        return table.read_workbook(path, options)
-    if suffix in (".roi", ".zip"):
-        return imagej.read(path, options)
-    if suffix in SUFFIXES:
-        raise refusal(path, None, "this is an image; choose the file that holds its landmarks")
-    text = read_text(path)
-    head = with_newlines(text[:10_000])
-    if suffix == ".fcsv" or slicer.SIGNATURE.match(head):
-        return slicer.read_fcsv(text, path, options)
-    if suffix == ".json" or head.lstrip().startswith("{"):
-        document = parse_json(text, path, exactly='"markups"' in head)
-        if isinstance(document, dict) and "markups" in document:
-            return slicer.read_markups(document, path, options)
-        if isinstance(document, dict) and "annotations" in document:
-            return coco.read(document, path, options)
-        if isinstance(document, dict) and "names" in document:
-            raise NotCoordinates.of(path, "a scheme")
-        raise refusal(path, None, "this is neither Slicer markups nor COCO keypoints; choose another file")
-    if suffix in schemes.CURVE_SUFFIXES or schemes.CURVES_SIGNATURE.match(head):
-        raise NotCoordinates.of(path, "curves")
-    reader = _BY_SUFFIX.get(suffix)
-    if reader is None and suffix not in (".csv", ".tsv"):
-        reader = next((reader for signature, reader in _BY_CONTENT if signature.search(head)), None)
-    return reader(with_newlines(text), path, options) if reader else table.read(text, path, options)
 
 
 def _is_aside(name: str) -> bool:
@@ -190,8 +129,8 @@ def _in_dims(shapes: Landmarks, n_dims: int | None, source: str) -> Landmarks:
     return shapes.replace(points=shapes.points[..., :2], scales=shapes.scales[:, :2])
 
 
-def _with_scheme(shapes: Landmarks, options: ReadOptions, folder: Path | None) -> Landmarks:
-    given = options.scheme
+def with_schemes(shapes: Landmarks, given: SchemeSources, folder: Path | None = None) -> Landmarks:
+    """Apply the option `scheme`, or else the only curve file in the set's `folder`."""
     if given is None:
         beside = [file for end in schemes.CURVE_SUFFIXES for file in folder.glob("*" + end)] if folder else []
         given = beside if len(beside) == 1 and not shapes.scheme.contours else []
@@ -200,10 +139,11 @@ def _with_scheme(shapes: Landmarks, options: ReadOptions, folder: Path | None) -
         scheme = item if isinstance(item, Scheme) else schemes.with_file(own, Path(item))
         if own is None:  # a list of images that are yet to be annotated
             points = np.full((len(shapes), scheme.n_points, shapes.n_dims), np.nan)
-            shapes = shapes.replace(points=points, scheme=scheme, estimated=None)
-        elif scheme.names != own.names and set(scheme.names) == set(own.names):
-            shapes = shapes.select_points(scheme.names)
-        shapes = shapes.replace(scheme=scheme)
+            shapes = shapes.replace(points=points, scheme=scheme)
+        elif scheme.n_points == own.n_points and None in match_points(scheme.names, own.names):
+            shapes = shapes.replace(scheme=scheme)  # new names for the same points
+        else:
+            shapes = shapes.with_scheme(scheme)
     return shapes
 
 

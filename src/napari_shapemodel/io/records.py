@@ -1,6 +1,6 @@
 """One specimen as a reader found it, and the joining of such records into a set."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -44,7 +44,8 @@ class Record:
     image: str = ""
     scale: float | Sequence[float] = np.nan
     mirrored: bool = False
-    estimated: Sequence[int] = ()
+    aspect: float = 1.0
+    origins: dict[str, list[int]] = field(default_factory=dict)
     covariates: dict[str, float | str] = field(default_factory=dict)
     match: PointPairing = PointPairing.ORDER
     order: int = 0
@@ -112,14 +113,14 @@ def assemble(records: list[Record], options: ReadOptions, source: str) -> tuple[
     require_room(len(records), scheme.n_points, source)
     points = np.full((len(records), scheme.n_points, n_dims), np.nan)
     scales = np.empty((len(records), n_dims))
-    estimated = np.zeros(points.shape[:2], dtype=bool)
+    origins: dict[str, Any] = defaultdict(lambda: np.zeros(points.shape[:2], dtype=bool))
     for row, record in enumerate(records):
         scales[row] = record.scale
         if record.points.size:
             where = columns[id(record.scheme)]
             points[row, where] = record.points
-            if record.estimated:
-                estimated[row, np.arange(scheme.n_points)[where][list(record.estimated)]] = True
+            for origin, indices in record.origins.items():
+                origins[origin][row, np.arange(scheme.n_points)[where][indices]] = True
     if (infinite := np.isinf(points).any(axis=(1, 2))).any():
         name = records[infinite.argmax()].id
         raise InputError(f"{source}: specimen {name!r} has an infinite coordinate; correct or remove it.")
@@ -133,8 +134,9 @@ def assemble(records: list[Record], options: ReadOptions, source: str) -> tuple[
         frame=frame,
         scales=scales,
         mirrored=[record.mirrored for record in records],
-        estimated=estimated,
+        aspects=[record.aspect for record in records],
         covariates=_covariates(records),
+        **origins,
     )
     return shapes, records
 

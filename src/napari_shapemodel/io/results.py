@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Mapping, Sequence
 from io import TextIOWrapper
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,22 +17,33 @@ from napari_shapemodel.io.options import Location
 from napari_shapemodel.io.tables.columns import COVARIATE, covariate_header
 from napari_shapemodel.io.tables.grid import WORKBOOKS, guarded
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.repeats import average_groups, repeat_groups
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _BATCH_CELLS = 100_000
 
 
-def write_table(path: Location, columns: Mapping[str, ArrayLike]) -> None:
-    """Write equally long columns as CSV, or with tabs if `path` ends in .tsv or .txt.
+def write_table(path: Location, columns: "Mapping[str, ArrayLike] | DataFrame") -> None:
+    """Write a table.
 
     Numbers are written exactly, and NaN as an empty cell. Text that a spreadsheet would run as a formula
     gets a leading apostrophe, which this package's readers remove.
+
+    Parameters
+    ----------
+    path : path
+        A .csv file, or .tsv or .txt for tabs.
+    columns : mapping or DataFrame
+        Equally long, by header.
     """
     suffix = Path(path).suffix.lower()
     if suffix in WORKBOOKS:
         raise InputError(
             f"Cannot write the workbook {Path(path).name}; end the name in .csv, which Excel opens."
         )
-    arrays = [np.asarray(values) for values in columns.values()]
+    arrays = [np.asarray(columns[name]) for name in map(str, columns)]
     if len(lengths := {len(array) for array in arrays}) > 1:
         raise ValueError("The columns differ in length.")
     words = [{} if array.dtype.kind in "fiu" else _words(array) for array in arrays]
@@ -43,7 +54,7 @@ def write_table(path: Location, columns: Mapping[str, ArrayLike]) -> None:
         text = TextIOWrapper(file, "utf-8" if plain else "utf-8-sig", errors="replace", newline="")
         try:
             writer = csv.writer(text, delimiter="\t" if suffix in (".tsv", ".txt") else ",")
-            writer.writerow(map(guarded, columns))
+            writer.writerow(guarded(str(name)) for name in columns)
             for start in range(0, n_rows, step):
                 report("Writing", start, n_rows)
                 cells = (
@@ -55,7 +66,20 @@ def write_table(path: Location, columns: Mapping[str, ArrayLike]) -> None:
 
 
 def specimen_columns(shapes: Landmarks, beside: Iterable[str] = ()) -> dict[str, NDArray[Any]]:
-    """The IDs and covariates, under headers that differ from those `beside` them."""
+    """Gather the IDs and covariates of a table.
+
+    Parameters
+    ----------
+    shapes : Landmarks
+        The specimens.
+    beside : iterable of str
+        Other headers, from which these must differ.
+
+    Returns
+    -------
+    dict
+        Columns by header.
+    """
     taken = set(beside)
     columns = {"specimen": np.array(shapes.ids, dtype=object)}
     for name, values in shapes.covariates.items():
@@ -66,7 +90,22 @@ def specimen_columns(shapes: Landmarks, beside: Iterable[str] = ()) -> dict[str,
 
 
 def long_columns(per_shape: Mapping[str, ArrayLike], names: Sequence[str], points: Floats) -> dict[str, Any]:
-    """One row for each of `points` (n_shapes, n_points, n_dims): its shape's columns, its name, x, y (z)."""
+    """Lay out a table with one row a point.
+
+    Parameters
+    ----------
+    per_shape : mapping
+        Columns with a value a shape.
+    names : sequence of str
+        Of the points.
+    points : ndarray, (n_shapes, n_points, n_dims)
+        The coordinates.
+
+    Returns
+    -------
+    dict
+        Those columns, the point's name, and x, y (z).
+    """
     columns = {name: np.repeat(np.asarray(values), len(names)) for name, values in per_shape.items()}
     columns["landmark"] = np.tile(np.array(names, dtype=object), len(points))
     return columns | dict(zip("xyz", points.reshape(-1, points.shape[2]).T, strict=False))
@@ -75,17 +114,46 @@ def long_columns(per_shape: Mapping[str, ArrayLike], names: Sequence[str], point
 def write_scores(
     path: Location, shapes: Landmarks, scores: Floats, extra: Mapping[str, ArrayLike] | None = None
 ) -> None:
-    """Write one row a specimen: its ID, covariates, any `extra` columns, and `scores` (n_shapes, n_modes)."""
+    """Write one row a specimen, with its ID and covariates.
+
+    Parameters
+    ----------
+    path : path
+        A .csv file, or .tsv or .txt for tabs.
+    shapes : Landmarks
+        The specimens.
+    scores : ndarray, (n_shapes, n_modes)
+        Written last.
+    extra : mapping, optional
+        Further columns, with a value a shape.
+    """
     results = {**(extra or {}), **{f"mode_{mode}": column for mode, column in enumerate(scores.T, 1)}}
-    write_table(path, specimen_columns(shapes, results) | results)
+    write_table(path, specimen_columns(_a_row_each(shapes, len(scores)), results) | results)
 
 
 def write_aligned(
     path: Location, shapes: Landmarks, points: Floats, extra: Mapping[str, ArrayLike] | None = None
 ) -> None:
-    """Write one row a point of `points` (n_shapes, n_points, n_dims), with IDs, covariates and `extra`."""
-    per_shape = specimen_columns(shapes, extra or ()) | dict(extra or {})
+    """Write one row a point, with its specimen's ID and covariates.
+
+    Parameters
+    ----------
+    path : path
+        A .csv file, or .tsv or .txt for tabs.
+    shapes : Landmarks
+        The specimens.
+    points : ndarray, (n_shapes, n_points, n_dims)
+        The coordinates.
+    extra : mapping, optional
+        Further columns, with a value a shape.
+    """
+    per_shape = specimen_columns(_a_row_each(shapes, len(points)), extra or ()) | dict(extra or {})
     write_table(path, long_columns(per_shape, shapes.scheme.names, points))
+
+
+def _a_row_each(shapes: Landmarks, n_rows: int) -> Landmarks:
+    """The shapes that `n_rows` results belong to: these, or the averages of their repeats."""
+    return shapes if n_rows == len(shapes) else average_groups(shapes, repeat_groups(shapes))
 
 
 def _words(array: NDArray[Any]) -> dict[Any, Any]:

@@ -28,24 +28,50 @@ HANDS, VENTRICLE, CHESTS = "Synthetic hands", "Synthetic beating ventricle", "Ch
 
 
 def folder() -> Path:
-    """Where the synthetic samples are installed."""
+    """Locate the synthetic samples.
+
+    Returns
+    -------
+    Path
+        Where they are installed.
+    """
     return Path(str(files("napari_shapemodel_assets") / "sample_data"))
 
 
 def hands() -> Landmarks:
-    """24 synthetic hand radiographs with the second metacarpal outlined, and each one's sex and age."""
+    """Load 24 synthetic hand radiographs with the second metacarpal outlined.
+
+    Returns
+    -------
+    Landmarks
+        With the covariates sex and age.
+    """
     return read_files([folder() / "hands.tps"], ReadOptions())
 
 
 def ventricle() -> Landmarks:
-    """One heartbeat of a synthetic ventricle in 30 ordered frames. The last leads back to the first."""
+    """Load one heartbeat of a synthetic ventricle.
+
+    Returns
+    -------
+    Landmarks
+        30 ordered frames. The last leads back to the first.
+    """
     return read_files([folder() / "ventricle.tps"], ReadOptions())
 
 
 def chests(cache: Path | None = None) -> Landmarks:
-    """50 real chest radiographs with both lungs outlined from their masks. Show `CHESTS_CREDIT` with them.
+    """Load 50 real chest radiographs, with both lungs outlined from their masks.
 
-    The files are downloaded on first use into `cache`, by default in the user's cache folder.
+    Parameters
+    ----------
+    cache : Path, optional
+        Where the files are downloaded on first use; by default the user's cache folder.
+
+    Returns
+    -------
+    Landmarks
+        Show `CHESTS_CREDIT` with them.
     """
     import pooch
 

@@ -3,10 +3,9 @@
 T. F. Cootes, G. J. Edwards and C. J. Taylor, *Active appearance models*, 2001.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from inspect import signature
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,11 +16,11 @@ from napari_shapemodel.base.errors import InputError, SpecimenError, require_cho
 from napari_shapemodel.base.progress import report
 from napari_shapemodel.base.threads import in_threads
 from napari_shapemodel.io.radiograph import Radiograph, as_radiograph, full_window
-from napari_shapemodel.models.fitting import MAX_SIDE, METHODS, check_count, fit
-from napari_shapemodel.models.maf import Subspace, rmaf
+from napari_shapemodel.models.fitting import MAX_SIDE, decompose, fit_model
 from napari_shapemodel.models.model import ShapeModel
-from napari_shapemodel.models.pca import Components, count_for_share, flip, principal_components
-from napari_shapemodel.models.series import Column, ordered_series
+from napari_shapemodel.models.pca import Components, count_for_share, flip
+from napari_shapemodel.models.series import ordered_series
+from napari_shapemodel.models.settings import METHODS, FitSettings
 from napari_shapemodel.models.warp import Patch, Template
 from napari_shapemodel.shapes.frame import Affine
 from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
@@ -33,7 +32,15 @@ _MOST_VALUES = 30_000_000  # of all textures together, so that memory does not g
 
 
 class Reconstruction(NamedTuple):
-    """A radiograph and the model's version of it, on one raster, in the radiograph's pixels and greys."""
+    """A radiograph and the model's version of it, on one raster, in the radiograph's pixels and greys.
+
+    Attributes
+    ----------
+    original, synthetic, residual : Patch
+        The radiograph, the model's version, and their difference.
+    scores : ndarray, (n_modes,)
+        Of the model's version.
+    """
 
     original: Patch
     synthetic: Patch
@@ -47,6 +54,7 @@ class Reconstruction(NamedTuple):
 
     @property
     def summary(self) -> str:
+        """A sentence on how close the model came."""
         return f"The RMS residual is {self.error:.0%} of the radiograph's SD (modes: {len(self.scores)})."
 
     @property
@@ -67,21 +75,26 @@ class AppearanceModel:
 
     Attributes
     ----------
-    shape_model
+    method : str
+        "pca" or "rmaf".
+    specimens : Landmarks
+        Those that it was fitted on.
+    shape_model : ShapeModel
         All principal components of the shapes.
-    template
+    template : Template
         The mean shape's mesh and raster, to which every radiograph is warped.
-    mean_texture : (n_pixels,)
+    mean_texture : ndarray, (n_pixels,)
         In standard deviations of one radiograph's greys.
-    weight
+    weight : float
         The factor on the shape's scores that gives shape and texture the same total variance.
-    parts
+    parts : Components
         The decomposition of the weighted shape scores followed by the texture.
-    n_modes
+    n_modes : int
         How many of `parts` are kept.
     """
 
     method: str
+    specimens: Landmarks
     shape_model: ShapeModel
     template: Template
     mean_texture: Floats
@@ -114,6 +127,7 @@ class AppearanceModel:
 
     @property
     def n_factors(self) -> int:
+        """How many of the modes are R-MAF factors."""
         return min(self.parts.n_factors, self.n_modes)
 
     @property
@@ -137,9 +151,19 @@ class AppearanceModel:
         return float(low) - 0.4, float(high) + 0.4
 
     def instance(self, scores: ArrayLike, pose: Affine | None = None) -> Patch:
-        """The synthetic radiograph that has (n,) `scores` on the first n modes.
+        """Make a synthetic radiograph.
 
-        It lies upright with y down, or where `pose` puts it; see `AppearanceModel.pose`.
+        Parameters
+        ----------
+        scores : array_like, (n,)
+            On the first n modes.
+        pose : Affine, optional
+            Where to put it; see `AppearanceModel.pose`. By default it lies upright, with y down.
+
+        Returns
+        -------
+        Patch
+            Its pixels, and where they lie.
         """
         values = np.atleast_1d(np.asarray(scores, dtype=float))
         if values.ndim != 1 or len(values) > self.n_modes or not np.isfinite(values).all():
@@ -154,26 +178,70 @@ class AppearanceModel:
         return self.template.paint(self.mean_texture + joint[split:], points, pose)
 
     def along(self, mode: int, sds: float, pose: Affine | None = None) -> Patch:
-        """The `instance` that lies `sds` standard deviations along one mode, counted from 0."""
+        """Make the `instance` that lies along one mode.
+
+        Parameters
+        ----------
+        mode : int
+            Counted from 0.
+        sds : float
+            How far to go along a mode, in standard deviations.
+        pose : Affine, optional
+            Where to put it; see `AppearanceModel.pose`. By default it lies upright, with y down.
+
+        Returns
+        -------
+        Patch
+            Its pixels, and where they lie.
+        """
         return self.instance(np.append(np.zeros(mode), sds * self.std[mode]), pose)
 
     def pose(self, shapes: Landmarks, index: int, image: Radiograph) -> Affine:
-        """The map from the frame of the mean to the pixels of the `image` of the specimen at `index`."""
+        """Find where a specimen lies on its radiograph.
+
+        Parameters
+        ----------
+        shapes : Landmarks
+            The specimens.
+        index : int
+            Which of the `shapes`, from 0.
+        image : Radiograph
+            Its radiograph.
+
+        Returns
+        -------
+        Affine
+            From the frame of the mean to the image's pixels.
+        """
         return _placed(self.shape_model, shapes, index, image)[1]
 
     def reconstruct(
         self, shapes: Landmarks | ArrayLike, index: int = 0, n_modes: int | None = None, image: Any = None
     ) -> Reconstruction:
-        """Fit the first `n_modes` modes to a specimen, which need not be one of the training set.
+        """Fit the model to a specimen, which need not be one of the training set.
 
-        `image`, a path or an array, takes the place of the specimen's own radiograph.
+        Parameters
+        ----------
+        shapes : Landmarks or array_like
+            The specimens.
+        index : int
+            Which of the `shapes`, from 0.
+        n_modes : int, optional
+            How many modes to use; all by default.
+        image : path or array_like, optional
+            Takes the place of the specimen's own radiograph.
+
+        Returns
+        -------
+        Reconstruction
+            The radiograph, the model's version and their difference.
         """
         if n_modes is not None and not 0 <= n_modes <= self.n_modes:
             raise InputError(f"The model has {self.n_modes} modes, not {n_modes}; ask for 0 to that many.")
         specimen = as_landmarks(shapes).select([index])
         radiograph = as_radiograph(_images(specimen, None)[0] if image is None else image)
-        specimen = specimen.replace(
-            points=self.shape_model.complete(specimen), scheme=self.shape_model.scheme, estimated=None
+        specimen = specimen.with_scheme(self.shape_model.scheme).replace(
+            points=self.shape_model.complete(specimen)
         )
         texture, level, contrast = _texture(self.shape_model, self.template, specimen, 0, radiograph)
         joint = np.r_[self.weight * self.shape_model.project(specimen)[0], texture - self.mean_texture]
@@ -184,42 +252,19 @@ class AppearanceModel:
         return Reconstruction(patch.filled(original), patch.filled(synthetic), residual, scores)
 
 
-def fit_appearance(
-    shapes: Landmarks | ArrayLike,
-    method: str = "pca",
-    *,
-    images: Sequence[Any] | None = None,
-    n_modes: int | None = None,
-    variance: float | None = None,
-    subspace: Subspace = None,
-    cyclic: bool = False,
-    order: Column = None,
-    series: Column = None,
-    keep_size: bool = False,
-    tangent: str = "partial",
-    allow_mirrored: bool = False,
+def fit_appearance_model(
+    shapes: Landmarks, settings: FitSettings, images: Sequence[Any] | None = None
 ) -> AppearanceModel:
-    """Warp each radiograph to the mean shape, and find the modes of shape and texture together.
-
-    Parameters
-    ----------
-    method
-        "pca", or "rmaf" for an ordered series.
-    images
-        One path or array a shape; by default the shapes' own radiographs.
-    n_modes, variance, subspace, cyclic, order, series, keep_size, tangent, allow_mirrored
-        As for `fit`.
-    """
-    require_choice("appearance method", method, APPEARANCE_METHODS)
-    check_count(n_modes, variance)
-    shapes = as_landmarks(shapes)
+    """Warp each radiograph to the mean shape, and find the modes of shape and texture together."""
+    require_choice("appearance method", settings.method, APPEARANCE_METHODS)
     if len(shapes) > MAX_SIDE:
         raise InputError(f"{len(shapes):,} radiographs are over the limit; use at most {MAX_SIDE:,}.")
     sources = _images(shapes, images)
-    runs = ordered_series(shapes, order, series) if method == "rmaf" else None
+    if settings.method == "rmaf":
+        ordered_series(shapes, settings.order, settings.series)  # refuses before the long work
     # A warp needs the whole position of each point, also of a pseudo-landmark.
-    shapes = shapes.replace(scheme=replace(shapes.scheme, kinds=(), constructions=()))
-    shape_model = fit(shapes, keep_size=keep_size, tangent=tangent, allow_mirrored=allow_mirrored)
+    shapes = shapes.with_scheme(replace(shapes.scheme.without_derived, kinds=(), constructions=()))
+    shape_model = fit_model(shapes, FitSettings(**settings.alignment))
     template = _template(shape_model, shapes, sources)
     split = shape_model.n_modes
     data = np.empty((len(shapes), split + template.n_pixels))
@@ -234,20 +279,12 @@ def fit_appearance(
     textures -= mean_texture
     weight = float(np.sqrt(np.vecdot(textures, textures).sum() / (shape_model.scores**2).sum())) or 1.0
     data[:, :split] = weight * shape_model.scores
-    parts = principal_components(data)
-    if runs is not None:
-        parts = rmaf(parts, runs, cyclic, subspace)
-    count = count_for_share(parts.variances, variance) if variance else n_modes or len(parts.modes)
+    parts = decompose(data, shapes, settings, len(shapes) - 1)
+    count = count_for_share(parts.variances, settings.variance) if settings.variance else settings.n_modes
+    count = min(count or len(parts.modes), len(parts.modes))
     return AppearanceModel(
-        method, shape_model, template, mean_texture, weight, _signed(parts), min(count, len(parts.modes))
+        settings.method, shapes, shape_model, template, mean_texture, weight, _signed(parts), count
     )
-
-
-def appearance_options(fit_options: Mapping[str, Any]) -> dict[str, Any]:
-    """Those keyword arguments of `fit` that `fit_appearance` takes too."""
-    return {
-        name: value for name, value in fit_options.items() if name in signature(fit_appearance).parameters
-    }
 
 
 def _images(shapes: Landmarks, images: Sequence[Any] | None) -> Sequence[Any]:
@@ -265,7 +302,7 @@ def _images(shapes: Landmarks, images: Sequence[Any] | None) -> Sequence[Any]:
 
 def _placed(model: ShapeModel, shapes: Landmarks, index: int, image: Radiograph) -> tuple[Floats, Affine]:
     """A specimen's points in the frame of the mean, and the map from there to its pixels."""
-    specimen = shapes.select([index])
+    specimen = shapes.select([index]).with_scheme(model.scheme)
     pose = model.pose(specimen)[0]
     to_pixels = shapes.to_pixels(index, image.shape, image.spacing)
     return pose.inverse()(specimen.points[0]), pose.then(to_pixels)

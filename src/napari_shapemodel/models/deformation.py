@@ -23,9 +23,7 @@ class Deformation:
     def __init__(self, model: ShapeModel, shapes: Landmarks, index: int) -> None:
         specimen = shapes.select([index])
         self.model = model
-        self._specimen = specimen.replace(
-            points=model.complete(specimen), scheme=model.scheme, estimated=None
-        )
+        self._specimen = specimen.with_scheme(model.scheme).replace(points=model.complete(specimen))
         self.points = self._specimen.points[0]
         self.pose = model.pose(self._specimen)[0]
 

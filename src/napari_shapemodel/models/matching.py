@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_shapemodel.base.errors import InputError, listed
+from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.scheme import Scheme
@@ -17,7 +17,7 @@ def matched(points: Any, scheme: Scheme, frame: Frame, n_dims: int, size_unit: s
     A bare array is taken to be in `frame`. With a `size_unit`, a set in another unit is refused.
     """
     if isinstance(points, Landmarks):
-        shapes = _by_name(points, scheme)
+        shapes = points.with_scheme(scheme)
         if size_unit is not None:
             _require_unit(shapes, size_unit)
     else:
@@ -31,23 +31,6 @@ def matched(points: Any, scheme: Scheme, frame: Frame, n_dims: int, size_unit: s
             f"{scheme.n_points} in {n_dims}D; use shapes that follow the model's scheme."
         )
     return shapes if shapes.scheme is scheme else shapes.replace(scheme=scheme)
-
-
-def _by_name(shapes: Landmarks, scheme: Scheme) -> Landmarks:
-    theirs, ours = shapes.scheme.names, scheme.names
-    unnamed = [names == Scheme.numbered(len(names)).names for names in (theirs, ours)]
-    if theirs == ours or all(unnamed):
-        return shapes
-    absent = set(ours) - set(theirs)
-    if not absent:
-        return shapes.select_points(ours)
-    # Numbers that overlap the other side's names may be counted from another start.
-    if any(unnamed) and len(absent) == len(ours):
-        return shapes
-    raise InputError(
-        f"The shapes have no point named {listed([name for name in ours if name in absent])}, "
-        "which the model needs; name their points as in the model's scheme."
-    )
 
 
 def _require_unit(shapes: Landmarks, unit: str) -> None:

@@ -20,10 +20,23 @@ def fill_missing(shapes: Landmarks | ArrayLike) -> Landmarks:
     """Estimate each missing point from the specimen's other points and from how the set varies.
 
     Placed points are unchanged, and filled ones are marked in `estimated`. No specimen needs to be complete.
+
+    Parameters
+    ----------
+    shapes : Landmarks or array_like
+        NaN where a point is missing.
+
+    Returns
+    -------
+    Landmarks
+        With every point.
+
+    References
+    ----------
+    M. E. Tipping and C. M. Bishop, *Probabilistic principal component analysis*, 1999.
     """
     shapes = as_landmarks(shapes)
-    scheme = shapes.scheme
-    given = scheme.drop_derived(shapes.corrected())
+    given = shapes.configurations()
     missing = unplaced(given)
     if not missing.any():
         return shapes
@@ -39,11 +52,7 @@ def fill_missing(shapes: Landmarks | ArrayLike) -> Landmarks:
                 filled[fold] = learn_prior(np.delete(filled, fold, axis=0)).condition(given[fold]).points
             except SpecimenError as error:
                 raise InputError(f"The missing points cannot be estimated. {error}") from error
-    estimated = shapes.estimated.copy()
-    estimated[:, scheme.independent] |= missing
-    own = scheme.drop_derived(shapes.points)
-    points = np.where(missing[..., None], filled / shapes.corrections()[:, None, :], own)
-    return shapes.replace(points=scheme.add_derived(points), estimated=estimated)
+    return shapes.with_configurations(np.where(missing[..., None], filled, given), "estimated")
 
 
 def _require_enough(shapes: Landmarks, given: Floats, missing: Bools) -> None:

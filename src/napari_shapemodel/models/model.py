@@ -28,7 +28,17 @@ CUSTOMARY_SHARE = 0.98
 
 
 class ChiSquared(NamedTuple):
-    """How far shapes lie from their fit, in units of the noise."""
+    """How far shapes lie from their fit, in units of the noise.
+
+    Attributes
+    ----------
+    total : ndarray
+        Of each shape.
+    per_point : ndarray
+        Each point's part of the total.
+    degrees_of_freedom : int
+        Of one shape.
+    """
 
     total: Floats
     """(n_shapes,)"""
@@ -46,19 +56,25 @@ class ShapeModel:
     ----------
     method, settings
         Every choice made in fitting.
+    scheme : Scheme
+        The points' names, contours and kinds.
     frame, size_unit
         The training set's frame, whose axis directions the mean shares, and its unit of size.
-    ids, scores : (n_shapes, n_modes)
+    ids, scores : ndarray, (n_shapes, n_modes)
         The training shapes.
-    offset, basis, filters
+    space : TangentSpace
+        The mean, and the tangent space at it.
+    offset, basis, filters : ndarray
         The average tangent coordinates, the modes and the scoring weights, without derived points.
-    variances
+    variances : ndarray
         Of every component, also those that were not kept.
-    autocorrelation : (n_modes,)
+    autocorrelation : ndarray, (n_modes,)
         For the two MAFs, whose first `n_factors` modes are factors; the rest are principal components.
-    p_value
+    n_factors : int
+        How many of the modes are factors; 0 for PCA and the weighted method.
+    p_value : float, optional
         R-MAF: how often a shuffled series has a first factor as smooth.
-    noise_source
+    noise_source : str, optional
         Weighted: "repeats" or "residuals".
     """
 
@@ -89,6 +105,7 @@ class ShapeModel:
 
     @property
     def n_modes(self) -> int:
+        """How many modes were kept."""
         return len(self.basis)
 
     @cached_property
@@ -122,18 +139,52 @@ class ShapeModel:
         return None if self.space.noise is None else frozen(self.scheme.add_derived_noise(self.space.noise))
 
     def project(self, points: Shapes) -> Floats:
-        """The scores, (n_modes,) or (n_shapes, n_modes), of complete shapes in any pose."""
+        """Score complete shapes.
+
+        Parameters
+        ----------
+        points : Landmarks or array_like
+            One shape, (n_points, n_dims), or a stack of them, in any pose.
+
+        Returns
+        -------
+        ndarray, (n_modes,) or (n_shapes, n_modes)
+            The scores.
+        """
         placed = self._place(self._matched(points))
         return _like(points, self._score(self.space.flatten(placed.points, placed.heights)))
 
     def instance(self, scores: ArrayLike) -> Floats:
-        """The shapes, in the frame of the mean, that have (..., n) `scores` on the first n modes."""
+        """Make the shapes that have some scores.
+
+        Parameters
+        ----------
+        scores : array_like, (..., n)
+            On the first n modes.
+
+        Returns
+        -------
+        ndarray, (..., n_points, n_dims)
+            In the frame of the mean.
+        """
         return self.scheme.add_derived(self.space.shapes(self._coordinates(self._checked(scores))))
 
     def reconstruct(self, points: Shapes, n_modes: int | None = None) -> Floats:
-        """The model's fit with its first `n_modes` modes, in the frame of `points`; NaN points are filled in.
+        """Fit the model to shapes, filling in points that are NaN.
 
         A pseudo-landmark keeps its own position in the directions that it does not measure.
+
+        Parameters
+        ----------
+        points : Landmarks or array_like
+            One shape, (n_points, n_dims), or a stack of them, in any pose.
+        n_modes : int, optional
+            How many of the leading modes to use; all by default.
+
+        Returns
+        -------
+        ndarray
+            The fit, in the frame of `points`.
         """
         shapes = self._filled(self._matched(points))
         placed = self._place(shapes)
@@ -144,20 +195,58 @@ class ShapeModel:
         return _like(points, self._back(shapes, placed)(self.scheme.add_derived(fit)))
 
     def pose(self, points: Shapes) -> Affine:
-        """The maps from the frame of the mean to each shape's own numbers. Shapes may be incomplete."""
+        """Find where shapes lie. They may be incomplete.
+
+        Parameters
+        ----------
+        points : Landmarks or array_like
+            One shape, (n_points, n_dims), or a stack of them, in any pose.
+
+        Returns
+        -------
+        Affine
+            From the frame of the mean to each shape's own numbers.
+        """
         shapes = self._filled(self._matched(points))
         back = self._back(shapes, self._place(shapes, any_side=True))
         return Affine(_like(points, back.matrix), _like(points, back.shift))
 
     def complete(self, points: Shapes) -> Floats:
-        """`points` with those that are NaN replaced by their posterior mean."""
+        """Estimate the points that are NaN.
+
+        Parameters
+        ----------
+        points : Landmarks or array_like
+            One shape, (n_points, n_dims), or a stack of them, in any pose.
+
+        Returns
+        -------
+        ndarray
+            `points`, with each missing one at its posterior mean.
+
+        References
+        ----------
+        T. Albrecht, M. Lüthi, T. Gerig and T. Vetter, *Posterior shape models*, 2013.
+        """
         return _like(points, self._filled(self._matched(points)).points)
 
     def chi_squared(self, points: Shapes, n_modes: int | None = None) -> ChiSquared:
-        """What the first `n_modes` modes leave of each shape, against the noise.
+        """Compare what the modes leave of each shape with the noise.
 
         A weighted model uses its own noise and, by default, all its modes. The others use the modes that
         hold 98% of the variance, and take the variance beyond them as noise that is the same everywhere.
+
+        Parameters
+        ----------
+        points : Landmarks or array_like
+            One shape, (n_points, n_dims), or a stack of them, in any pose.
+        n_modes : int, optional
+            How many of the leading modes to use.
+
+        Returns
+        -------
+        ChiSquared
+            By shape and by point.
         """
         if n_modes is None and self.space.noise is None:
             n_modes = min(count_for_share(self.variances, CUSTOMARY_SHARE), len(self.variances) - 1)
@@ -175,19 +264,61 @@ class ShapeModel:
         return ChiSquared(_like(points, parts.sum(axis=1)), _like(points, parts), freedom)
 
     def random_scores(self, n_shapes: int = 1, n_modes: int | None = None, seed: int | None = None) -> Floats:
-        """(n_shapes, n_modes) Scores drawn with the full covariance of the training scores."""
+        """Draw scores with the full covariance of the training scores.
+
+        Parameters
+        ----------
+        n_shapes : int
+            How many to draw.
+        n_modes : int, optional
+            How many of the leading modes to use; all by default.
+        seed : int, optional
+            Of the random numbers.
+
+        Returns
+        -------
+        ndarray, (n_shapes, n_modes)
+            The scores.
+        """
         count = self._count(n_modes)
         return np.random.default_rng(seed).normal(size=(n_shapes, count)) @ self._root[:count, :count].T
 
     def sample(self, n_shapes: int = 1, n_modes: int | None = None, seed: int | None = None) -> Floats:
-        """(n_shapes, n_points, n_dims) Random shapes in the frame of the mean."""
+        """Draw random shapes.
+
+        Parameters
+        ----------
+        n_shapes : int
+            How many to draw.
+        n_modes : int, optional
+            How many of the leading modes to use; all by default.
+        seed : int, optional
+            Of the random numbers.
+
+        Returns
+        -------
+        ndarray, (n_shapes, n_points, n_dims)
+            In the frame of the mean.
+        """
         return self.instance(self.random_scores(n_shapes, n_modes, seed))
 
     def constrain(self, scores: ArrayLike, limit: float = 3.0) -> Floats:
-        """Pull (..., n) `scores` back to plausible ones; plausible ones are unchanged.
+        """Pull scores back to plausible ones.
 
         Each is held within `limit` SD of what the modes before it predict, and all together within the
         ellipsoid that is as probable as `limit` SD is for one mode.
+
+        Parameters
+        ----------
+        scores : array_like, (..., n)
+            On the first n modes.
+        limit : float
+            In standard deviations.
+
+        Returns
+        -------
+        ndarray, (..., n)
+            Unchanged where they were plausible.
         """
         from scipy.special import chdtrc, chdtri
 
@@ -200,7 +331,18 @@ class ShapeModel:
         return np.asarray(standard @ root.T)
 
     def prior(self, n_modes: int | None = None) -> ShapePrior:
-        """The model as a Gaussian, widened for what a sample of its size has not shown."""
+        """Express the model as a Gaussian, widened for what a sample of its size has not shown.
+
+        Parameters
+        ----------
+        n_modes : int, optional
+            How many of the leading modes to use; all by default.
+
+        Returns
+        -------
+        ShapePrior
+            To `condition` on some points.
+        """
         if n_modes is None:
             return self._whole_prior
         count, mean = self._count(n_modes), self.space.mean
@@ -215,10 +357,16 @@ class ShapeModel:
         return widened_prior(self.space.shapes(self.offset), deviations, left_out, self.scheme, noise)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model to `path`, an .npz file."""
-        from napari_shapemodel.models.storage import save_model
+        """Write the model.
 
-        save_model(self, path)
+        Parameters
+        ----------
+        path : path
+            An .npz file.
+        """
+        from napari_shapemodel.models.storage import write_fields
+
+        write_fields(path, vars(self))
 
     @cached_property
     def _whole_prior(self) -> ShapePrior:
@@ -257,10 +405,10 @@ class ShapeModel:
             points[rows] = np.where(
                 np.isnan(points[rows]).any(axis=2, keepdims=True), estimates, points[rows]
             )
-        return shapes.replace(points=frozen(self.scheme.add_derived(self.scheme.drop_derived(points))))
+        return shapes.replace(points=frozen(points))
 
     def _place(self, shapes: Landmarks, any_side: bool = False) -> Placed:
-        points = self.scheme.drop_derived(shapes.corrected(self.frame))
+        points = shapes.configurations(self.frame)
         placed = self.space.place(*centre_usable(shapes, points))
         if not (any_side or self.settings["allow_mirrored"]):
             refuse_mirrored(shapes, is_mirrored(placed.cosines))
@@ -275,6 +423,24 @@ class ShapeModel:
 
     def _coordinates(self, scores: Floats) -> Floats:
         return self.offset + np.tensordot(scores, self.basis[: scores.shape[-1]], axes=1)
+
+
+def load_model(path: str | PathLike[str]) -> ShapeModel:
+    """Read a model that `ShapeModel.save` wrote.
+
+    Parameters
+    ----------
+    path : path
+        The file.
+
+    Returns
+    -------
+    ShapeModel
+        As it was saved.
+    """
+    from napari_shapemodel.models.storage import read_fields
+
+    return ShapeModel(**read_fields(path))
 
 
 def _like(points: Shapes, result: Floats) -> Floats:

@@ -6,21 +6,22 @@ import numpy as np
 
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError, require_choice
-from napari_shapemodel.base.groups import group_means, observer_effects
+from napari_shapemodel.base.groups import first_rows, group_means, numbered, observer_effects
 from napari_shapemodel.base.progress import quietly, report
 from napari_shapemodel.models.matching import matched
+from napari_shapemodel.models.settings import FitSettings
 from napari_shapemodel.models.weighted import NoiseFit, point_covariances, shrunk
 from napari_shapemodel.shapes.directions import per_point
 from napari_shapemodel.shapes.frame import Frame
-from napari_shapemodel.shapes.landmarks import OBSERVER, Landmarks
+from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.procrustes import centre
+from napari_shapemodel.shapes.repeats import REPOSED_RATIO
 from napari_shapemodel.shapes.tangent import TangentSpace
 
 SOURCES = ("repeats", "residuals")
 _FOLDS = 4
 _FEWEST_IMAGES = 6
 _PATIENCE = 2
-_REPOSED = 5.0
 
 
 class Repeats(NamedTuple):
@@ -44,19 +45,19 @@ def compare_repeats(shapes: Landmarks, space: TangentSpace) -> Repeats:
             "No image is annotated more than once; give repeats the same ID and an observer column, "
             "or estimate the noise from residuals."
         )
-    points = shapes.scheme.drop_derived(shapes.corrected())
+    points = shapes.configurations()
     separate, poses = space.coordinates(points)
     separate -= group_means(separate, images)[images]
-    first = np.unique(images, return_index=True)[1][images]
+    first = first_rows(images)[images]
     together: Floats = (points - points[first]) @ poses.inverse().matrix[first]
     together = per_point(space.projectors, together - group_means(together, images)[images])
-    reposed = bool(np.vdot(together, together) > _REPOSED * np.vdot(separate, separate))
+    reposed = bool(np.vdot(together, together) > REPOSED_RATIO * np.vdot(separate, separate))
     if not reposed:
         averages = group_means(points, images)
         matrices = space.place(*centre(averages)).to_mean.matrix
         together = per_point(space.projectors, (points - averages[images]) @ matrices[images])
     deviations = separate if reposed else together
-    observers = np.unique(shapes.covariates.get(OBSERVER, 0 * images), return_inverse=True)[1]
+    observers = numbered(shapes.identity.observers)
     _, residuals, freedom = observer_effects(deviations, images, observers)
     return Repeats(deviations, residuals, freedom, reposed)
 
@@ -66,16 +67,15 @@ def measurement_noise(
     repeats: Landmarks | None,
     space: TangentSpace,
     data: Floats,
-    source: str | None,
-    n_modes: int | None,
-    seed: int,
+    settings: FitSettings,
 ) -> tuple[Floats, str, int]:
     """The noise blocks, their source and the number of modes, for centred (n_shapes, n_features) `data`."""
+    source, n_modes, seed = settings.noise, settings.n_modes, settings.seed
     repeated = shapes if repeats is None else _in_frame_of(shapes, repeats, space)
     if source is None:
         source = "residuals" if repeated.repeats is None else "repeats"
     require_choice("noise source", source, SOURCES)
-    images = np.arange(len(shapes)) if shapes.repeats is None else shapes.repeats
+    images = shapes.identity.structures
     n_images = int(images.max()) + 1
     if source == "repeats":
         noise = _from_repeats(compare_repeats(repeated, space), space)
@@ -97,11 +97,13 @@ def measurement_noise(
 
 
 def _in_frame_of(shapes: Landmarks, others: Landmarks, space: TangentSpace) -> Landmarks:
-    """The complete ones of `others`, with the points and axis directions of `shapes`."""
+    """Those of `others` that were placed whole, with the points and axis directions of `shapes`."""
     unit = shapes.size_unit if space.keeps_size else None
     others = matched(others, shapes.scheme, shapes.frame, shapes.n_dims, unit)
-    others = others.select(others.complete)
-    return others.replace(points=others.corrected(shapes.frame), frame=Frame(), scales=None, mirrored=None)
+    others = others.select(others.placed_whole)
+    return others.replace(
+        points=others.corrected(shapes.frame), frame=Frame(), scales=None, aspects=None, mirrored=None
+    )
 
 
 def _from_repeats(repeats: Repeats, space: TangentSpace) -> Floats:

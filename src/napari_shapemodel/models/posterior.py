@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from napari_shapemodel.base.arrays import Bools, Floats, chunks
 from napari_shapemodel.base.errors import InputError, SpecimenError
 from napari_shapemodel.models.pca import principal_components
-from napari_shapemodel.shapes.alignment import align
+from napari_shapemodel.shapes.alignment import superimpose
 from napari_shapemodel.shapes.frame import Affine
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.pose import pose_directions, solve_pose
@@ -18,22 +18,30 @@ from napari_shapemodel.shapes.procrustes import centre, similarity
 from napari_shapemodel.shapes.scheme import Scheme
 
 MAX_MODES = 60
-_BUMPS = 12
-_SMOOTH_SHARE = 0.5
+_BUMPS = 12  # smooth displacements that stand in for modes which the sample has not shown
+_SMOOTH_SHARE = 0.5  # of the unseen variance; the rest is each point's own
 _TYPICAL_DISTANCE = 0.06  # between bones of one kind, in radians; assumed until there are shapes to tell
 
 
 class Posterior(NamedTuple):
-    """Arrays in the frame of the given points, with the same leading axes."""
+    """Arrays in the frame of the given points, with the same leading axes.
+
+    Attributes
+    ----------
+    points : ndarray, (..., n_points, n_dims)
+        The posterior mean. Exact points are where they were given.
+    covariances : ndarray, (..., n_points, n_dims, n_dims)
+        Of each point.
+    fit : ndarray, (..., n_points, n_dims)
+        The part of `points` that the modes explain.
+    chi_squared : ndarray, (...,)
+        How surprising the given points are; about their number of coordinates, less those of pose.
+    """
 
     points: Floats
-    """(..., n_points, n_dims) The best estimates. Points given without uncertainty are unchanged."""
     covariances: Floats
-    """(..., n_points, n_dims, n_dims)"""
     fit: Floats
-    """(..., n_points, n_dims) The part that pose and modes explain."""
     chi_squared: Floats
-    """(...) How surprising the given points are; about their number of coordinates, less those of pose."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +64,23 @@ class ShapePrior:
     scheme: Scheme | None = None
 
     def condition(self, points: ArrayLike, covariances: ArrayLike | None = None) -> Posterior:
-        """Infer all points from `points`, (n_points, n_dims) or a stack of such, NaN where unknown.
+        """Infer all points from some. It takes 2 distinct ones in 2D, and 3 off one line in 3D.
 
-        `covariances`, (..., n_points, n_dims, n_dims), is the uncertainty of the given points; by default
-        they are exact. It takes 2 distinct points in 2D, and 3 off one line in 3D.
+        Parameters
+        ----------
+        points : array_like, (..., n_points, n_dims)
+            NaN where unknown.
+        covariances : array_like, (..., n_points, n_dims, n_dims), optional
+            The uncertainty of the given points. By default they are exact.
+
+        Returns
+        -------
+        Posterior
+            In the frame of `points`.
+
+        References
+        ----------
+        T. Albrecht, M. Lüthi, T. Gerig and T. Vetter, *Posterior shape models*, 2013.
         """
         given = np.asarray(points, dtype=float)
         if given.shape[-2:] != self.mean.shape:
@@ -87,34 +108,49 @@ class ShapePrior:
         return np.asarray((self.basis**2).sum(axis=(0, 2)) + np.einsum("nii->n", self.noise))
 
     def _condition(self, given: Floats, errors: Floats, known: Bools) -> Posterior:
+        """Bayesian linear regression of the known points on pose and modes, in the frame of the mean.
+
+        The model is x = mean + Q a + e + observation error, where Q is `_design` and e is each point's own
+        `noise`. Albrecht et al. (2013) have the case of no pose and a single noise level.
+        """
         n_shapes, n_points, n_dims = given.shape
         n_pose = len(self._design) - len(self.basis)
+        design = self._design.reshape(len(self._design), -1)  # Q', a row a coefficient
+        by_point = design.T.reshape(n_points, n_dims, -1)
+
+        # 1. Bring the points to the mean. An unknown point gets no weight W.
         errors = np.where(known[..., None, None], errors, 0.0)
         to_mean = self._rough_pose(np.where(known[..., None], given, np.nan), errors)
         local = np.where(known[..., None], to_mean(np.where(known[..., None], given, 0.0)), 0.0)
         weights = np.linalg.inv(self.noise + to_mean.covariances(errors)) * known[..., None, None]
 
-        design = self._design.reshape(len(self._design), -1)
-        by_point = design.T.reshape(n_points, n_dims, -1)
-        weighted = (weights @ by_point).reshape(n_shapes, n_points * n_dims, -1)
-        # Pose is free, so only the basis weights have a prior.
-        covariance = np.linalg.inv(design @ weighted + np.diag(np.arange(len(design)) >= n_pose))
-        gain = covariance @ weighted.swapaxes(1, 2)
+        # 2. The coefficients have covariance (Q' W Q + P)^-1 and mean `gain` (x - mean). Pose is free, so
+        # its prior precision P is 0.
+        weighted_design = (weights @ by_point).reshape(n_shapes, n_points * n_dims, -1)
+        prior_precision = np.diag(np.arange(len(design)) >= n_pose)
+        covariance = np.linalg.inv(design @ weighted_design + prior_precision)
+        gain = covariance @ weighted_design.swapaxes(1, 2)
+
+        # 3. Pose is linear only near the mean, so find the exact pose at which its coefficients are 0.
         constraints = gain[:, :n_pose].reshape(n_shapes, n_pose, n_points, n_dims)
         polish = solve_pose(local, self.mean, constraints, Affine.scaling(np.ones((n_shapes, n_dims))), True)
         deviation = polish(local) - self.mean
-        explained = ((gain @ deviation.reshape(n_shapes, -1, 1))[..., 0] @ design).reshape(given.shape)
+        coefficients = (gain @ deviation.reshape(n_shapes, -1, 1))[..., 0]
+        explained = (coefficients @ design).reshape(given.shape)
 
-        trust = self.noise @ weights
-        estimate = explained + (trust @ (deviation - explained)[..., None])[..., 0]
-        shared = (design.T @ covariance).reshape(n_shapes, n_points, n_dims, -1) @ by_point.swapaxes(1, 2)
-        doubt = np.eye(n_dims) - trust
-        spread = doubt @ shared @ doubt.swapaxes(2, 3) + doubt @ self.noise
+        # 4. Of each residual, the share noise / (noise + error) is the point's own deviation e.
+        own_share = self.noise @ weights
+        estimate = explained + (own_share @ (deviation - explained)[..., None])[..., 0]
+        rest = np.eye(n_dims) - own_share
+        of_fit = (design.T @ covariance).reshape(n_shapes, n_points, n_dims, -1) @ by_point.swapaxes(1, 2)
+        spread = rest @ of_fit @ rest.swapaxes(2, 3) + rest @ self.noise
+
+        # 5. Back to the frame of the given points.
         back = to_mean.then(polish).inverse()
         exact = known & ~errors.any(axis=(2, 3))
         points = np.where(exact[..., None], given, back(self.mean + estimate))
         return Posterior(
-            points if self.scheme is None else self.scheme.add_derived(self.scheme.drop_derived(points)),
+            points if self.scheme is None else self.scheme.with_derived(points),
             np.where(exact[..., None, None], 0.0, back.covariances((spread + spread.swapaxes(2, 3)) / 2)),
             back(self.mean + explained),
             np.einsum("snj,snjk,snk->s", deviation, weights, deviation - explained),
@@ -136,7 +172,7 @@ def learn_prior(points: ArrayLike, scheme: Scheme | None = None) -> ShapePrior:
     if len(shapes) == 1:
         centred, _, size = centre(placed)
         return widened_prior(centred[0] / size, 0 * centred, 0.0, shapes.scheme)
-    aligned = align(Landmarks(placed), allow_mirrored=True)
+    aligned = superimpose(Landmarks(placed), allow_mirrored=True)
     average = aligned.tangent.mean(axis=0)
     return widened_prior(aligned.space.shapes(average), aligned.tangent - average, 0.0, shapes.scheme)
 

@@ -5,18 +5,15 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from napari_shapemodel.base.arrays import Ints
 from napari_shapemodel.base.errors import InputError, SpecimenError
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.screening import named
 
-Column = str | ArrayLike | None
-"""A covariate's name, or one value a shape."""
 
-
-def ordered_series(shapes: Landmarks, order: Column = None, series: Column = None) -> list[Ints]:
+def ordered_series(shapes: Landmarks, order: str | None = None, series: str | None = None) -> list[Ints]:
     """The indices of each series' shapes, sorted by `order`. Ties, and no `order`, keep the file's order."""
     rows = np.arange(len(shapes))
     if order is not None:
@@ -29,16 +26,13 @@ def ordered_series(shapes: Landmarks, order: Column = None, series: Column = Non
     if repeats is not None and any(len(np.unique(repeats[run])) < len(run) for run in runs):
         raise InputError(
             "Repeated annotations of one image would pass for a smooth series; "
-            "keep one observer, or make each observer a series."
+            "average them, keep one observer, or make each observer a series."
         )
     return runs
 
 
-def _values(shapes: Landmarks, column: str | ArrayLike) -> NDArray[Any]:
-    if isinstance(column, str):
-        values = shapes.covariate(column)
-    else:
-        values = shapes.replace(covariates={"order or series": column}).covariate("order or series")
+def _values(shapes: Landmarks, column: str) -> NDArray[Any]:
+    values = shapes.covariate(column)
     if len(rows := np.flatnonzero(np.isnan(values) if values.dtype.kind == "f" else values == "")):
         raise SpecimenError(
             f"{named(shapes, rows)}: no order or series is given; fill in or leave out.", rows

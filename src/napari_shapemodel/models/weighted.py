@@ -20,10 +20,11 @@ PRIOR_SHAPES = 1.0
 """Each block is drawn to the pooled isotropic value as if by this many shapes, so that none collapses."""
 
 _MAX_CYCLES = 100
-_LONGEST_LEAP = 16.0
-_SPARE_AXES = 8
-_LEANING = 0.3
-_MOST_ABSORBED = 0.9
+_LONGEST_LEAP = 16.0  # SQUAREM's step length, in EM steps
+_LARGEST_LOG_CHANGE = 3.0  # of a variance, in one leap
+_SPARE_AXES = 8  # carried beyond those needed, so that the subspace iteration converges in one pass
+_LEANING = 0.3  # the weight of `_lean_to_the_point`; chosen on synthetic sets with planted noise
+_MOST_ABSORBED = 0.9  # keeps that term finite for a point that a mode explains wholly
 
 
 def weighted_components(data: Floats, noise: Floats, dimension: int) -> Components:
@@ -49,7 +50,11 @@ def point_covariances(rows: Floats, n_dims: int) -> Floats:
 
 
 class _Whitened(NamedTuple):
-    """The likeliest modes for a given noise, where that noise is white."""
+    """The likeliest modes for a given noise, where that noise is white.
+
+    There the model is probabilistic PCA with unit noise (Tipping and Bishop, 1999), so the modes are the
+    principal `axes` of the `data`, with their `variances`, once the `pose` directions are taken out.
+    """
 
     whitener: Floats
     pose: Floats
@@ -87,16 +92,16 @@ class NoiseFit:
         floor = 1e-12 * np.vdot(self.root, self.root) / self.root.shape[1] * projectors
         for cycle in range(_MAX_CYCLES):
             report("Estimating the noise", cycle, _MAX_CYCLES)
-            once = self._step(self.noise, n_modes) + floor
-            twice = self._step(once, n_modes) + floor
+            once = self._em_step(self.noise, n_modes) + floor
+            twice = self._em_step(once, n_modes) + floor
             # Extrapolating logarithms keeps every block positive.
             start, middle, end = _through(np.log, np.array([self.noise, once, twice]) + self._filler())
             change, bend = middle - start, end - 2 * middle + start
             leap = np.clip(np.linalg.norm(change) / (np.linalg.norm(bend) + 1e-300), 1, _LONGEST_LEAP)
             jump = 2 * leap * change + leap**2 * bend
-            jump /= max(1.0, np.abs(jump).max() / 3)
+            jump /= max(1.0, np.abs(jump).max() / _LARGEST_LOG_CHANGE)
             guess = projectors @ _through(np.exp, start + jump) @ projectors
-            self.noise = self._step(guess, n_modes) + floor
+            self.noise = self._em_step(guess, n_modes) + floor
             if np.sqrt(np.mean(jump**2)) < tolerance:
                 break
         return self.noise
@@ -138,20 +143,38 @@ class NoiseFit:
         _, lengths, self.search = np.linalg.svd(left.T @ data, full_matrices=False)
         return _Whitened(whitener, pose, self.search[:n_modes], lengths[:n_modes] ** 2, data)
 
-    def _step(self, noise: Floats, n_modes: int) -> Floats:
+    def _em_step(self, noise: Floats, n_modes: int) -> Floats:
+        """The next estimate of each point's noise block: E[e e'] of its error e, given the data.
+
+        That is the square of the residual, plus the posterior covariance of what was fitted.
+        """
         fit, n_dims = self._whiten(noise, n_modes), noise.shape[1]
-        absorbing = fit.axes * np.sqrt(1 - 1 / np.maximum(fit.variances, 1))[:, None]
-        # The residuals alone are too small: the fit absorbs noise, by its posterior covariance.
-        absorbed = point_covariances(absorbing, n_dims)
+
+        # E step, in whitened coordinates. A score's posterior mean is its projection times 1 - 1 / variance,
+        # and its posterior variance is that same factor. Pose has no prior, so its factor is 1.
+        shrinkage = 1 - 1 / np.maximum(fit.variances, 1)
+        fitted_axes = fit.axes * np.sqrt(shrinkage)[:, None]
         # Each mode also takes up one shape's worth of noise in fitting its own direction.
-        residuals = _without(fit.data, absorbing) * np.sqrt(self.freedom / max(self.freedom - n_modes, 1))
+        residuals = _without(fit.data, fitted_axes) * np.sqrt(self.freedom / max(self.freedom - n_modes, 1))
+        absorbed = point_covariances(fitted_axes, n_dims)
         expected = point_covariances(np.concatenate([residuals, fit.pose]), n_dims)
-        # Pure likelihood lets one point's noise become a mode. Its spread given all the other points is
-        # the same either way, so leaning towards that keeps the noise with the point.
-        given_the_rest = np.linalg.inv(np.eye(n_dims) - _MOST_ABSORBED * absorbed)
-        expected += absorbed + _LEANING * (given_the_rest - np.eye(n_dims))
-        colour = noise @ fit.whitener
-        return shrunk(colour @ expected @ colour.swapaxes(1, 2), self.freedom, self.space.projectors)
+        expected += absorbed + _lean_to_the_point(absorbed)
+
+        # M step: undo the whitening, and apply the prior.
+        root_of_noise = noise @ fit.whitener
+        blocks = root_of_noise @ expected @ root_of_noise.swapaxes(1, 2)
+        return shrunk(blocks, self.freedom, self.space.projectors)
+
+
+def _lean_to_the_point(absorbed: Floats) -> Floats:
+    """Our addition to the E step, since pure likelihood lets one point's noise become a mode.
+
+    A point's spread given all the other points is the same either way, so leaning towards that spread keeps
+    the noise with the point.
+    """
+    identity = np.eye(absorbed.shape[1])
+    given_the_rest = np.linalg.inv(identity - _MOST_ABSORBED * absorbed)
+    return np.asarray(_LEANING * (given_the_rest - identity))
 
 
 def _each_point(blocks: Floats, rows: Floats) -> Floats:

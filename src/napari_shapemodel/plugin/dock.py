@@ -76,9 +76,9 @@ class ShapeModelDock(QWidget):
         if event.type() != QEvent.Type.Close:
             return False
         by_user = event.spontaneous() or len(session.viewer.layers)  # a script's `close` clears them first
-        if session.has_unsaved_work:
+        if session.study is not None and session.document.unsaved:
             loss = "Some points could not be saved, and would be lost."
-        elif by_user and (session.edited or session.set_aside):
+        elif by_user and (session.document.unsaved or session.set_aside):
             loss = "Edited points would be lost; Save points, on the Model tab, keeps them."
         elif by_user and any(job.label.startswith(SAVING) for job in session.jobs.running):
             loss = "A file is still being saved."
@@ -200,9 +200,9 @@ class Panel(QWidget):
             for section, heading in page.headings.items():
                 section.active = name == front and heading.isChecked()
         self.stepper.setVisible(front != ANNOTATE)
-        with self.session.refusals():
+        with self.session.status.refusals():
             self.session.set_annotating(front == ANNOTATE and self.session.study is not None)
-            self.session.redraw()
+            self.session.view.redraw()
 
     def _follow_session(self) -> None:
         annotate_in_front = self._stack.currentWidget() is self.pages[ANNOTATE]

@@ -4,27 +4,31 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from threading import Event
-from typing import Any
+from typing import Any, TypeVar
 
 from psygnal import Signal, SignalInstance
 from qtpy.QtCore import QTimer
 
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.progress import watching
+from napari_shapemodel.plugin.status import Status
 
+_Result = TypeVar("_Result")
 _POLL_MS = 10
 _THREADS = ThreadPoolExecutor(max_workers=8, thread_name_prefix="shapemodel")
 
 
 @dataclass(eq=False)
 class Job:
-    """One piece of work. A `quiet` one shows no progress, and the Cancel button leaves it running."""
+    """One piece of work. A `quiet` one shows no progress. `on_end` is called however it ends."""
 
     label: str
     on_done: Callable[[Any], object]
     on_error: Callable[[InputError], object]
     stale_on: Sequence[SignalInstance]
     quiet: bool
+    cancellable: bool
+    on_end: Callable[[], object]
     progress: tuple[str, int, int] = ("", 0, 0)
     stop: Event = field(default_factory=Event)
 
@@ -46,7 +50,8 @@ class Jobs:
     changed = Signal()
     progressed = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, status: Status) -> None:
+        self._status = status
         self._futures: dict[Job, Future[object]] = {}
         self._polling = self._delivered = False
 
@@ -55,14 +60,40 @@ class Jobs:
         """The jobs whose result is still wanted, oldest first."""
         return [job for job in self._futures if not job.stop.is_set()]
 
-    def start(self, job: Job, work: Callable[[], object]) -> None:
-        """Start `work`, in place of any job with the same label."""
-        self.cancel(job.label)
-        for signal in job.stale_on:
+    def run(
+        self,
+        label: str,
+        work: Callable[[], _Result],
+        on_done: Callable[[_Result], object] = lambda result: None,
+        *,
+        on_error: Callable[[InputError], object] | None = None,
+        on_end: Callable[[], object] = lambda: None,
+        stale_on: Sequence[SignalInstance] = (),
+        quiet: bool = False,
+        cancellable: bool = True,
+    ) -> None:
+        """Call `work` on another thread, then `on_done` with its result on this one.
+
+        The job is cancelled by another of the same `label`, by the signals in `stale_on` and, if it is
+        `cancellable` and not `quiet`, by the user. A refusal goes to `on_error`, by default the status line.
+        """
+        job = Job(
+            label,
+            on_done,
+            on_error or self._status.refuse,
+            stale_on,
+            quiet,
+            cancellable and not quiet,
+            on_end,
+        )
+        self.cancel(label)
+        for signal in stale_on:
             signal.connect(job.cancel, priority=1)
         self._futures[job] = _THREADS.submit(job.perform, work)
         self._poll_soon()
-        if not job.quiet:
+        if job.cancellable:
+            self._status.say("")
+        if not quiet:
             self.changed.emit()
 
     def next_turn(self, action: Callable[[], object]) -> None:
@@ -113,5 +144,6 @@ class Jobs:
         except MemoryError:
             job.on_error(InputError(f"{job.label} ran out of memory; use fewer specimens or points."))
         finally:
+            job.on_end()
             if not job.quiet:
                 self.changed.emit()

@@ -10,14 +10,14 @@ from qtpy.QtCore import QTimer
 
 from napari_shapemodel.io.radiograph import list_radiographs
 from napari_shapemodel.io.samples import HANDS, hands
-from napari_shapemodel.models.fitting import fit
 from napari_shapemodel.plugin.annotate.annotator import annotator_of
 from napari_shapemodel.plugin.dock import Panel
 from napari_shapemodel.plugin.model.explore import ExploreSection
 from napari_shapemodel.plugin.model.fit import FitSection
 from napari_shapemodel.plugin.setup.data import DataSection
 from napari_shapemodel.plugin.tabs import ANNOTATE
-from napari_shapemodel.study.catalogue import study_folder
+from napari_shapemodel.study.location import study_folder
+from napari_shapemodel.workflow.analyses import fit
 
 _PLUGIN = "napari-shapemodel"
 
@@ -59,14 +59,14 @@ def show_demo(panel: Panel) -> None:
 
 def show_paths(panel: Panel, path: Path | None, observer: str | None, model: Path | None) -> None:
     """Annotate a study or a folder of radiographs; open anything else as landmarks."""
-    with panel.session.refusals():
+    with panel.session.status.refusals():
         if (
             path is not None
             and path.is_dir()
             and (study_folder(path) or list_radiographs(path, subfolders=True))
         ):
             panel.show_tab(ANNOTATE)
-            annotator_of(panel.session).open(path, observer)
+            annotator_of(panel.session).opener.open(path, observer)
         elif path is not None:
             panel.section(DataSection).open_path(path)
         if model is not None:

@@ -40,9 +40,9 @@ def _gather(session: "Session", path: Path) -> None:
     """Make one set of a folder's one-specimen files. napari reads them singly, even if dropped together."""
     from qtpy.QtCore import QTimer
 
-    session.view.take_offered_layers()
+    session.offers.take()
     last = _dropped[-1] if _dropped else path
-    still_open = session.source in (last.name, last.parent.name)
+    still_open = session.document.name in (last.name, last.parent.name)
     if not still_open or path in _dropped or (last.parent, last.suffix) != (path.parent, path.suffix):
         _dropped.clear()
     _dropped.append(path)
@@ -53,7 +53,7 @@ def _gather(session: "Session", path: Path) -> None:
 def _open_gathered(session: "Session", paths: list[Path]) -> None:
     from napari_shapemodel.plugin.session import OPENING
 
-    session.view.take_offered_layers()
-    if paths == _dropped and session.source == paths[-1].name:
+    session.offers.take()
+    if paths == _dropped and session.document.name == paths[-1].name:
         name = paths[0].parent.name
-        session.run(OPENING, lambda: read(paths), lambda shapes: session.open(shapes, name), stale_on=[])
+        session.jobs.run(OPENING, lambda: read(paths), lambda shapes: session.open(shapes, name))

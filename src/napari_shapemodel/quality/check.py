@@ -3,22 +3,28 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from napari_shapemodel.base.arrays import Bools, Floats, Ints, chunks
 from napari_shapemodel.base.errors import InputError, listed
-from napari_shapemodel.quality.outliers import FEWEST, OutlierScan, Thresholds
+from napari_shapemodel.base.text import data_frame
+from napari_shapemodel.quality.outliers import OutlierScan
 from napari_shapemodel.quality.repairs import Finding, Mistake
-from napari_shapemodel.shapes.identity import subject_numbers
-from napari_shapemodel.shapes.landmarks import OBSERVER, SITTING, Landmarks, as_landmarks
+from napari_shapemodel.quality.thresholds import (
+    FAST,
+    FEWEST_POINTS,
+    FEWEST_SPECIMENS,
+    LEAST_SHARE_OF_POINTS,
+    THOROUGH,
+)
+from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.procrustes import centre
 from napari_shapemodel.shapes.screening import is_collapsed
 
-_THOROUGH = Thresholds(n_training=1000, n_folds=10, n_explained=2000, shape_limit=5.0, point_ratio=30.0)
-_FAST = Thresholds(n_training=120, n_folds=2, n_explained=25, shape_limit=7.0, point_ratio=80.0)
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,12 +33,14 @@ class Quality:
 
     Attributes
     ----------
-    misfit : (n_shapes,)
+    shapes : Landmarks
+        The annotations that were checked.
+    misfit : ndarray, (n_shapes,)
         The Mahalanobis distance under a model made without the specimen, as a multiple of the usual one.
         NaN for a specimen with too few points to check.
-    point_misfit : (n_shapes, n_points)
+    point_misfit : ndarray, (n_shapes, n_points)
         The same for each point, given the specimen's other points.
-    findings
+    findings : tuple of Finding
         Worst specimen first. One specimen's findings are in the order of their repair.
     """
 
@@ -77,9 +85,19 @@ class Quality:
         return [finding for finding in self.findings if finding.remedy and finding.index not in unsure]
 
     def describe(self, index: int) -> str:
-        """A line on one specimen."""
-        who = [f"{name} {self.shapes.covariates[name][index]}".removesuffix(".0") for name in self._who]
-        name = self.shapes.ids[index] + (f" ({', '.join(who)})" if who else "")
+        """Say how one annotation fared.
+
+        Parameters
+        ----------
+        index : int
+            Which of the `shapes`, from 0.
+
+        Returns
+        -------
+        str
+            A line of text.
+        """
+        name = self.shapes.identity.labels[index]
         if found := self.by_specimen[index]:
             return f"{name}: {'; '.join(finding.description for finding in found)}"
         if np.isnan(self.misfit[index]):
@@ -88,62 +106,63 @@ class Quality:
         return f"{name}: misfit {self.misfit[index]:.1f}, worst at point {worst!r}"
 
     @property
-    def _who(self) -> list[str]:
-        return [name for name in (OBSERVER, SITTING) if name in self.shapes.covariates]
-
-    @property
     def summary(self) -> str:
         """One sentence on the findings; "" when there are none."""
         if not self.findings:
             return ""
-        names = [self.shapes.ids[index] for index in dict.fromkeys(found.index for found in self.findings)]
+        names = [
+            self.shapes.identity.labels[index]
+            for index in dict.fromkeys(found.index for found in self.findings)
+        ]
         kinds = Counter(found.mistake.value for found in self.findings).most_common()
         counts = ", ".join(f"{kind}: {count}" for kind, count in kinds)
-        return f"{len(names)} of {len(self.shapes)} specimens may hold a mistake ({counts}): {listed(names)}."
+        return f"{self.verdict[:-1]} ({counts}): {listed(names)}."
 
-    def table(self) -> dict[str, list[Any]]:
-        """A row a specimen, in the order of `by_specimen`."""
+    @property
+    def verdict(self) -> str:
+        """How many of the shapes have a finding, as a sentence."""
+        noun = "annotations" if self.shapes.identity.has_repeats else "specimens"
+        if not self.findings:
+            return f"No mistake found in {len(self.shapes)} {noun}."
+        return f"{self.flagged.sum()} of {len(self.shapes)} {noun} may hold a mistake."
+
+    @property
+    def table(self) -> "DataFrame":
+        """A row a shape, in the order of `by_specimen`."""
         rows, found = list(self.by_specimen), self.by_specimen.values()
-        worst = self.worst_points[rows]
-        return {
-            "specimen": [self.shapes.ids[row] for row in rows],
-            **{name: self.shapes.covariates[name][rows].tolist() for name in self._who},
-            "misfit": self.misfit[rows].tolist(),
-            "worst_point": [self.shapes.scheme.names[point] for point in worst],
-            "point_misfit": self.point_misfit[rows, worst].tolist(),
-            "mistake": ["; ".join(each.mistake.value for each in own) for own in found],
-            "finding": ["; ".join(each.description for each in own) for own in found],
-        }
+        worst, identity = self.worst_points[rows], self.shapes.identity
+        return data_frame(
+            {
+                "specimen": [self.shapes.ids[row] for row in rows],
+                **{
+                    name: self.shapes.covariates[name][rows]
+                    for name in identity.annotation_columns * identity.has_repeats
+                },
+                "misfit": self.misfit[rows],
+                "worst_point": [self.shapes.scheme.names[point] for point in worst],
+                "point_misfit": self.point_misfit[rows, worst],
+                "mistake": ["; ".join(each.mistake.value for each in own) for own in found],
+                "finding": ["; ".join(each.description for each in own) for own in found],
+            }
+        )
 
 
-def check_quality(
-    shapes: Landmarks | ArrayLike, *, fast: bool = False, subject: str | None = None
-) -> Quality:
-    """Score every specimen against a model made without its subject, and name likely mistakes.
-
-    Parameters
-    ----------
-    fast
-        Look for gross mistakes only, in time that grows linearly, and skip incomplete specimens. A set that
-        is too small to check then gives no findings, where it would otherwise be refused.
-    subject
-        The column that says whose each shape is; see `subject_numbers`.
-    """
-    shapes = as_landmarks(shapes)
-    thresholds = _FAST if fast else _THOROUGH
-    points = shapes.scheme.drop_derived(shapes.corrected())
+def find_mistakes(shapes: Landmarks, subjects: Ints, fast: bool = False) -> Quality:
+    """Score every shape against a model made without its subject, and name likely mistakes."""
+    thresholds = FAST if fast else THOROUGH
+    points = shapes.configurations()
     with np.errstate(invalid="ignore", over="ignore"):
         sizes = np.concatenate([_sizes(points[rows]) for rows in chunks(points)] or [np.zeros(0)])
     if not fast and not shapes.complete.all():
         sizes[_checkable_in_part(points)] = 1.0
     rows = np.flatnonzero((sizes > 0) & (sizes < np.inf))
-    subjects = np.unique(subject_numbers(shapes, subject)[rows], return_inverse=True)[1]
+    subjects = np.unique(subjects[rows], return_inverse=True)[1]
     misfit, point_misfit = np.full(len(shapes), np.nan), np.full(shapes.points.shape[:2], np.nan)
     findings = [
         Finding(row, Mistake.COLLAPSED, "all its points coincide", remedy="Leave it out")
         for row in np.flatnonzero(sizes == 0).tolist()
     ]
-    if len(rows) >= FEWEST and points.shape[1] >= 3:
+    if len(rows) >= FEWEST_SPECIMENS and points.shape[1] >= 3:
         check = OutlierScan(shapes, points, rows, subjects, thresholds)
         misfit[rows] = np.sqrt(check.totals / check.limits.usual)
         point_misfit[np.ix_(rows, shapes.scheme.independent)] = np.sqrt(check.per_point / check.limits.points)
@@ -151,7 +170,7 @@ def check_quality(
         findings += [*check.miscalibrated({found.index for found in findings}), *check.duplicates(not fast)]
     elif not fast:
         raise InputError(
-            f"Too few usable shapes to tell what is unusual: {len(rows)}; give at least {FEWEST}."
+            f"Too few usable shapes to tell what is unusual: {len(rows)}; give at least {FEWEST_SPECIMENS}."
         )
     findings.sort(key=lambda found: (-np.nan_to_num(misfit[found.index], nan=np.inf), found.index))
     return Quality(shapes, misfit, point_misfit, tuple(findings))
@@ -167,5 +186,9 @@ def _checkable_in_part(points: Floats) -> Bools:
     """Which shapes lack points, but have most of them."""
     counts = np.isfinite(points).all(axis=2).sum(axis=1)
     spread = np.fmax.reduce(points, axis=1) > np.fmin.reduce(points, axis=1)
-    enough = (counts >= max(4, points.shape[1] / 2)) & spread.any(axis=1) & ~np.isinf(points).any(axis=(1, 2))
+    enough = (
+        (counts >= max(FEWEST_POINTS, LEAST_SHARE_OF_POINTS * points.shape[1]))
+        & spread.any(axis=1)
+        & ~np.isinf(points).any(axis=(1, 2))
+    )
     return np.asarray(enough & (counts < points.shape[1]))

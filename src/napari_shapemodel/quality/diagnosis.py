@@ -10,13 +10,21 @@ import numpy as np
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.quality.repairs import Finding, Mistake
 from napari_shapemodel.quality.robust_gaussian import RobustGaussian
+from napari_shapemodel.quality.thresholds import (
+    CURES,
+    EXPLAINS,
+    FREE_POINT_COST,
+    HELPS,
+    MOST_REPAIRS,
+    RENUMBERING_DISCOUNT,
+    SUSPECT_POINTS,
+    TOSS_UP,
+    TURN_COST,
+    UPSIDE_DOWN_COST,
+)
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.procrustes import best_rotations, similarity
 from napari_shapemodel.shapes.scheme import Contour
-
-_MOST_REPAIRS = 3
-_FREE_POINT = 12.0  # a point that may go anywhere always fits better; this much is no evidence
-_TOSS_UP = 12.0
 
 
 class Limits(NamedTuple):
@@ -57,28 +65,29 @@ class Diagnosis:
         """The repairs, in order, that bring the specimen into line; none if there are no such repairs."""
         specimen = self.shapes.select([self.index])
         factors = specimen.corrections()[0]
-        points = specimen.scheme.drop_derived(specimen.points[0]) * factors
+        points = specimen.configurations()[0]
         totals, per_point = self._misfit(points[None])
         first, total, worst = totals[0], totals[0], per_point[0]
         peak = (worst / self.limits.points).max()
         found: list[Finding] = []
-        for _ in range(_MOST_REPAIRS):
+        for _ in range(MOST_REPAIRS):
             trials = list(self._trials(points, worst))
             totals, per_point = self._misfit(np.array([trial.points for trial in trials]))
             costs = totals / max(1.0, totals.min() / self.limits.usual)
             costs += [self._handicap(trial) for trial in trials]
             best = int(costs.argmin())
-            # Renumbering has no freedom to fit noise with, so it convinces with less.
-            needed = self.limits.point_ratio * (1.0 if trials[best].mistake is Mistake.STRAY else 0.6)
+            needed = self.limits.point_ratio * (
+                1.0 if trials[best].mistake is Mistake.STRAY else RENUMBERING_DISCOUNT
+            )
             gain = (total - totals[best]) / max(1.0, totals[best] / self.limits.usual)
-            if gain < needed and not (total > self.limits.highest and totals[best] < 0.8 * total):
+            if gain < needed and not (total > self.limits.highest and totals[best] < HELPS * total):
                 break
             finding = self._describe(trials[best], factors)
             rivals = [
                 trials[other]
                 for other in np.argsort(costs)
                 if {trials[other].mistake, finding.mistake} == {Mistake.MIRRORED, Mistake.REVERSED}
-                and costs[other] < costs[best] + _TOSS_UP
+                and costs[other] < costs[best] + TOSS_UP
             ]
             if rivals:
                 finding = replace(finding, alternative=self._describe(rivals[0], factors))
@@ -87,9 +96,9 @@ class Diagnosis:
             if finding.mistake is Mistake.MIRRORED:
                 factors = factors * _flip(len(factors), 0)
             if self.limits.excess(totals, per_point)[best] <= 1:
-                cured = total < first / 2 or (worst / self.limits.points).max() < peak / 2
+                cured = total < CURES * first or (worst / self.limits.points).max() < CURES * peak
                 return found if cured else []
-        return found if total < 0.1 * first else []
+        return found if total < EXPLAINS * first else []
 
     def _misfit(self, points: Floats) -> tuple[Floats, Floats]:
         return self.model.misfit(self.model.space.coordinates(self.model.complete(points))[0])
@@ -99,7 +108,7 @@ class Diagnosis:
         mean, whole = self.model.space.mean, self.model.complete(points[None])[0]
         placed = ~np.isnan(points[:, 0])
         residuals = ((similarity(mean, whole)(mean) - whole) ** 2).sum(axis=1)
-        by_model, by_mean = (np.argsort(-value * placed)[:4] for value in (per_point, residuals))
+        by_model, by_mean = (np.argsort(-value * placed)[:SUSPECT_POINTS] for value in (per_point, residuals))
         suspects = sorted({*by_model.tolist(), *by_mean.tolist()})
         yield _Trial(Mistake.MIRRORED, points * _flip(n_dims, 0))
         for first, second in combinations(suspects, 2):
@@ -119,12 +128,14 @@ class Diagnosis:
     def _handicap(self, trial: _Trial) -> float:
         """What speaks against a repair besides the shape: its freedom, or the odd pose that it leaves."""
         if trial.mistake in (Mistake.STRAY, Mistake.SWAPPED):
-            return _FREE_POINT if trial.mistake is Mistake.STRAY else 0.0
+            return FREE_POINT_COST if trial.mistake is Mistake.STRAY else 0.0
         n_dims, poses = trial.points.shape[1], [trial.points]
         if trial.mistake is Mistake.MIRRORED:
             poses.append(trial.points * _flip(n_dims, 0) * _flip(n_dims, 1))  # the image was upside down
         turns = turn_sizes(similarity(self.model.space.mean, np.array(poses)).matrix)
-        return float((4 * np.log1p(turns / self.limits.usual_turn) + [0, 4][: len(poses)]).min())
+        return float(
+            (TURN_COST * np.log1p(turns / self.limits.usual_turn) + [0, UPSIDE_DOWN_COST][: len(poses)]).min()
+        )
 
     def _describe(self, trial: _Trial, factors: Floats) -> Finding:
         scheme = self.shapes.scheme
@@ -171,7 +182,7 @@ def _renumberings(points: Floats, mean: Floats, contour: Contour) -> Iterator[tu
             # The cross products for every start at once are a circular correlation.
             ours, theirs = np.fft.rfft(centred[walk], axis=0), np.fft.rfft(mean[own], axis=0).conj()
             cross = np.fft.irfft(ours[:, :, None] * theirs[:, None, :], len(own), axis=0) + others
-            starts = np.argsort(-best_rotations(cross)[1])[:4].tolist()
+            starts = np.argsort(-best_rotations(cross)[1])[:SUSPECT_POINTS].tolist()
         for start in starts:
             if start or mistake is Mistake.REVERSED:
                 order = np.arange(len(points))

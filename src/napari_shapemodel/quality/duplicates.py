@@ -4,11 +4,8 @@ import numpy as np
 
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.progress import track
+from napari_shapemodel.quality.thresholds import CHANCE, LEAST_NEIGHBOUR_RATIO, SAME_SHAPE
 
-SAME = 1e-6
-"""Shapes of unit size that are closer than this are copies."""
-CHANCE = 1e-3
-"""How rarely a neighbour that counts as a duplicate comes so close by chance."""
 _BATCH = 256
 
 
@@ -21,7 +18,7 @@ def copies(fingerprints: Floats) -> dict[int, int]:
     ranked, first = fingerprints[order], order.copy()
     # In a large set, other shapes can fall between two copies on the first projection.
     for gap in (1, 2, 3):
-        for at in np.flatnonzero(np.abs(ranked[gap:] - ranked[:-gap]).max(axis=1) < SAME):
+        for at in np.flatnonzero(np.abs(ranked[gap:] - ranked[:-gap]).max(axis=1) < SAME_SHAPE):
             first[[at, at + gap]] = min(first[at], first[at + gap])
     return {int(order[at]): int(first[at]) for at in np.flatnonzero(first != order)}
 
@@ -50,7 +47,7 @@ def near_duplicates(rows: Floats, subjects: Ints, share: float) -> dict[int, int
     ratios = np.log(distances[:, 1] / distances[:, 0])
     typical = np.median(ratios)
     close = ratios * np.log(2) > -np.log(CHANCE) * typical
-    close &= (ratios > np.log(1.6)) & (distances[:, 0] < share * np.median(distances[:, 0]))
+    close &= (ratios > np.log(LEAST_NEIGHBOUR_RATIO)) & (distances[:, 0] < share * np.median(distances[:, 0]))
     return {
         int(row): int(nearest[row]) for row in np.flatnonzero(close & close[nearest]) if nearest[row] < row
     }

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,23 +13,34 @@ from napari_shapemodel.quality.diagnosis import Diagnosis, Limits, turn_sizes
 from napari_shapemodel.quality.duplicates import copies, near_duplicates
 from napari_shapemodel.quality.repairs import Finding, Mistake
 from napari_shapemodel.quality.robust_gaussian import RobustGaussian, robust_reference
+from napari_shapemodel.quality.thresholds import (
+    FEWEST_SPECIMENS,
+    LEAST_LOG_SPREAD,
+    LEAST_SHARE_TRUSTED,
+    LEAST_SIZE_RATIO,
+    MAD_TO_SD,
+    MOST_FOR_NEAR_DUPLICATES,
+    NEAR_IN_PLACE,
+    NEAR_IN_SHAPE,
+    OTHER_SCANNER_SHARE,
+    POINT_ALLOWANCE,
+    POOLED_SHAPES,
+    SHAPE_ALLOWANCE,
+    SIZE_ALLOWANCE,
+    SIZE_LIMIT,
+    SLIP_SDS,
+    SUSPECT,
+    UNIT_SLIPS,
+    UNUSUAL,
+    WIDEST_SLIP,
+    Thresholds,
+)
 from napari_shapemodel.shapes.identity import group_folds
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.procrustes import centre
 
-FEWEST = 8
-MOST_FOR_NEAR_DUPLICATES = 10_000
-_UNIT_SLIPS = (10.0, 25.4, 100.0, 1000.0, 2.0)
-_MAD = 1.4826
-
-
-class Thresholds(NamedTuple):
-    n_training: int
-    n_folds: int
-    n_explained: int
-    shape_limit: float
-    """In robust standard deviations of the logarithm of a shape's misfit."""
-    point_ratio: float
+_LARGE_SET, _LARGE_SET_FOLDS = 100_000, 4  # in coordinates
+_TINY = 1e-3  # keeps the misfits of noise-free shapes from being zero
 
 
 class OutlierScan:
@@ -40,11 +50,15 @@ class OutlierScan:
         self, shapes: Landmarks, points: Floats, rows: Ints, subjects: Ints, thresholds: Thresholds
     ) -> None:
         self.shapes, self.points, self.rows, self.thresholds = shapes, points, rows, thresholds
-        self.subjects = subjects if subjects.max() + 1 >= FEWEST else np.arange(len(rows))
+        self.subjects = subjects if subjects.max() + 1 >= FEWEST_SPECIMENS else np.arange(len(rows))
         rng = np.random.default_rng(0)
         sample = np.sort(rng.choice(len(rows), min(len(rows), thresholds.n_training), replace=False))
         # The fewer the shapes, the more each one matters to the model, and the cheaper a fold is.
-        n_folds = thresholds.n_folds if len(sample) * points[0].size < 100_000 else min(thresholds.n_folds, 4)
+        n_folds = (
+            thresholds.n_folds
+            if len(sample) * points[0].size < _LARGE_SET
+            else min(thresholds.n_folds, _LARGE_SET_FOLDS)
+        )
         self.folds = group_folds(self.subjects, n_folds)
         with quietly():
             training = fill_missing(Landmarks(points[rows[sample]], shapes.scheme.without_derived)).points
@@ -60,7 +74,7 @@ class OutlierScan:
             self._score(sample)
             self.limits = self._limits(trusted, poses.matrix)
             passed = self.limits.excess(self.totals, self.per_point) <= 1
-            if (passed == trusted).all() or passed.mean() < 0.4:
+            if (passed == trusted).all() or passed.mean() < LEAST_SHARE_TRUSTED:
                 break
             trusted = passed
         if len(sample) < len(rows):
@@ -68,14 +82,14 @@ class OutlierScan:
 
     def misshapen(self) -> Iterator[Finding]:
         excess = self.limits.excess(self.totals, self.per_point)
-        suspects = np.argsort(-excess)[: np.count_nonzero(excess > 0.5)]
+        suspects = np.argsort(-excess)[: np.count_nonzero(excess > SUSPECT)]
         for rank, at in enumerate(track(suspects, "Explaining misfits")):
             row, found = int(self.rows[at]), []
             if rank < self.thresholds.n_explained:
                 # What is left of a shape without one point may have no pose.
                 with suppress(SpecimenError):
                     found = Diagnosis(self.shapes, row, self.models[self.folds[at]], self.limits).findings()
-            if not found and excess[at] > 1.5:
+            if not found and excess[at] > UNUSUAL:
                 worst = int(
                     self.shapes.scheme.independent[np.argmax(self.per_point[at] / self.limits.points)]
                 )
@@ -86,19 +100,18 @@ class OutlierScan:
     def miscalibrated(self, misshapen: set[int]) -> Iterator[Finding]:
         calibrated = self.shapes.calibrated[self.rows]
         compared = (calibrated | ~calibrated.any()) & ~np.isin(self.rows, list(misshapen))
-        if compared.sum() < FEWEST:
+        if compared.sum() < FEWEST_SPECIMENS:
             return
         logs = np.log(self.sizes[compared])
         logs -= np.median(logs)
-        spread = _MAD * np.median(np.abs(logs))
-        odd = np.abs(logs) > max(np.log(1.25), (4 + 20 / len(logs)) * spread)
-        # Many uncalibrated specimens of another size come from another scanner, which does no harm.
-        if not calibrated.any() and odd.mean() > 0.15:
+        spread = MAD_TO_SD * np.median(np.abs(logs))
+        odd = np.abs(logs) > max(np.log(LEAST_SIZE_RATIO), (SIZE_LIMIT + SIZE_ALLOWANCE / len(logs)) * spread)
+        if not calibrated.any() and odd.mean() > OTHER_SCANNER_SHARE:
             return
-        slips = np.log(_UNIT_SLIPS)
+        slips = np.log(UNIT_SLIPS)
         for row, log in zip(self.rows[compared][odd].tolist(), logs[odd].tolist(), strict=True):
             text = f"is {np.exp(log):.3g} times the usual size; check its calibration"
-            near = slips[np.abs(abs(log) - slips) < min(3 * spread + 0.01, 0.4)]
+            near = slips[np.abs(abs(log) - slips) < min(SLIP_SDS * spread + 0.01, WIDEST_SLIP)]
             if calibrated.any() and len(near):
                 factor = float(f"{np.exp(near[0]):.3g}") ** -np.sign(log)
                 remedy = f"{'Divide' if log > 0 else 'Multiply'} scale by {np.exp(near[0]):.4g}"
@@ -110,11 +123,9 @@ class OutlierScan:
         whole = np.flatnonzero(self.shapes.complete[self.rows])
         duplicates = {later: (first, True) for later, first in copies(self.fingerprints[whole]).items()}
         distinct = np.delete(np.arange(len(whole)), list(duplicates))
-        if near_too and FEWEST <= len(distinct) <= MOST_FOR_NEAR_DUPLICATES:
+        if near_too and FEWEST_SPECIMENS <= len(distinct) <= MOST_FOR_NEAR_DUPLICATES:
             points = self.points[self.rows[whole[distinct]]]
-            # A second annotation of one image agrees in place too. Agreement in shape alone must be closer,
-            # or it may be the same patient's next visit.
-            for view, share in ((points, 0.5), (self.space.coordinates(points)[0], 0.3)):
+            for view, share in ((points, NEAR_IN_PLACE), (self.space.coordinates(points)[0], NEAR_IN_SHAPE)):
                 pairs = near_duplicates(view.reshape(len(view), -1), self.subjects[whole[distinct]], share)
                 duplicates |= {distinct[later]: (distinct[first], False) for later, first in pairs.items()}
         for later, (first, exact) in duplicates.items():
@@ -141,15 +152,19 @@ class OutlierScan:
                 self.fingerprints[at] = coordinates.reshape(len(at), -1) @ probes
 
     def _limits(self, trusted: Bools, poses: Floats) -> Limits:
-        logs = np.log(self.totals[trusted] + 1e-3)
+        logs = np.log(self.totals[trusted] + _TINY)
         usual, count = np.median(logs), len(logs)
-        # A small set can by chance look more uniform than chi-squared allows.
-        spread = max(_MAD * np.median(np.abs(logs - usual)), (2 / self.space.dimension) ** 0.5, 0.25)
-        points = np.median(self.per_point[trusted], axis=0) + 1e-3
-        points = (count * points + 30 * np.median(points)) / (count + 30)
-        highest = np.exp(usual + self.thresholds.shape_limit * spread * (1 + 2 / count))
-        turn = float(np.median(turn_sizes(poses[trusted]))) + 1e-3
-        return Limits(points, np.exp(usual), highest, self.thresholds.point_ratio * (1 + 15 / count), turn)
+        # The logarithm of chi-squared has a variance of about 2 over its degrees of freedom.
+        spread = max(
+            MAD_TO_SD * np.median(np.abs(logs - usual)), (2 / self.space.dimension) ** 0.5, LEAST_LOG_SPREAD
+        )
+        points = np.median(self.per_point[trusted], axis=0) + _TINY
+        points = (count * points + POOLED_SHAPES * np.median(points)) / (count + POOLED_SHAPES)
+        highest = np.exp(usual + self.thresholds.shape_limit * spread * (1 + SHAPE_ALLOWANCE / count))
+        turn = float(np.median(turn_sizes(poses[trusted]))) + _TINY
+        return Limits(
+            points, np.exp(usual), highest, self.thresholds.point_ratio * (1 + POINT_ALLOWANCE / count), turn
+        )
 
 
 def _enough(trusted: Bools, outside: Bools) -> Bools:

@@ -6,10 +6,12 @@ from enum import StrEnum
 
 import numpy as np
 
-from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.landmarks import ORIGINS, Landmarks
 
 
 class Mistake(StrEnum):
+    """The kinds of mistake that `check_quality` can name."""
+
     SWAPPED = "swapped points"
     REVERSED = "reversed contour"
     SHIFTED = "shifted contour"
@@ -23,25 +25,29 @@ class Mistake(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    """A likely mistake in the specimen at `index`.
+    """A likely mistake.
 
     Attributes
     ----------
-    text
+    index : int
+        Of the annotation.
+    mistake : Mistake
+        Its kind.
+    text : str
         What is wrong, as a clause.
-    points
+    points : tuple of int
         The indices of the points to look at.
-    remedy
+    remedy : str
         What `repair` would do, as a button's label; "" if only the user can put it right.
-    moves
+    moves : tuple[tuple[int, int], ...]
         Pairs (point, the point whose place it takes).
-    position
+    position : tuple of float
         Where the stray point is expected, in the specimen's own numbers.
-    factor
+    factor : float
         What the specimen's scale should be multiplied by.
-    original
+    original : int, optional
         The index of the specimen that this one repeats.
-    alternative
+    alternative : Finding, optional
         Another reading that fits as well. On a symmetric bone, a mirror image looks like a reversed contour.
     """
 
@@ -68,25 +74,38 @@ class Finding:
 
 
 def repair(shapes: Landmarks, findings: Finding | Iterable[Finding]) -> Landmarks:
-    """A copy of `shapes` with the remedies of `findings` applied in order.
+    """Apply the remedies of some findings, in order.
 
     Points are renumbered and sides changed without moving any click. Only a stray point moves, and it is
     then marked as estimated. Duplicates are left out.
+
+    Parameters
+    ----------
+    shapes : Landmarks
+        Those that were checked.
+    findings : Finding or iterable of Finding
+        From `check_quality`.
+
+    Returns
+    -------
+    Landmarks
+        A changed copy.
     """
-    points, estimated, scales = shapes.points.copy(), shapes.estimated.copy(), shapes.scales.copy()
+    points, scales = shapes.points.copy(), shapes.scales.copy()
+    origins = {name: getattr(shapes, name).copy() for name in ORIGINS}
     mirrored, left_out = shapes.mirrored.copy(), []
     for finding in [findings] if isinstance(findings, Finding) else findings:
         row = finding.index
         if finding.moves:
             targets, sources = np.array(finding.moves).T
-            points[row, targets], estimated[row, targets] = points[row, sources], estimated[row, sources]
+            for values in (points, *origins.values()):
+                values[row, targets] = values[row, sources]
         if finding.position:
-            points[row, finding.points[0]], estimated[row, finding.points[0]] = finding.position, True
-        if finding.moves or finding.position:
-            points[row] = shapes.scheme.add_derived(shapes.scheme.drop_derived(points[row]))
+            points[row, finding.points[0]] = finding.position
+            origins["estimated"][row, finding.points[0]] = True
         mirrored[row] ^= finding.mistake is Mistake.MIRRORED
         scales[row] *= finding.factor
         if finding.leaves_out:
             left_out.append(row)
-    repaired = shapes.replace(points=points, estimated=estimated, scales=scales, mirrored=mirrored)
+    repaired = shapes.replace(points=points, scales=scales, mirrored=mirrored, **origins)
     return repaired.without(left_out) if left_out else repaired

@@ -9,12 +9,19 @@ from napari_shapemodel.base.arrays import Bools, Floats
 from napari_shapemodel.models.pca import principal_components
 from napari_shapemodel.models.posterior import ShapePrior, unseen_variance
 from napari_shapemodel.models.weighted import point_covariances
+from napari_shapemodel.quality.thresholds import (
+    CORE_QUANTILE,
+    GROSS_POINT,
+    GROSS_SHAPE,
+    ROUNDING,
+    SPREAD_QUANTILE,
+)
 from napari_shapemodel.shapes.directions import block_power
 from napari_shapemodel.shapes.pose import pose_directions, row_space
 from napari_shapemodel.shapes.procrustes import best_rotations, centre, cross_products, procrustes_mean
 from napari_shapemodel.shapes.tangent import TangentSpace
 
-_FINEST = 1e-4  # of a shape's radius: below this, a deviation is rounding and no mistake
+_CANDIDATES = 30  # for the most typical shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +40,7 @@ class RobustGaussian:
         count, average = len(coordinates), coordinates.mean(axis=0)
         pca = principal_components((coordinates - average).reshape(count, -1), space.dimension)
         noise = unseen_variance(pca.scores, 0.0, space.dimension) / space.dimension
-        return RobustGaussian(space, average, pca.modes, pca.variances, noise + _FINEST**2 / len(average))
+        return RobustGaussian(space, average, pca.modes, pca.variances, noise + ROUNDING**2 / len(average))
 
     def complete(self, points: Floats) -> Floats:
         """(n_shapes, n_points, n_dims) `points` with those that are NaN at their likeliest place."""
@@ -72,16 +79,17 @@ def robust_reference(points: Floats) -> tuple[TangentSpace, Bools]:
     """The space around the shapes that agree with most others, and which of `points` are such shapes."""
     centred, _, sizes = centre(points)
     units = centred / sizes[:, None, None]
-    some = units[:: 1 + len(units) // 30]
+    some = units[:: 1 + len(units) // _CANDIDATES]
     likeness = best_rotations(cross_products(some[:, None], some))[1]
-    start = some[np.quantile(likeness, 0.6, axis=1).argmax()]
+    start = some[np.quantile(likeness, CORE_QUANTILE, axis=1).argmax()]
     direct = best_rotations(cross_products(units, start))[1]
-    core = direct >= np.quantile(direct, 0.6)
+    core = direct >= np.quantile(direct, CORE_QUANTILE)
     space = TangentSpace(procrustes_mean(centred[core], sizes[core]))
     placed = space.place(*centre(points))
     squares = (space.flatten(placed.points, placed.heights) ** 2).sum(axis=2)
-    # Quantiles below the middle still tell the usual spread when half of the set is of the other side.
-    spread = np.quantile(squares, 0.4, axis=0)
-    plain = (squares <= 30 * (spread + np.median(spread)) + _FINEST**2).all(axis=1)
-    plain &= squares.sum(axis=1) <= 16 * np.quantile(squares.sum(axis=1), 0.4) + _FINEST**2
+    spread = np.quantile(squares, SPREAD_QUANTILE, axis=0)
+    plain = (squares <= GROSS_POINT * (spread + np.median(spread)) + ROUNDING**2).all(axis=1)
+    plain &= (
+        squares.sum(axis=1) <= GROSS_SHAPE * np.quantile(squares.sum(axis=1), SPREAD_QUANTILE) + ROUNDING**2
+    )
     return space, plain | core

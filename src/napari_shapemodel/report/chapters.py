@@ -1,10 +1,12 @@
 """The chapters of a report, from results that have been computed."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
+from pandas import DataFrame
 
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.base.text import counted
@@ -15,20 +17,20 @@ from napari_shapemodel.figures.quality import misfit_figure
 from napari_shapemodel.figures.scores import score_figure, scree_figure
 from napari_shapemodel.figures.style import with_unit
 from napari_shapemodel.figures.validation import error_boxes, quality_curves
-from napari_shapemodel.models.fitting import METHODS
 from napari_shapemodel.models.model import ShapeModel
+from napari_shapemodel.models.settings import METHODS
 from napari_shapemodel.quality.check import Quality
 from napari_shapemodel.report.page import Chapter, Plate, Table
 from napari_shapemodel.shapes.alignment import Alignment
-from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.stats.observers import ObserverStudy
 from napari_shapemodel.stats.validation import Validation
 from napari_shapemodel.workflow.captions import (
     counted_points,
     describe_alignment,
+    describe_dataset,
     describe_model,
-    describe_shapes,
 )
+from napari_shapemodel.workflow.dataset import Dataset
 
 _MODES_DRAWN = 12
 _MODES_ON_IMAGE = 3
@@ -36,10 +38,9 @@ _IMAGES_TRIED = 5
 _WORST_LISTED = 5
 
 
-def data_chapter(shapes: Landmarks, left_out: Mapping[str, str], notes: Sequence[str]) -> Chapter:
-    scheme, sentences = shapes.scheme, [describe_shapes(shapes)]
-    if shapes.repeats is not None:
-        sentences.append(f"They are repeated annotations of {counted(len(set(shapes.ids)), 'image')}.")
+def data_chapter(dataset: Dataset) -> Chapter:
+    shapes, left_out, notes = dataset.shapes, dataset.left_out, dataset.notes
+    scheme, sentences = shapes.scheme, [describe_dataset(dataset)]
     kinds = [counted_points(count, kind) for kind, count in Counter(scheme.kinds).items()]
     contours = Counter("closed" if contour.closed else "open" for contour in scheme.contours)
     joined = [counted(count, f"{kind} contour") for kind, count in contours.items()] or ["no contour"]
@@ -109,7 +110,7 @@ def validation_chapter(validations: Sequence[Validation]) -> Chapter:
 
 def outliers_chapter(quality: Quality) -> Chapter:
     count = max(int(quality.flagged.sum()), _WORST_LISTED)
-    columns = {_header(name): values[:count] for name, values in quality.table().items() if name != "mistake"}
+    columns = _columns(quality.table.head(count).drop(columns="mistake"))
     caption = "How badly each specimen, and its worst point, fit a model made without it."
     return Chapter(
         "Outliers",
@@ -120,8 +121,7 @@ def outliers_chapter(quality: Quality) -> Chapter:
 
 
 def observers_chapter(study: ObserverStudy) -> Chapter:
-    points = {_header(name): values for name, values in study.point_table().items() if name != "unit"}
-    modes = {_header(name): values for name, values in study.mode_table().items()}
+    points, modes = _columns(study.point_table.drop(columns="unit")), _columns(study.mode_table)
     unit = study.unit or "the file's units"
     return Chapter(
         "Observer error",
@@ -155,6 +155,10 @@ def _on_radiograph(models: Sequence[ShapeModel], aligned: Alignment, sds: float,
                 for model in models
             ]
     return []
+
+
+def _columns(table: DataFrame) -> dict[str, list[Any]]:
+    return {_header(str(name)): values.tolist() for name, values in table.items()}
 
 
 def _header(name: str) -> str:

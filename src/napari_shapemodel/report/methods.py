@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from platform import python_version
 
-from napari_shapemodel.models.fitting import METHODS
 from napari_shapemodel.models.model import ShapeModel
+from napari_shapemodel.models.settings import METHODS
 from napari_shapemodel.report.page import Chapter, Table
 from napari_shapemodel.stats.validation import Validation
+from napari_shapemodel.workflow.dataset import Dataset
 
 _REFERENCES = {
     "Davies 2002": "Davies RH (2002). Learning shape: optimal models for analysing natural variability. "
@@ -24,14 +25,21 @@ _REFERENCES = {
 
 
 def methods_chapter(
-    models: Sequence[ShapeModel], validations: Sequence[Validation], checked: bool, repeated: bool
+    dataset: Dataset,
+    models: Sequence[ShapeModel],
+    validations: Sequence[Validation],
+    checked: bool,
+    repeated: bool,
 ) -> Chapter:
     """`checked` and `repeated` say whether the report has a quality check and an observer study."""
-    sentences = [_alignment(models[0]), *map(_modes, models)]
+    sentences = [*filter(None, [dataset.provenance]), _alignment(models[0]), *map(_modes, models)]
     if validations:
+        designs = {validation.design: 0 for validation in validations}
+        named = (f"{METHODS[each.method]}: {each.design}" for each in validations)
         sentences.append(
-            f"Validation ({validations[0].design}) refitted the alignment and the model for each fold, and "
-            "measured the RMS distance between a left-out shape's points and their reconstruction. The "
+            f"Validation ({'; '.join(named if len(designs) > 1 else designs)}) refitted the alignment "
+            "and the model for each fold, and measured the RMS distance between "
+            "a left-out shape's points and their reconstruction. The "
             "suggested number of modes is that beyond which they remove less of this error than an average "
             "component would. Compactness and specificity describe the model of all shapes (Davies 2002)."
         )

@@ -3,32 +3,37 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from napari_shapemodel.base.atomic import write_text
 from napari_shapemodel.base.errors import InputError, require_choice
 from napari_shapemodel.base.progress import track
+from napari_shapemodel.base.settings import built
 from napari_shapemodel.figures.style import FORMATS, save_figure
-from napari_shapemodel.models.fitting import fit
-from napari_shapemodel.quality.check import check_quality
+from napari_shapemodel.models.settings import FitSettings, ModelOptions
 from napari_shapemodel.report import chapters
 from napari_shapemodel.report.methods import methods_chapter, references
 from napari_shapemodel.report.page import Chapter, render, without_folders
-from napari_shapemodel.shapes.identity import subject_numbers
-from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
-from napari_shapemodel.stats.observers import observer_study
-from napari_shapemodel.stats.validation import DEFAULT_FOLDS, Validation, leave_one_out
-from napari_shapemodel.workflow.exports import align_as
+from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.stats.validation import Validation
+from napari_shapemodel.workflow.analyses import (
+    align,
+    check_quality,
+    fit,
+    leave_one_out,
+    observer_study,
+    with_given_columns,
+)
+from napari_shapemodel.workflow.dataset import Data, Dataset
 
 
 def write_report(
-    shapes: Landmarks | ArrayLike,
+    shapes: Data,
     path: str | PathLike[str],
-    method: str | Sequence[str] = "pca",
+    method: str | Sequence[str | FitSettings] = "pca",
     *,
     title: str = "Shape model report",
     left_out: Mapping[str, str] | None = None,
@@ -41,62 +46,78 @@ def write_report(
     subject: str | None = None,
     **options: Any,
 ) -> list[Path]:
-    """Fit, validate and check `shapes`, and write it all as one HTML page. Returns the files written.
+    """Fit, validate and check the data, and write it all as one HTML page.
 
     A part that the data are too few for is replaced by the reason.
 
     Parameters
     ----------
-    path
+    shapes : Landmarks, Dataset or array_like
+        The data. Repeated annotations of a structure are averaged for the models.
+    path : path
         Ending in .html.
-    method
+    method : str, or sequence of str or FitSettings
         One of `fit`'s, or several to set side by side.
-    left_out, notes
-        The reason for each specimen that is not among `shapes`, and sentences about the data.
-    repeats
-        The annotations for the observer study and the weighted method's noise; by default `shapes`.
-    sds
+    title : str
+        The page's heading.
+    left_out, notes : optional
+        The reason for each specimen that was dropped before, by id, and further sentences about the data.
+    repeats : Landmarks, optional
+        The annotations for the observer study and the weighted method's noise; by default the data's own.
+    sds : float
         How many standard deviations the modes are drawn at.
-    radiograph
+    radiograph : bool
         Whether the page may hold part of a radiograph.
-    figures
-        "png", "svg" or "pdf": also write each figure, in a folder beside the page.
-    folds, subject
-        As for `leave_one_out`. With the weighted method, whose fit is slow, the default is 10 folds.
+    figures : {"png", "svg", "pdf"}, optional
+        Also write each figure, in a folder beside the page.
+    folds, subject : optional
+        As for `leave_one_out`.
     **options
-        As for `fit`.
+        As for `fit`. Each goes to the methods that it suits.
+
+    Returns
+    -------
+    list of Path
+        The page, and then any figures.
     """
-    path, shapes = Path(path), _with_plain_ids(as_landmarks(shapes))
-    methods = [method] if isinstance(method, str) else list(dict.fromkeys(method)) or ["pca"]
+    path = Path(path)
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path.name!r} is not the name of a web page; end it in .html.")
     if figures is not None:
         require_choice("figure format", figures, FORMATS)
-    subject_numbers(shapes, subject)  # a mistyped column is refused, not reported as a part left undone
-    models = [fit(shapes, each, repeats=repeats, **options) for each in methods]
-    aligned = align_as(shapes, options)
+    dataset, options = with_given_columns(Dataset.of(shapes, subject=subject), options)
+    dataset = replace(
+        dataset,
+        everything=_with_plain_ids(dataset.everything),
+        absent={**dataset.absent, **(left_out or {})},
+        notes=(*dataset.notes, *notes),
+        other_repeats=dataset.other_repeats if repeats is None else repeats,
+    )
+    dataset.subjects  # noqa: B018  A mistyped column is refused, not reported as a part left undone.
+    methods = [method] if isinstance(method, str) else list(method) or ["pca"]
+    names = [each for each in methods if isinstance(each, str)]
+    settings = [each for each in methods if isinstance(each, FitSettings)]
+    settings += built(ModelOptions, options).for_methods(names)
+    models = [fit(dataset, each) for each in settings]
+    aligned = align(dataset, **settings[0].alignment)
     parts = [
-        chapters.data_chapter(shapes, left_out or {}, notes),
+        chapters.data_chapter(dataset),
         chapters.alignment_chapter(aligned),
         chapters.modes_chapter(models, aligned, sds, radiograph),
     ]
     validations: list[Validation] = []
     checked = repeated = False
     with _if_possible(parts, "Validation"):
-        folds = DEFAULT_FOLDS if folds is None and "weighted" in methods else folds
-        validations = [
-            leave_one_out(shapes, each, folds=folds, subject=subject, repeats=repeats, **options)
-            for each in methods
-        ]
+        validations = [leave_one_out(dataset, each, folds=folds) for each in settings]
         parts.append(chapters.validation_chapter(validations))
     with _if_possible(parts, "Outliers"):
-        parts.append(chapters.outliers_chapter(check_quality(shapes, subject=subject)))
+        parts.append(chapters.outliers_chapter(check_quality(dataset)))
         checked = True
-    if (repeats := shapes if repeats is None else repeats).repeats is not None:
+    if dataset.repeats is not None and dataset.repeats.identity.has_repeats:
         with _if_possible(parts, "Observer error"):
-            parts.append(chapters.observers_chapter(observer_study(repeats, models[0])))
+            parts.append(chapters.observers_chapter(observer_study(dataset, models[0])))
             repeated = True
-    parts.append(methods_chapter(models, validations, checked, repeated))
+    parts.append(methods_chapter(dataset, models, validations, checked, repeated))
     write_text(path, render(title, parts, references(parts[-1])))
     written = [path]
     for plate in track([plate for part in parts for plate in part.plates if figures], "Saving the figures"):

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from napari_shapemodel.base.arrays import Floats, frozen
 from napari_shapemodel.base.errors import InputError, require_choice
 from napari_shapemodel.shapes.directions import measured_directions
-from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
+from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.procrustes import procrustes_mean
 from napari_shapemodel.shapes.screening import centre_usable, find_mirrored, refuse_mirrored, require_one_unit
 from napari_shapemodel.shapes.tangent import PROJECTIONS, SIZE_AND_SHAPE, Placed, TangentSpace
@@ -17,7 +16,19 @@ from napari_shapemodel.shapes.tangent import PROJECTIONS, SIZE_AND_SHAPE, Placed
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Alignment:
-    """A set with position, rotation and (unless kept) size removed. Its axes point as the input's do."""
+    """A set with position, rotation and (unless kept) size removed. Its axes point as the input's do.
+
+    Attributes
+    ----------
+    shapes : Landmarks
+        The specimens.
+    space : TangentSpace
+        The mean, and the tangent space at it.
+    placed : Placed
+        Each specimen's pose and tangent coordinates.
+    centroid_sizes : ndarray, (n_shapes,)
+        Before alignment, in `size_unit`.
+    """
 
     shapes: Landmarks
     space: TangentSpace
@@ -53,42 +64,25 @@ class Alignment:
 
     @property
     def size_unit(self) -> str:
+        """The unit of `sizes`; "" if the source does not say."""
         return self.shapes.size_unit
 
 
-def align(
-    shapes: Landmarks | ArrayLike,
+def superimpose(
+    shapes: Landmarks,
     *,
     keep_size: bool = False,
     tangent: str = "partial",
     allow_mirrored: bool = False,
 ) -> Alignment:
-    """Superimpose `shapes` on their mean, after applying their calibration and sides.
-
-    Parameters
-    ----------
-    keep_size
-        Remove position and rotation only.
-    tangent
-        "partial" projects the unit-size shape, as R `shapes` does; "full" projects its full Procrustes
-        fit, as Larsen does.
-    allow_mirrored
-        Keep mirror images as they are, where they would otherwise raise `MirroredError`.
-
-    Examples
-    --------
-    >>> aligned = align([[[0, 0], [4, 0], [0, 3]], [[1, 1], [1, 9], [-5, 1]]])
-    >>> aligned.distances.round(6).tolist(), float((aligned.sizes[1] / aligned.sizes[0]).round(6))
-    ([0.0, 0.0], 2.0)
-    """
+    """Generalised Procrustes analysis of `shapes`, each taken as a specimen. `align` has the options."""
     require_choice("tangent projection", tangent, PROJECTIONS)
-    shapes = as_landmarks(shapes)
     if len(shapes) < 2:
         raise InputError(f"Too few shapes to align: there are {len(shapes)}; give at least 2.")
     if keep_size:
         require_one_unit(shapes)
     scheme = shapes.scheme.without_derived
-    centred, centroids, sizes = centre_usable(shapes, shapes.scheme.drop_derived(shapes.corrected()))
+    centred, centroids, sizes = centre_usable(shapes, shapes.configurations())
     mean = frozen(procrustes_mean(centred, sizes, keep_size))
     measured = measured_directions(mean, scheme) if scheme.has_pseudo_landmarks else None
     space = TangentSpace(mean, SIZE_AND_SHAPE if keep_size else tangent, measured)

@@ -1,46 +1,159 @@
-"""Which shapes are not independent of each other, and folds that keep them together."""
+"""Who and what each shape is: one annotation of one structure, on one image of one subject."""
+
+import re
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from napari_shapemodel.base.arrays import Ints
-from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.base.arrays import Bools, Ints
+from napari_shapemodel.base.errors import InputError, listed
+from napari_shapemodel.base.groups import connected, first_rows, numbered
 
-SUBJECT_COLUMNS = ("subject", "patient", "individual", "participant")
+OBSERVER, SITTING = "observer", "sitting"
+SOURCE_IMAGE = "source_image"
+"""The covariate that names the image of structures which were cut from one mask or layer."""
+
+COLUMN_NAMES = {
+    OBSERVER: "observer observerid rater annotator operator digitizer digitiser",
+    SITTING: "sitting repeat replicate repetition rep",
+    "subject": "subject subjectid patient patientid individual individualid participant participantid",
+}
+"""The names that give a covariate each role, best first, as `plain` spells them."""
 
 
-def subject_column(shapes: Landmarks) -> str | None:
-    """The covariate that by its name says whose each shape is, such as "subject" or "Patient ID"."""
-    for name in shapes.covariates:
-        if name.casefold().removesuffix("id").strip(" _-.") in SUBJECT_COLUMNS:
-            return name
-    return None
+@dataclass(frozen=True, eq=False)
+class Identity:
+    """What a set's ids, images and covariates say about its shapes. See `Landmarks.identity`.
 
+    This is the only place where a covariate's name is given a meaning.
 
-def subject_numbers(shapes: Landmarks, subject: str | None = None) -> Ints:
-    """(n_shapes,) A number, from 0 in order of appearance, shared by the shapes of one subject.
-
-    Shapes are of one subject if they are repeated annotations of one image, or agree in the column
-    `subject`, which is by default the `subject_column`. An empty cell agrees with nothing. A default
-    column with one value throughout is ignored: the study is then about that subject's shapes.
-
-    >>> subject_numbers(Landmarks(np.zeros((4, 3, 2)), covariates={"Patient": ["b", "a", "", "b"]}))
-    array([0, 1, 2, 0])
+    Attributes
+    ----------
+    ids, images, mirrored, covariates
+        Those of the set.
     """
-    links = [] if shapes.repeats is None else [shapes.repeats]
-    if name := subject or subject_column(shapes):
-        values = shapes.covariate(name)
-        codes: Ints = np.unique(values, return_inverse=True, equal_nan=False)[1]
-        if subject or codes.any():
-            links.append(np.where(values.astype(str) == "", len(shapes) + np.arange(len(shapes)), codes))
-    first = np.arange(len(shapes))
-    while True:
-        before = first
-        for codes in links:
-            lowest = np.full(codes.max() + 1, len(shapes))
-            np.minimum.at(lowest, codes, first)
-            first = lowest[codes]
-        if (first == before).all():
-            return np.unique(first, return_inverse=True)[1]
+
+    ids: Sequence[str]
+    images: Sequence[Path | None]
+    mirrored: Bools
+    covariates: Mapping[str, NDArray[Any]]
+
+    @cached_property
+    def columns(self) -> dict[str, str]:
+        """The covariate that has each role, among "observer", "sitting" and "subject"."""
+        names = {plain(name): name for name in sorted(self.covariates, key=lambda name: name == plain(name))}
+        found = {
+            role: [names[each] for each in known.split() if each in names]
+            for role, known in COLUMN_NAMES.items()
+        }
+        return {role: matches[0] for role, matches in found.items() if matches}
+
+    @property
+    def annotation_columns(self) -> list[str]:
+        """The covariates that say who made an annotation, and in which sitting."""
+        return [self.columns[role] for role in (OBSERVER, SITTING) if role in self.columns]
+
+    @cached_property
+    def observers(self) -> list[str]:
+        """Who made each annotation; "" if the set does not say."""
+        return self._texts(self.columns.get(OBSERVER))
+
+    @cached_property
+    def sittings(self) -> list[str]:
+        """In which of its observer's sittings each annotation was made; "" if the set does not say."""
+        return self._texts(self.columns.get(SITTING))
+
+    @cached_property
+    def structures(self) -> Ints:
+        """(n_shapes,) A number, from 0 in order of appearance, shared by the annotations of one structure.
+
+        With an observer or sitting column, those are the shapes that share an id. But where one observer
+        has an id twice in one sitting, whatever tells the two apart, such as a visit, makes two structures.
+        """
+        if not self.annotation_columns:
+            return np.arange(len(self.ids))
+        cells = numbered(zip(self.ids, self.observers, self.sittings, strict=True))
+        facts: list[Iterable[Hashable]] = []
+        if cells.max(initial=-1) + 1 < len(cells):
+            first = first_rows(cells)[cells]
+            candidates = map(numbered, (self.images, self.mirrored, *map(self._texts, self.covariates)))
+            facts = [codes.tolist() for codes in candidates if (codes != codes[first]).any()]
+        return numbered(zip(self.ids, *facts, strict=True))
+
+    @property
+    def has_repeats(self) -> bool:
+        """Whether some structure is annotated more than once."""
+        return bool(self.structures.max(initial=-1) + 1 < len(self.ids))
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Each shape's id and, in a set with repeats, whose annotation it is."""
+        if not self.has_repeats:
+            return list(self.ids)
+        who = {OBSERVER: self.observers, SITTING: self.sittings}
+        parts = [[f"{role} {name}" for name in names] for role, names in who.items() if len(set(names)) > 1]
+        return [
+            f"{name} ({', '.join(own)})" if own else name for name, *own in zip(self.ids, *parts, strict=True)
+        ]
+
+    def subjects(self, column: str | None = None) -> Ints:
+        """Tell which shapes are of one subject, and so are not independent.
+
+        Shapes are of one subject if they agree in the subject column, or are annotations under one id.
+        Those for which that column says nothing go with the other shapes on their image. A default column
+        or an image that all shapes share is ignored: the study is then about that subject's shapes.
+
+        Parameters
+        ----------
+        column : str, optional
+            The covariate that names the subjects; by default one called "subject", "Patient ID" or the like.
+
+        Returns
+        -------
+        ndarray of int, (n_shapes,)
+            A number for each subject, from 0 in order of appearance.
+        """
+        rows = np.arange(len(self.ids))
+        names = self._texts(column_named(self.covariates, column) if column else self.columns.get("subject"))
+        if not column and len(set(names)) == 1:
+            names = [""] * len(rows)
+        links = [numbered(name or row for row, name in enumerate(names))]
+        if self.annotation_columns:
+            links.append(numbered(self.ids))
+        unnamed = np.array([not name for name in names], dtype=bool)
+        for images in (self.images, self._texts(SOURCE_IMAGE if SOURCE_IMAGE in self.covariates else None)):
+            if (codes := numbered(image or row for row, image in enumerate(images))).any():
+                links.append(np.where(unnamed, first_rows(codes, unnamed)[codes], rows))
+        return connected(links)
+
+    def _texts(self, column: str | None) -> list[str]:
+        return [""] * len(self.ids) if column is None else as_texts(self.covariates[column])
+
+
+def plain(name: str) -> str:
+    """A column's name in lower case, without spaces and punctuation."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def column_named(covariates: Mapping[str, object], name: str) -> str:
+    """The covariate called `name` in any letter case, as the set spells it."""
+    for known in (name, *covariates):
+        if known in covariates and known.casefold() == name.strip().casefold():
+            return known
+    remedy = f"choose among {listed(list(covariates), 10)}" if covariates else "attach a table that has it"
+    raise InputError(f"The data have no column {name!r}; {remedy}.")
+
+
+def as_texts(values: NDArray[Any]) -> list[str]:
+    """A covariate's values as text, with "" for an absent one."""
+    if values.dtype.kind != "f":
+        return list(values.tolist())
+    return [f"{value:.15g}" if value == value else "" for value in values.tolist()]
 
 
 def group_folds(subjects: Ints, n_folds: int, seed: int = 0) -> Ints:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from statistics import mode
@@ -13,33 +14,45 @@ from numpy.typing import ArrayLike, NDArray
 from napari_shapemodel.base.arrays import Bools, Floats, Ints, frozen
 from napari_shapemodel.base.errors import InputError, SpecimenError, listed
 from napari_shapemodel.shapes.frame import Affine, Frame
+from napari_shapemodel.shapes.identity import Identity, column_named
+from napari_shapemodel.shapes.names import match_points
 from napari_shapemodel.shapes.scheme import Scheme
 
-OBSERVER = "observer"
-SITTING = "sitting"
+ORIGINS = ("accepted", "estimated", "slid")
+"""The attributes of `Landmarks` that say how a point came to be. With none of them, it was placed."""
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Landmarks:
     """Shapes as their source gave them, with what is needed to interpret the numbers.
 
-    Attributes
+    A set is frozen, and keeps its own invariants: derived points always follow their parents, and every
+    analysis sees square pixels. Each parameter is also an attribute.
+
+    Parameters
     ----------
-    points : (n_shapes, n_points, n_dims)
+    points : array_like, (n_shapes, n_points, n_dims)
         x first; NaN where a point is not placed.
-    ids
-        One a shape, not necessarily unique. With an "observer" or "sitting" covariate, shapes that
-        share an id are repeated annotations of one image.
-    scales : (n_shapes, n_dims)
-        The length of one coordinate unit along each axis, in `frame.scale_unit`; NaN if uncalibrated.
-        May be given as (n_shapes,).
-    images
-        The path of each shape's radiograph, or None.
-    mirrored : (n_shapes,)
+    scheme : Scheme, optional
+        What the points are. By default they are numbered landmarks.
+    ids : iterable of str, optional
+        One a shape, not necessarily unique. With an observer or sitting covariate, shapes that share an id
+        are repeated annotations of one structure.
+    frame : Frame, optional
+        What the numbers mean.
+    scales : array_like, (n_shapes, n_dims) or (n_shapes,), optional
+        The length of one coordinate unit along each axis, or along x, in `frame.scale_unit`; NaN if
+        uncalibrated.
+    aspects : array_like, (n_shapes,), optional
+        Each pixel's height over its width, which gives an uncalibrated shape its true proportions.
+    images : iterable of path or None, optional
+        Each shape's radiograph.
+    mirrored : array_like of bool, (n_shapes,), optional
         Shapes of the other side. They are reflected for analysis; `points` stay on their image.
-    estimated : (n_shapes, n_points)
-        Points that a model filled in.
-    covariates
+    accepted, estimated, slid : array_like of bool, (n_shapes, n_points), optional
+        Points that were accepted as proposed, that a model filled in, and that were moved along their
+        curve or surface. Any other point was placed.
+    covariates : mapping of str to array_like, optional
         Columns with one value a shape: floats (NaN if absent) or text ("" if absent).
 
     Examples
@@ -54,9 +67,12 @@ class Landmarks:
     ids: tuple[str, ...]
     frame: Frame
     scales: Floats
+    aspects: Floats
     images: tuple[Path | None, ...]
     mirrored: Bools
+    accepted: Bools
     estimated: Bools
+    slid: Bools
     covariates: Mapping[str, NDArray[Any]]
 
     def __init__(
@@ -67,9 +83,12 @@ class Landmarks:
         ids: Iterable[object] | None = None,
         frame: Frame | None = None,
         scales: ArrayLike | None = None,
+        aspects: ArrayLike | None = None,
         images: Iterable[str | PathLike[str] | None] | None = None,
         mirrored: ArrayLike | None = None,
+        accepted: ArrayLike | None = None,
         estimated: ArrayLike | None = None,
+        slid: ArrayLike | None = None,
         covariates: Mapping[str, ArrayLike] | None = None,
     ) -> None:
         names = None if ids is None else tuple(map(str, ids))
@@ -80,12 +99,17 @@ class Landmarks:
                 f"The scheme has {scheme.n_points} points and the shapes have {n_points}; "
                 "use the scheme that they were annotated with."
             )
+        if scheme is not None and scheme.derivations:
+            array = frozen(scheme.with_derived(array))
+        proportions = _aspects(aspects, n_shapes)
+        origins = zip(ORIGINS, (accepted, estimated, slid), strict=True)
         per_shape: dict[str, Any] = {
             "ids": tuple(map(str, range(1, n_shapes + 1))) if names is None else names,
-            "scales": _scales(scales, n_shapes, n_dims),
+            "scales": _scales(scales, _proportions(proportions, n_dims)),
+            "aspects": proportions,
             "images": (None,) * n_shapes if images is None else tuple(map(_path, images)),
             "mirrored": _flags("mirrored", mirrored, (n_shapes,)),
-            "estimated": _flags("estimated", estimated, (n_shapes, n_points)),
+            **{name: _flags(name, flags, (n_shapes, n_points)) for name, flags in origins},
         }
         columns = {str(name): _column(values) for name, values in (covariates or {}).items()}
         for name, values in (*per_shape.items(), *columns.items()):
@@ -107,16 +131,23 @@ class Landmarks:
 
     @property
     def n_points(self) -> int:
+        """How many points each shape has, derived ones too."""
         return int(self.points.shape[1])
 
     @property
     def n_dims(self) -> int:
+        """2 or 3."""
         return int(self.points.shape[2])
 
     @property
     def complete(self) -> Bools:
-        """(n_shapes,) Which shapes have all their points. Derived points need not be placed."""
-        return np.asarray(~np.isnan(self.scheme.drop_derived(self.points)).any(axis=(1, 2)))
+        """(n_shapes,) Which shapes have all their points."""
+        return np.asarray(~np.isnan(self.points).any(axis=(1, 2)))
+
+    @property
+    def placed_whole(self) -> Bools:
+        """(n_shapes,) Which shapes are complete without an estimate."""
+        return np.asarray(self.complete & ~self.estimated[:, self.scheme.independent].any(axis=1))
 
     @property
     def calibrated(self) -> Bools:
@@ -128,61 +159,196 @@ class Landmarks:
         """The unit of lengths after `corrections`; "" when the source does not say."""
         return self.frame.scale_unit if self.calibrated.any() else self.frame.unit
 
+    @cached_property
+    def identity(self) -> Identity:
+        """Whose annotation of which structure of which subject each shape is."""
+        return Identity(self.ids, self.images, self.mirrored, self.covariates)
+
     @property
     def repeats(self) -> Ints | None:
-        """(n_shapes,) A number shared by the annotations of one image, or None if none is repeated."""
-        if not {OBSERVER, SITTING} & self.covariates.keys() or len(set(self.ids)) == len(self):
-            return None
-        return np.unique(self.ids, return_inverse=True)[1]
+        """(n_shapes,) A number shared by the annotations of one structure, or None if none is repeated."""
+        return self.identity.structures if self.identity.has_repeats else None
 
     def covariate(self, name: str) -> NDArray[Any]:
-        """The column called `name`, in any letter case."""
-        for known in (name, *self.covariates):
-            if known in self.covariates and known.casefold() == name.strip().casefold():
-                return self.covariates[known]
-        known_names = list(self.covariates)
-        remedy = f"choose among {listed(known_names, 10)}" if known_names else "attach a table that has it"
-        raise InputError(f"The data have no column {name!r}; {remedy}.")
+        """Look up a column of `covariates`.
+
+        Parameters
+        ----------
+        name : str
+            In any letter case.
+
+        Returns
+        -------
+        ndarray, (n_shapes,)
+            Numbers or text.
+        """
+        return self.covariates[column_named(self.covariates, name)]
 
     def replace(self, **changes: Any) -> "Landmarks":
-        """A copy with some attributes changed."""
-        return Landmarks(**{field.name: getattr(self, field.name) for field in fields(self)} | changes)
+        """Change some attributes.
+
+        Parameters
+        ----------
+        **changes
+            As for `Landmarks`.
+
+        Returns
+        -------
+        Landmarks
+            A changed copy.
+        """
+        # What says nothing is left to its default, so that it need not be given again for another size.
+        silent = [name for name in ORIGINS if not getattr(self, name).any()]
+        silent += ["aspects"] * bool((self.aspects == 1).all())
+        kept = {field.name: getattr(self, field.name) for field in fields(self) if field.name not in silent}
+        return Landmarks(**kept | changes)
 
     def select(self, which: ArrayLike | slice) -> "Landmarks":
-        """The shapes at some indices, or where a mask is true."""
+        """Take some shapes.
+
+        Parameters
+        ----------
+        which : array_like or slice
+            Indices, or a mask.
+
+        Returns
+        -------
+        Landmarks
+            In the order of `which`.
+        """
         rows = self._rows(which)
         return self.replace(
             points=frozen(self.points[rows]),
             ids=[self.ids[row] for row in rows],
             scales=self.scales[rows],
             images=[self.images[row] for row in rows],
-            mirrored=self.mirrored[rows],
-            estimated=self.estimated[rows],
+            **{name: frozen(getattr(self, name)[rows]) for name in ("aspects", "mirrored", *ORIGINS)},
             covariates={name: values[rows] for name, values in self.covariates.items()},
         )
 
     def without(self, which: ArrayLike | slice) -> "Landmarks":
-        """All shapes but those at some indices."""
+        """Leave some shapes out.
+
+        Parameters
+        ----------
+        which : array_like or slice
+            Indices, or a mask.
+
+        Returns
+        -------
+        Landmarks
+            The others.
+        """
         return self.select(np.delete(np.arange(len(self)), self._rows(which)))
 
     def mirror(self, which: ArrayLike | slice) -> "Landmarks":
-        """Move the shapes at some indices to the other side."""
+        """Move some shapes to the other side. No point moves.
+
+        Parameters
+        ----------
+        which : array_like or slice
+            Indices, or a mask.
+
+        Returns
+        -------
+        Landmarks
+            With `mirrored` changed.
+        """
         return self.replace(mirrored=self.mirrored ^ np.isin(np.arange(len(self)), self._rows(which)))
 
     def select_points(self, names: Sequence[str]) -> "Landmarks":
-        """Only the points called `names`, in that order."""
+        """Take some points of every shape.
+
+        Parameters
+        ----------
+        names : sequence of str
+            In the new order.
+
+        Returns
+        -------
+        Landmarks
+            With a smaller scheme.
+        """
         columns = [self.scheme.index(name) for name in names]
-        return self.replace(
-            points=self.points[:, columns],
-            scheme=self.scheme.select(columns),
-            estimated=self.estimated[:, columns],
-        )
+        return self._with_columns(columns, self.scheme.select(columns))
+
+    def with_scheme(self, scheme: Scheme, partial: bool = False) -> "Landmarks":
+        """Take the points of another scheme: by name, or in order if either only numbers them.
+
+        Parameters
+        ----------
+        scheme : Scheme
+            Its derived points need not be among these.
+        partial : bool
+            Let the shapes lack some of its points, but have no others.
+
+        Returns
+        -------
+        Landmarks
+            With `scheme`.
+        """
+        ours, needed = self.scheme.names, scheme.independent.tolist()
+        if scheme.names == ours:
+            return self if scheme is self.scheme else self.replace(scheme=scheme)
+        if scheme.names == self.scheme.without_derived.names:
+            return self._with_columns(self.scheme.independent.tolist(), scheme)
+        wanted = needed if len(ours) == len(needed) else range(scheme.n_points)
+        found = dict(zip(wanted, match_points([scheme.names[index] for index in wanted], ours), strict=True))
+        lacking = [scheme.names[index] for index in needed if found[index] is None]
+        if len(set(found.values()) - {None}) < len(ours) if partial else lacking:
+            absent = f", so there is no point named {listed(lacking)}" * (0 < len(lacking) < len(needed))
+            raise InputError(
+                f"The shapes have {len(ours)} points ({listed(ours, 3)}) and the scheme has "
+                f"{scheme.n_points} ({listed(scheme.names, 3)}){absent}; "
+                "use shapes that follow the scheme, or name their points as it does."
+            )
+        return self._with_columns([found.get(index) for index in range(scheme.n_points)], scheme)
+
+    def with_rows(self, rows: Ints, changed: "Landmarks") -> "Landmarks":
+        """Put back a changed copy of some of the shapes.
+
+        Parameters
+        ----------
+        rows : ndarray of int
+            The indices from which the copy was selected.
+        changed : Landmarks
+            Its points, sides, scales and scheme are taken.
+
+        Returns
+        -------
+        Landmarks
+            The whole set.
+        """
+        arrays = {name: getattr(self, name).copy() for name in ("points", "scales", "mirrored", *ORIGINS)}
+        for name, array in arrays.items():
+            array[rows] = getattr(changed, name)
+        return self.replace(scheme=changed.scheme, **arrays)
+
+    def in_one_unit(self) -> "Landmarks":
+        """Make lengths comparable, since millimetres and pixels cannot be pooled.
+
+        Returns
+        -------
+        Landmarks
+            These shapes if all are calibrated. Otherwise none is, and lengths are in pixel widths.
+        """
+        if self.calibrated.all() or not self.calibrated.any() or self.frame.unit == "fraction":
+            return self
+        factors = np.abs(self.corrections())
+        return self.replace(scales=None, aspects=factors[:, 1] / factors[:, 0])
 
     def corrections(self, like: Frame | None = None) -> Floats:
-        """(n_shapes, n_dims) Factors that make `points` fit for analysis.
+        """Work out what applies the calibration, squares the pixels and reflects the mirrored shapes.
 
-        They apply the calibration, which squares the pixels, and reflect the mirrored shapes. With `like`,
-        they also turn the axes to point as in that frame.
+        Parameters
+        ----------
+        like : Frame, optional
+            Also turn the axes to point as in this frame.
+
+        Returns
+        -------
+        ndarray, (n_shapes, n_dims)
+            Factors on `points`.
         """
         if self.frame.unit == "fraction" and len(rows := np.flatnonzero(~self.calibrated)):
             raise SpecimenError(
@@ -190,7 +356,7 @@ class Landmarks:
                 "not found, so the shape would be stretched; name the folder of images, or leave out.",
                 rows,
             )
-        factors = np.where(np.isnan(self.scales), 1.0, self.scales)
+        factors = np.where(np.isnan(self.scales), _proportions(self.aspects, self.n_dims), self.scales)
         factors[self.mirrored, 0] *= -1
         if like is not None and self.n_dims == 2 and like.y_up != self.frame.y_up:
             factors[:, 1] *= -1
@@ -199,14 +365,75 @@ class Landmarks:
         return factors
 
     def corrected(self, like: Frame | None = None) -> Floats:
-        """`points` times their `corrections`."""
+        """Multiply `points` by their `corrections`.
+
+        Parameters
+        ----------
+        like : Frame, optional
+            Also turn the axes to point as in this frame.
+
+        Returns
+        -------
+        ndarray, (n_shapes, n_points, n_dims)
+            In `size_unit`.
+        """
         factors = self.corrections(like)
         return self.points if (factors == 1).all() else self.points * factors[:, None, :]
 
-    def to_pixels(self, index: int, image_shape: Sequence[int], spacing: ArrayLike | None = None) -> Affine:
-        """The map from one shape's numbers to pixels (x, y) of an image of (rows, columns).
+    def configurations(self, like: Frame | None = None) -> Floats:
+        """Give what every analysis starts from: the `corrected` points that are not derived.
 
-        Points in millimetres need the image's `spacing`, (x, y) in mm.
+        Parameters
+        ----------
+        like : Frame, optional
+            Also turn the axes to point as in this frame.
+
+        Returns
+        -------
+        ndarray, (n_shapes, n_independent, n_dims)
+            In `size_unit`.
+        """
+        return self.scheme.drop_derived(self.corrected(like))
+
+    def with_configurations(self, moved: Floats, origin: str) -> "Landmarks":
+        """Take back a changed copy of `configurations`. What has not moved keeps its exact numbers.
+
+        Parameters
+        ----------
+        moved : ndarray, (n_shapes, n_independent, n_dims)
+            In `size_unit`.
+        origin : {"estimated", "slid"}
+            How to mark the points that have moved.
+
+        Returns
+        -------
+        Landmarks
+            In the same frame.
+        """
+        columns, changed = self.scheme.independent, (moved != self.configurations()).any(axis=2)
+        points, flags = self.points.copy(), getattr(self, origin).copy()
+        points[:, columns] = np.where(
+            changed[..., None], moved / self.corrections()[:, None], points[:, columns]
+        )
+        flags[:, columns] |= changed
+        return self.replace(points=points, **{origin: flags})
+
+    def to_pixels(self, index: int, image_shape: Sequence[int], spacing: ArrayLike | None = None) -> Affine:
+        """Find where one shape's numbers lie on its image.
+
+        Parameters
+        ----------
+        index : int
+            Of the shape.
+        image_shape : sequence of int
+            (rows, columns).
+        spacing : array_like, optional
+            The image's, (x, y) in mm, which points in millimetres need.
+
+        Returns
+        -------
+        Affine
+            From the shape's numbers to pixels (x, y).
         """
         if self.n_dims != 2:
             raise InputError(f"Specimen {self.ids[index]!r} is 3D; only 2D points lie on a radiograph.")
@@ -232,6 +459,15 @@ class Landmarks:
             return np.arange(len(self))[chosen if chosen.size else slice(0)]
         return np.arange(len(self))[which]
 
+    def _with_columns(self, columns: Sequence[int | None], scheme: Scheme) -> "Landmarks":
+        known = np.array([column is not None for column in columns], dtype=bool)
+        taken = [column or 0 for column in columns]
+        return self.replace(
+            points=np.where(known[:, None], self.points[:, taken], np.nan),
+            scheme=scheme,
+            **{name: getattr(self, name)[:, taken] & known for name in ORIGINS},
+        )
+
 
 def as_landmarks(shapes: Landmarks | ArrayLike) -> Landmarks:
     """Accept a bare (n_shapes, n_points, n_dims) array wherever a set is expected."""
@@ -249,9 +485,8 @@ def _stacked(points: Any, ids: tuple[str, ...] | None) -> Floats:
                     f"Specimen {name!r} has {count} points where the others have {usual}; "
                     "complete it or leave it out."
                 )
-    shareable = isinstance(points, np.ndarray) and not points.flags.writeable and points.flags.owndata
     try:
-        array = np.array(points, dtype=float, order="C", copy=None if shareable else True)
+        array = np.array(points, dtype=float, order="C", copy=None if _shareable(points) else True)
     except (TypeError, ValueError) as error:
         raise InputError(f"The points are not a block of numbers ({error}); give x, y (z) each.") from error
     if array.ndim != 3 or array.shape[2] not in (2, 3):
@@ -259,19 +494,39 @@ def _stacked(points: Any, ids: tuple[str, ...] | None) -> Floats:
     return frozen(array)
 
 
-def _scales(scales: ArrayLike | None, n_shapes: int, n_dims: int) -> Floats:
+def _shareable(array: object) -> bool:
+    return isinstance(array, np.ndarray) and not array.flags.writeable and array.flags.owndata
+
+
+def _aspects(aspects: ArrayLike | None, n_shapes: int) -> Floats:
+    array = np.ones(n_shapes) if aspects is None else np.array(aspects, dtype=float)
+    if array.shape != (n_shapes,) or not ((array > 0) & (array < np.inf)).all():
+        raise InputError("The pixels' aspects are not usable; give each shape a positive number.")
+    return frozen(array)
+
+
+def _proportions(aspects: Floats, n_dims: int) -> Floats:
+    """(n_shapes, n_dims) The length of one unit along each axis, in pixel widths."""
+    return np.where(np.arange(n_dims) == 1, aspects[:, None], 1.0)
+
+
+def _scales(scales: ArrayLike | None, proportions: Floats) -> Floats:
     if scales is None:
-        return frozen(np.full((n_shapes, n_dims), np.nan))
+        return frozen(np.full(proportions.shape, np.nan))
     array = np.array(scales, dtype=float)
-    if array.shape == (n_shapes,):
-        array = np.repeat(array[:, None], n_dims, axis=1)
-    if array.shape != (n_shapes, n_dims) or (array <= 0).any() or np.isinf(array).any():
+    if array.shape == proportions.shape[:1]:
+        array = array[:, None] * proportions
+    if array.shape != proportions.shape or (array <= 0).any() or np.isinf(array).any():
         raise InputError("The scales are not usable; give each shape a positive number, or NaN for none.")
     return frozen(array)
 
 
 def _flags(name: str, flags: ArrayLike | None, shape: tuple[int, ...]) -> Bools:
-    array = np.zeros(shape, dtype=bool) if flags is None else np.array(flags, dtype=bool)
+    array = (
+        np.zeros(shape, dtype=bool)
+        if flags is None
+        else np.array(flags, bool, copy=None if _shareable(flags) else True)
+    )
     if array.shape != shape:
         raise InputError(f"{name!r} has shape {array.shape}; give it as {shape}.")
     return frozen(array)

@@ -14,11 +14,23 @@ _DUST = 1e-3
 
 
 def trace_mask(mask: ArrayLike, name: str = "The mask") -> list[Floats]:
-    """The outer edge of each connected region of one value, largest first, as (k, 2) polygons of (x, y).
+    """Trace the outer edge of each connected region of one value.
 
     Holes are ignored, as are regions a thousandth the size of the largest. A mask with soft edges,
     such as a JPEG or a map of probabilities, is cut at half its range. The background is the value in all
     four corners, or else the lowest.
+
+    Parameters
+    ----------
+    mask : array_like, (rows, columns)
+        The image.
+    name : str
+        What to call it in an error.
+
+    Returns
+    -------
+    list of ndarray
+        (k, 2) polygons of (x, y), largest first.
 
     Examples
     --------

@@ -16,6 +16,7 @@ from napari_shapemodel.shapes.contours.curves import Spline
 from napari_shapemodel.shapes.contours.outline_matching import match_outlines
 from napari_shapemodel.shapes.contours.sliding import CRITERIA, iterate_sliding
 from napari_shapemodel.shapes.frame import Frame
+from napari_shapemodel.shapes.identity import SOURCE_IMAGE
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.scheme import Contour, Scheme
 from napari_shapemodel.shapes.vectors import lengths
@@ -33,9 +34,24 @@ _KNOTS = 512
 
 @dataclass(frozen=True, eq=False)
 class Tracing:
-    """The closed outlines of one specimen, as (k, 2) polygons of (x, y) pixels.
+    """The closed outlines of one specimen.
 
-    Unless they were traced from a mask, they are `drawn`, and so may cross themselves by mistake.
+    Attributes
+    ----------
+    id : str
+        Its name.
+    outlines : sequence of ndarray
+        (k, 2) polygons of (x, y) pixels.
+    image : Path, optional
+        Its radiograph.
+    spacing : tuple of float, optional
+        The size of a pixel, (x, y) in mm.
+    drawn : bool
+        Whether they were drawn, not traced from a mask, and so may cross themselves by mistake.
+    aspect : float
+        A pixel's height over its width.
+    source : str
+        The name of the tracing that it was split from.
     """
 
     id: str
@@ -43,6 +59,8 @@ class Tracing:
     image: Path | None = None
     spacing: tuple[float, float] | None = None
     drawn: bool = True
+    aspect: float = 1.0
+    source: str = ""
 
 
 def corresponding_points(
@@ -85,7 +103,10 @@ def corresponding_points(
         )
     main_parts = _main_parts(tracings, n_parts)
     scales = np.array([tracing.spacing or (np.nan, np.nan) for tracing in tracings])
-    aspects = np.nan_to_num(scales / scales[:, :1], nan=1.0)
+    aspects = np.where(
+        np.isnan(scales), [(1, tracing.aspect) for tracing in tracings], scales / scales[:, :1]
+    )
+    sources = [tracing.source for tracing in tracings]
     parts = [
         [_clockwise(outline * aspect) for outline in outlines]
         for outlines, aspect in zip(main_parts, aspects, strict=True)
@@ -110,15 +131,30 @@ def corresponding_points(
         ids=[tracing.id for tracing in tracings],
         frame=Frame(unit="px"),
         scales=scales,
+        aspects=[tracing.aspect for tracing in tracings],
         images=[tracing.image for tracing in tracings],
         mirrored=match.mirrored,
+        covariates={SOURCE_IMAGE: sources} if any(sources) else None,
     )
 
 
 def without_faulty(
     tracings: Sequence[Tracing], n_parts: int | None = None
 ) -> tuple[list[Tracing], list[str]]:
-    """The tracings that `corresponding_points` would take, and a sentence on each fault in the rest."""
+    """Set aside the tracings that `corresponding_points` would refuse.
+
+    Parameters
+    ----------
+    tracings : sequence of Tracing
+        One a specimen.
+    n_parts : int, optional
+        How many outlines a specimen should have; by default the commonest count.
+
+    Returns
+    -------
+    tuple of list
+        The other tracings, and a sentence on each fault.
+    """
     kept, reasons = list(tracings), []
     while True:
         try:
@@ -133,19 +169,44 @@ def without_faulty(
 
 
 def split_outlines(tracings: Sequence[Tracing]) -> list[Tracing]:
-    """Make each outline that is no speck a specimen of its own, numbered from left to right."""
+    """Make each outline that is no speck a specimen of its own, numbered from left to right.
+
+    Parameters
+    ----------
+    tracings : sequence of Tracing
+        One a specimen.
+
+    Returns
+    -------
+    list of Tracing
+        Those of one image count as one subject.
+    """
     split = []
     for tracing in tracings:
         least = SPECK * max((abs(area(outline)) for outline in tracing.outlines), default=0)
         outlines = sorted(
             (o for o in tracing.outlines if abs(area(o)) >= least), key=lambda o: o[:, 0].mean()
         )
-        split += [replace(tracing, id=f"{tracing.id} {n}", outlines=[o]) for n, o in enumerate(outlines, 1)]
+        split += [
+            replace(tracing, id=f"{tracing.id} {n}", outlines=[o], source=tracing.id)
+            for n, o in enumerate(outlines, 1)
+        ]
     return split
 
 
 def summary(shapes: Landmarks) -> str:
-    """What `corresponding_points` made, in a sentence or two."""
+    """Say what `corresponding_points` made.
+
+    Parameters
+    ----------
+    shapes : Landmarks
+        The specimens.
+
+    Returns
+    -------
+    str
+        A sentence or two.
+    """
     n_parts, paired = len(shapes.scheme.contours), sum(map(bool, shapes.images))
     text = (
         f"{len(shapes)} specimen{'s' * (len(shapes) > 1)}, {paired} with a radiograph; "
@@ -156,7 +217,18 @@ def summary(shapes: Landmarks) -> str:
 
 
 def area(polygon: Floats) -> float:
-    """Positive if the (k, 2) polygon runs clockwise on an image."""
+    """Measure a polygon's signed area.
+
+    Parameters
+    ----------
+    polygon : ndarray, (k, 2)
+        Its corners.
+
+    Returns
+    -------
+    float
+        Positive if it runs clockwise on an image.
+    """
     x, y = (polygon - polygon[:1]).T
     return float(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2
 

@@ -28,7 +28,17 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Contour:
-    """Points, by index, in their order along a curve."""
+    """A curve through some points.
+
+    Attributes
+    ----------
+    points : tuple of int
+        Their indices, in order along it.
+    closed : bool
+        Whether the last leads back to the first.
+    name : str
+        For people to read.
+    """
 
     points: tuple[int, ...]
     closed: bool = False
@@ -54,9 +64,16 @@ class Contour:
 
 @dataclass(frozen=True)
 class Construction:
-    """`point` is where a contour meets the line from `start` to `end`.
+    """A point that lies where a contour meets a line.
 
-    With a `fraction`, it meets that line's perpendicular at this fraction of the way (2D only).
+    Attributes
+    ----------
+    point : int
+        Its index.
+    start, end : int
+        The points that the line runs through.
+    fraction : float, optional
+        Take instead that line's perpendicular, at this fraction of the way (2D only).
     """
 
     point: int
@@ -67,7 +84,17 @@ class Construction:
 
 @dataclass(frozen=True)
 class Derivation:
-    """`point` is a fixed weighted average of its `parents`: by default their midpoint."""
+    """A point that is a fixed weighted average of others.
+
+    Attributes
+    ----------
+    point : int
+        Its index.
+    parents : tuple of int
+        The indices of the others.
+    weights : tuple of float
+        One a parent, adding up to 1; equal by default.
+    """
 
     point: int
     parents: tuple[int, ...]
@@ -91,14 +118,18 @@ class Scheme:
 
     Parameters
     ----------
-    names
+    names : tuple of str
         One unique name a point.
-    contours
+    contours : tuple of Contour
         Open or closed curves through the points. Only these and `edges` make points neighbours.
-    kinds
+    kinds : tuple of Kind
         One a point; landmarks by default. Points in `constructions` and `derivations` take that kind.
-    edges
+    edges : tuple[tuple[int, int], ...]
         Further pairs of neighbours, such as a mesh's edges or a wireframe's links.
+    constructions : tuple of Construction
+        Points that lie where a contour meets a line.
+    derivations : tuple of Derivation
+        Points that are computed from others.
 
     Examples
     --------
@@ -142,22 +173,60 @@ class Scheme:
 
     @staticmethod
     def outline(n_points: int, closed: bool = True, anchors: Iterable[int] | None = None) -> "Scheme":
-        """One contour through all points. With `anchors`, every other point is a contour pseudo-landmark."""
+        """Make a scheme of numbered points on one contour.
+
+        Parameters
+        ----------
+        n_points : int
+            How many.
+        closed : bool
+            Whether the last leads back to the first.
+        anchors : iterable of int, optional
+            The indices of the landmarks; every other point is then a contour pseudo-landmark.
+
+        Returns
+        -------
+        Scheme
+            With names from "1".
+        """
         scheme = Scheme.numbered(n_points).with_contours([Contour(tuple(range(n_points)), closed)])
         return scheme if anchors is None else scheme.with_anchors(anchors)
 
     @property
     def n_points(self) -> int:
+        """How many points there are, derived ones too."""
         return len(self.names)
 
     def index(self, name: str) -> int:
-        """The index of the point called `name`."""
+        """Look a point up.
+
+        Parameters
+        ----------
+        name : str
+            Its name.
+
+        Returns
+        -------
+        int
+            From 0.
+        """
         if name not in self._indices:
             raise InputError(f"No point is named {name!r}; choose among {listed(self.names)}.")
         return self._indices[name]
 
     def with_contours(self, contours: Iterable[Contour]) -> "Scheme":
-        """Replace the contours. A contour point that is left on none becomes a landmark."""
+        """Replace the contours. A contour point that is left on none becomes a landmark.
+
+        Parameters
+        ----------
+        contours : iterable of Contour
+            The new ones.
+
+        Returns
+        -------
+        Scheme
+            A changed copy.
+        """
         contours = tuple(contours)
         covered = {index for contour in contours for index in contour.points}
         kinds = (
@@ -167,7 +236,18 @@ class Scheme:
         return replace(self, contours=contours, kinds=tuple(kinds))
 
     def with_anchors(self, anchors: Iterable[int]) -> "Scheme":
-        """Make `anchors` landmarks, and the other plain points on contours contour pseudo-landmarks."""
+        """Make `anchors` landmarks, and the other plain points on contours contour pseudo-landmarks.
+
+        Parameters
+        ----------
+        anchors : iterable of int
+            Indices.
+
+        Returns
+        -------
+        Scheme
+            A changed copy.
+        """
         fixed = set(anchors)
         self._check_indices(fixed)
         kinds = list(self.kinds)
@@ -177,7 +257,18 @@ class Scheme:
         return replace(self, kinds=tuple(kinds))
 
     def select(self, indices: Sequence[int]) -> "Scheme":
-        """Keep the points at `indices`, in that order. One whose definition is lost becomes a landmark."""
+        """Keep some points. One whose definition is lost becomes a landmark.
+
+        Parameters
+        ----------
+        indices : sequence of int
+            In the new order.
+
+        Returns
+        -------
+        Scheme
+            A smaller scheme.
+        """
         self._check_indices(indices)
         new = {old: position for position, old in enumerate(indices)}
         contours = []
@@ -208,13 +299,29 @@ class Scheme:
         )
 
     def is_kind(self, *kinds: Kind) -> Bools:
-        """(n_points,) Which points are of one of `kinds`."""
+        """Tell which points are of some kinds.
+
+        Parameters
+        ----------
+        *kinds : Kind
+            Any of these.
+
+        Returns
+        -------
+        ndarray of bool, (n_points,)
+            A mask.
+        """
         return np.array([kind in kinds for kind in self.kinds], dtype=bool)
 
     @cached_property
     def has_pseudo_landmarks(self) -> bool:
         """Whether some point is measured in some directions and not in others."""
         return not set(self.kinds) <= {Kind.LANDMARK, Kind.DERIVED}
+
+    @cached_property
+    def slides(self) -> Bools:
+        """(n_points,) Which points are pseudo-landmarks, and so may be moved along a curve or surface."""
+        return frozen(~self.is_kind(Kind.LANDMARK, Kind.DERIVED))
 
     @cached_property
     def independent(self) -> Ints:
@@ -238,11 +345,33 @@ class Scheme:
         return frozen(~np.isin(np.arange(self.n_points), self.neighbours))
 
     def drop_derived(self, points: Floats) -> Floats:
-        """(..., n_points, n_dims) to (..., n_independent, n_dims)."""
+        """Leave out the derived points.
+
+        Parameters
+        ----------
+        points : ndarray, (..., n_points, n_dims)
+            All the points.
+
+        Returns
+        -------
+        ndarray, (..., n_independent, n_dims)
+            The others.
+        """
         return np.take(points, self.independent, axis=-2) if self.derivations else points
 
     def add_derived(self, points: Floats) -> Floats:
-        """(..., n_independent, n_dims) to (..., n_points, n_dims), computing the derived points."""
+        """Compute the derived points.
+
+        Parameters
+        ----------
+        points : ndarray, (..., n_independent, n_dims)
+            The others.
+
+        Returns
+        -------
+        ndarray, (..., n_points, n_dims)
+            All the points.
+        """
         if not self.derivations:
             return points
         whole = np.empty((*points.shape[:-2], self.n_points, points.shape[-1]))
@@ -251,8 +380,35 @@ class Scheme:
             whole[..., rule.point, :] = np.array(rule.weights) @ whole[..., list(rule.parents), :]
         return whole
 
+    def with_derived(self, points: Floats) -> Floats:
+        """Compute the derived points afresh.
+
+        Parameters
+        ----------
+        points : ndarray, (..., n_points, n_dims)
+            All the points.
+
+        Returns
+        -------
+        ndarray, (..., n_points, n_dims)
+            Changed only in the derived ones.
+        """
+        with np.errstate(invalid="ignore"):
+            return self.add_derived(self.drop_derived(points))
+
     def add_derived_noise(self, blocks: Floats) -> Floats:
-        """Extend the independent points' (n_independent, n_dims, n_dims) covariances to all points."""
+        """Extend the independent points' covariances to the derived ones.
+
+        Parameters
+        ----------
+        blocks : ndarray, (n_independent, n_dims, n_dims)
+            One a point.
+
+        Returns
+        -------
+        ndarray, (n_points, n_dims, n_dims)
+            One a point.
+        """
         whole = np.empty((self.n_points, *blocks.shape[1:]))
         whole[self.independent] = blocks
         for rule in self.derivations:
@@ -260,12 +416,29 @@ class Scheme:
         return whole
 
     def to_dict(self) -> dict[str, Any]:
-        """The scheme as plain values for JSON."""
+        """Express the scheme as plain values.
+
+        Returns
+        -------
+        dict
+            For JSON.
+        """
         return asdict(self)
 
     @staticmethod
     def from_dict(stored: Mapping[str, Any]) -> "Scheme":
-        """The inverse of `to_dict`."""
+        """Make a scheme of plain values.
+
+        Parameters
+        ----------
+        stored : dict
+            From `to_dict`.
+
+        Returns
+        -------
+        Scheme
+            Equal to the one that was stored.
+        """
         try:
             return Scheme(
                 stored["names"],

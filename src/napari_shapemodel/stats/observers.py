@@ -1,34 +1,43 @@
 """The observer study: how repeated annotations of the same images differ."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from itertools import compress
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError, listed
-from napari_shapemodel.base.groups import group_means, observer_effects
-from napari_shapemodel.models.fitting import fit
+from napari_shapemodel.base.groups import group_means, numbered, observer_effects
+from napari_shapemodel.base.text import data_frame
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.models.noise import compare_repeats
 from napari_shapemodel.models.weighted import point_covariances
-from napari_shapemodel.shapes.alignment import align
+from napari_shapemodel.shapes.alignment import superimpose
 from napari_shapemodel.shapes.frame import Affine
-from napari_shapemodel.shapes.landmarks import OBSERVER, SITTING, Landmarks
+from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.procrustes import similarity
 from napari_shapemodel.stats.icc import IntraclassCorrelation, icc
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 FEWEST_IMAGES = 3
 
 
 class Scatter(NamedTuple):
-    """One kind of disagreement, for each point."""
+    """One kind of disagreement, for each point.
+
+    Attributes
+    ----------
+    covariances : ndarray, (n_points, n_dims, n_dims)
+        Of a single annotation, without the observers' biases.
+    distances : ndarray, (n_points,)
+        The mean distance between two annotations, biases included.
+    """
 
     covariances: Floats
-    """(n_points, n_dims, n_dims) Of a single annotation, without the observers' biases."""
     distances: Floats
-    """(n_points,) The mean distance between two annotations, biases included."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,17 +46,23 @@ class ObserverStudy:
 
     Attributes
     ----------
-    shapes
+    shapes : Landmarks
         The annotations that were compared.
-    mean : (n_points, n_dims)
+    observers : tuple of str
+        Their names.
+    mean : ndarray, (n_points, n_dims)
         In `unit`. All directions refer to it, and it lies as the specimens do on average.
-    bias : (n_observers, n_points, n_dims)
+    unit : str
+        Of every length.
+    bias : ndarray, (n_observers, n_points, n_dims)
         Each observer's constant offset from the average observer.
-    between, within
+    between, within : Scatter, optional
         Between observers, and between one observer's sittings; None without such repeats.
-    modes
+    model : ShapeModel
+        Whose modes were rated.
+    modes : IntraclassCorrelation
         The repeatability of the scores on the leading modes of `model`.
-    left_out
+    left_out : tuple of str
         The ids of repeated annotations that have a missing or estimated point.
     """
 
@@ -93,15 +108,28 @@ class ObserverStudy:
         return " ".join(parts)
 
     def pose(self, shapes: Landmarks, index: int) -> Affine:
-        """The map from the frame of `mean` to the numbers of one specimen, for drawing on its image."""
+        """Find where a specimen lies, for drawing on its image.
+
+        Parameters
+        ----------
+        shapes : Landmarks
+            The specimens.
+        index : int
+            Which of the `shapes`, from 0.
+
+        Returns
+        -------
+        Affine
+            From the frame of `mean` to the specimen's numbers.
+        """
         specimen = shapes.select([index])
-        pose = similarity(self.mean, specimen.scheme.drop_derived(specimen.corrected())[0])
+        pose = similarity(self.mean, specimen.configurations()[0])
         return pose.then(Affine.scaling(1 / specimen.corrections()[0]))
 
-    def point_table(self) -> dict[str, list[Any]]:
+    @property
+    def point_table(self) -> "DataFrame":
         """A row a point: the RMS bias, and each ellipse's standard deviations and angle from x towards y."""
-        names = self.shapes.scheme.without_derived.names
-        columns: dict[str, Any] = {"point": names}
+        columns: dict[str, Any] = {"point": self.shapes.scheme.without_derived.names}
         if self.between is not None:
             columns["bias"] = np.sqrt((self.bias**2).sum(axis=2).mean(axis=0))
         for kind, (covariances, distances) in self.scatters.items():
@@ -110,87 +138,87 @@ class ObserverStudy:
             columns[f"{kind}_long_sd"], columns[f"{kind}_short_sd"] = np.sqrt(variances.clip(0)).T[[-1, 0]]
             if self.shapes.n_dims == 2:
                 columns[f"{kind}_degrees"] = np.degrees(np.arctan2(axes[:, 1, -1], axes[:, 0, -1])) % 180
-        columns["unit"] = [self.unit] * len(names)
-        return {name: np.asarray(values).tolist() for name, values in columns.items()}
+        return data_frame(columns | {"unit": self.unit})
 
-    def bias_table(self) -> dict[str, list[Any]]:
+    @property
+    def bias_table(self) -> "DataFrame":
         """A row for each observer and point."""
         names = self.shapes.scheme.without_derived.names
-        offsets = self.bias.reshape(-1, self.shapes.n_dims).T.tolist()
-        return {
-            "observer": [observer for observer in self.observers for _ in names],
-            "point": list(names) * len(self.observers),
-            **dict(zip(("dx", "dy", "dz"), offsets, strict=False)),
-            "unit": [self.unit] * len(offsets[0]),
-        }
+        offsets = dict(zip(("dx", "dy", "dz"), self.bias.reshape(-1, self.shapes.n_dims).T, strict=False))
+        who = {"observer": np.repeat(self.observers, len(names)), "point": names * len(self.observers)}
+        return data_frame(who | offsets | {"unit": self.unit})
 
-    def mode_table(self) -> dict[str, list[Any]]:
+    @property
+    def mode_table(self) -> "DataFrame":
         """A row a mode."""
-        count = len(self.modes.icc)
-        return {
-            "mode": list(range(1, count + 1)),
-            "variance_share": self.model.variance_share[:count].tolist(),
-            **{name: values.tolist() for name, values in self.modes._asdict().items()},
-        }
+        shares = self.model.variance_share[: len(self.modes.icc)]
+        return data_frame(
+            {"mode": range(1, len(shares) + 1), "variance_share": shares, **self.modes._asdict()}
+        )
 
-    def tables(self) -> dict[str, dict[str, list[Any]]]:
+    @property
+    def tables(self) -> "dict[str, DataFrame]":
         """All three tables, by the name of their file."""
-        tables = {"points": self.point_table(), "bias": self.bias_table(), "modes": self.mode_table()}
+        tables = {"points": self.point_table, "bias": self.bias_table, "modes": self.mode_table}
         return {f"observer_{name}.csv": table for name, table in tables.items()}
 
 
-def observer_study(shapes: Landmarks, model: ShapeModel | None = None, n_modes: int = 10) -> ObserverStudy:
-    """Compare the annotations that share an id, by their "observer" and "sitting" columns.
-
-    The repeatability is that of the first `n_modes` modes of `model`, by default a PCA of the annotations.
-    """
-    if shapes.repeats is None:
-        raise InputError(
-            "No image is annotated more than once; give repeats one ID and an observer or sitting column."
-        )
-    if n_modes < 1:
-        raise InputError(f"Cannot compare {n_modes} modes; ask for at least 1.")
-    clicked = shapes.complete & ~shapes.estimated[:, shapes.scheme.independent].any(axis=1)
-    dropped = ~clicked & (np.bincount(shapes.repeats) > 1)[shapes.repeats]
-    left_out = tuple(shapes.ids[index] for index in np.flatnonzero(dropped))
-    if model is None:
-        model = fit(shapes.select(shapes.complete), n_modes=n_modes)
-    shapes = shapes.select(clicked & (np.bincount(shapes.repeats, clicked) > 1)[shapes.repeats])
+def compare_observers(shapes: Landmarks, model: ShapeModel, n_modes: int) -> ObserverStudy:
+    """Compare the annotations of each structure, and their scores on the first `n_modes` of `model`."""
+    structures, usable = shapes.identity.structures, shapes.placed_whole
+    left_out = tuple(compress(shapes.ids, ~usable & (np.bincount(structures) > 1)[structures]))
+    shapes = shapes.select(usable & (np.bincount(structures, usable) > 1)[structures])
     if (images := shapes.repeats) is None or images.max() + 1 < FEWEST_IMAGES:
         raise InputError(f"Too few images are completely annotated twice; repeat at least {FEWEST_IMAGES}.")
-    names, observers = _levels(shapes, OBSERVER)
-    cells = np.unique(images * len(names) + observers, return_inverse=True)[1]
-    raters = np.unique(_levels(shapes, SITTING)[1] * len(names) + observers, return_inverse=True)[1]
+    names, observers = np.unique(shapes.identity.observers, return_inverse=True)
+    raters = numbered(zip(shapes.identity.observers, shapes.identity.sittings, strict=True))
     if observer_effects(images * 1.0, images, raters)[2] < 1:
         raise InputError("No two images share their observers; have the same people annotate several images.")
-
-    # Millimetres and pixels cannot be pooled.
-    alike = shapes if shapes.calibrated.all() else shapes.replace(scales=None)
-    space = align(alike, keep_size=True, allow_mirrored=True).space
+    alike = shapes.in_one_unit()
+    space = superimpose(alike, keep_size=True, allow_mirrored=True).space
     deviations = compare_repeats(alike, space).deviations
-    bias, residuals, freedom = observer_effects(deviations, images, observers)
+    bias, between, within = _variance_components(deviations, images, observers)
     apart, again = _mean_distances(deviations, images, observers)
-    within_sums = _sums_of_squares(deviations - group_means(deviations, cells)[cells])
-    within_df = len(shapes) - int(cells.max() + 1)
-    own = within_sums / max(within_df, 1)
-    between = None
-    if freedom > within_df:
-        # An observer's several sittings share that observer's reading of the image.
-        sittings = len(shapes) - (np.bincount(cells)[cells] / np.bincount(images)[images]).sum()
-        sittings /= cells.max() - images.max()
-        shared = (_sums_of_squares(residuals) - within_sums) / (freedom - within_df)
-        between = Scatter(own + (shared - own) / sittings, apart)
-    within = Scatter(own, again) if within_df else None
-    modes = icc(model.project(shapes)[:, :n_modes], images, raters)
     return ObserverStudy(
-        shapes, names, space.mean, alike.size_unit, bias, between, within, model, modes, left_out
+        shapes=shapes,
+        observers=tuple(names.tolist()),
+        mean=space.mean,
+        unit=alike.size_unit,
+        bias=bias,
+        between=None if between is None else Scatter(between, apart),
+        within=None if within is None else Scatter(within, again),
+        model=model,
+        modes=icc(model.project(shapes)[:, :n_modes], images, raters),
+        left_out=left_out,
     )
 
 
-def _levels(shapes: Landmarks, column: str) -> tuple[tuple[str, ...], Ints]:
-    values: NDArray[Any] = shapes.covariates.get(column, np.full(len(shapes), ""))
-    levels, codes = np.unique(values, return_inverse=True)
-    return tuple(level if isinstance(level, str) else f"{level:g}" for level in levels.tolist()), codes
+def _variance_components(
+    deviations: Floats, images: Ints, observers: Ints
+) -> tuple[Floats, Floats | None, Floats | None]:
+    """Each observer's bias, and one annotation's covariance between observers and within one.
+
+    The model is point = image + observer + reading + error. A reading is how one observer sees one image,
+    which all of that observer's sittings share. Each variance follows from its expected mean square:
+
+        E[MS within cells] = error
+        E[MS of readings]  = error + m reading,  with m sittings a cell
+    """
+    cells = numbered(zip(images.tolist(), observers.tolist(), strict=True))
+    n_images, n_cells = int(images.max()) + 1, int(cells.max()) + 1
+    bias, residuals, residual_df = observer_effects(deviations, images, observers)
+    error_sums = _sums_of_squares(deviations - group_means(deviations, cells)[cells])
+    error_df = len(deviations) - n_cells
+    error = error_sums / max(error_df, 1)
+    within = error if error_df else None
+    if (reading_df := residual_df - error_df) < 1:
+        return bias, None, within
+    reading_mean_square = (_sums_of_squares(residuals) - error_sums) / reading_df
+    # With unequal numbers of sittings, m is that of a nested design.
+    own_shares = np.bincount(cells)[cells] / np.bincount(images)[images]
+    sittings_a_cell = (len(deviations) - own_shares.sum()) / (n_cells - n_images)
+    reading = (reading_mean_square - error) / sittings_a_cell
+    return bias, error + reading, within
 
 
 def _sums_of_squares(deviations: Floats) -> Floats:

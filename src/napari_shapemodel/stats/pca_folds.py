@@ -21,18 +21,18 @@ _LARGEST = 1000  # scipy's LAPACK calls hold the interpreter's lock, and larger 
 
 def applies(model: ShapeModel, shapes: Landmarks) -> bool:
     """Whether distances between points follow from distances in the tangent space."""
-    plain = not (shapes.scheme.has_pseudo_landmarks or shapes.scheme.derivations)
-    square = not (np.ptp(shapes.scales, axis=1) > 0).any()
-    default = model.space.projection == "partial" and model.settings["variance"] is None
+    plain = not shapes.scheme.has_pseudo_landmarks
+    square = not (np.ptp(np.abs(shapes.corrections()), axis=1) > 0).any()
+    default = model.space.projection == "partial"
     small = min(len(shapes), model.offset.size) <= _LARGEST
     return model.method == "pca" and plain and square and default and small
 
 
 def fold_errors(shapes: Landmarks, folds: Ints) -> Iterator[Floats]:
     """For each fold, (2, n_left_out, n_modes + 1) errors: in the shapes' own numbers, and calibrated."""
-    centred, centroids, sizes = centre(shapes.corrected())
+    centred, centroids, sizes = centre(shapes.configurations())
     radii = (
-        sizes / np.array([np.abs(shapes.corrections()[:, 0]), np.ones(len(shapes))]) / shapes.n_points**0.5
+        sizes / np.array([np.abs(shapes.corrections()[:, 0]), np.ones(len(shapes))]) / centred.shape[1] ** 0.5
     )
     for fold in track(range(folds.max() + 1), "Validating PCA"):
         kept = folds != fold

@@ -3,29 +3,46 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import nan
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.base.groups import group_means
 from napari_shapemodel.base.progress import track
-from napari_shapemodel.shapes.alignment import Alignment, align
+from napari_shapemodel.base.text import data_frame
+from napari_shapemodel.shapes.alignment import Alignment
 from napari_shapemodel.shapes.frame import Frame
-from napari_shapemodel.shapes.identity import subject_column, subject_numbers
-from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
+from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.procrustes import similarity
 from napari_shapemodel.shapes.scheme import Scheme
-from napari_shapemodel.stats.design import design_columns, evaluate, parse
+from napari_shapemodel.stats.design import Term, design_blocks, evaluate
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 MAX_PERMUTATIONS = 1_000_000
 
 
 @dataclass(frozen=True)
-class Row:
-    """One line of the table. `r_squared` is its share of the total sum of squares."""
+class AnovaRow:
+    """One line of the table.
+
+    Attributes
+    ----------
+    term : str
+        Its name.
+    df : int
+        Degrees of freedom.
+    ss : float
+        The sequential sum of squares.
+    r_squared : float
+        Its share of the total sum of squares.
+    f, p : float
+        The F ratio and its permutation p-value; NaN for residuals and the total.
+    """
 
     term: str
     df: int
@@ -36,6 +53,7 @@ class Row:
 
     @property
     def ms(self) -> float:
+        """The mean square."""
         return self.ss / self.df
 
 
@@ -45,10 +63,20 @@ class Effect:
 
     Attributes
     ----------
-    labels
+    name : str
+        The variable.
+    is_trend : bool
+        Whether it is a number, and not a set of groups.
+    labels : tuple of str
         The groups, or the lowest and highest value of a trend.
-    shapes : (n_labels, n_points, n_dims)
+    shapes : ndarray, (n_labels, n_points, n_dims)
         The group means or the fitted shapes, in the frame of `mean`.
+    mean : ndarray, (n_points, n_dims)
+        Of all the specimens.
+    scheme : Scheme
+        The points' names, contours and kinds.
+    frame : Frame
+        How the axes point.
     """
 
     name: str
@@ -60,11 +88,37 @@ class Effect:
     frame: Frame
 
     def magnified(self, factor: float) -> Floats:
-        """`shapes`, with their differences from the mean multiplied by `factor`."""
+        """Exaggerate the effect.
+
+        Parameters
+        ----------
+        factor : float
+            What to multiply the differences from the mean by.
+
+        Returns
+        -------
+        ndarray, (n_labels, n_points, n_dims)
+            In the frame of `mean`.
+        """
         return self.mean + factor * (self.shapes - self.mean)
 
     def on(self, shapes: Landmarks, index: int, factor: float = 1.0) -> Floats:
-        """The `magnified` shapes in the pose and the numbers of one specimen, for drawing on its image."""
+        """Place the `magnified` shapes on one specimen, for drawing on its image.
+
+        Parameters
+        ----------
+        shapes : Landmarks
+            The specimens.
+        index : int
+            Which of the `shapes`, from 0.
+        factor : float
+            What to multiply the differences from the mean by.
+
+        Returns
+        -------
+        ndarray, (n_labels, n_points, n_dims)
+            In its pose and its numbers.
+        """
         specimen = shapes.select([index])
         pose = similarity(self.mean, specimen.corrected()[0])
         return np.asarray(pose(self.magnified(factor)) / specimen.corrections()[0])
@@ -76,28 +130,33 @@ class Anova:
 
     Attributes
     ----------
-    rows
+    rows : tuple of AnovaRow
         The terms with their sequential sums of squares, the residuals and the total.
-    effects
+    effects : Mapping[str, Effect]
         By variable.
-    left_out
+    n_shapes, n_subjects : int
+        How many were tested, after averaging.
+    permutations : int
+        How many shuffles gave the p-values.
+    left_out : tuple of str
         The ids of the shapes that lack a value.
     """
 
-    rows: tuple[Row, ...]
+    rows: tuple[AnovaRow, ...]
     effects: Mapping[str, Effect]
     n_shapes: int
     n_subjects: int
     permutations: int
     left_out: tuple[str, ...]
 
-    def __getitem__(self, term: str) -> Row:
+    def __getitem__(self, term: str) -> AnovaRow:
         return {row.term: row for row in self.rows}[term]
 
-    def table(self) -> dict[str, list[Any]]:
-        """The rows as named columns."""
+    @property
+    def table(self) -> "DataFrame":
+        """The rows, with the columns term, df, ss, ms, r_squared, f and p."""
         names = ("term", "df", "ss", "ms", "r_squared", "f", "p")
-        return {name: [getattr(row, name) for row in self.rows] for name in names}
+        return data_frame({name: [getattr(row, name) for row in self.rows] for name in names})
 
     @property
     def summary(self) -> str:
@@ -111,41 +170,22 @@ class Anova:
         return text + (f" Left out for lack of a value: {listed(self.left_out)}." if self.left_out else "")
 
 
-def anova(
-    shapes: Landmarks | ArrayLike,
-    terms: str | Sequence[str],
-    *,
-    subject: str | None = None,
-    permutations: int = 999,
-    keep_size: bool = False,
-    allow_mirrored: bool = False,
-    seed: int = 0,
+def procrustes_anova(
+    aligned: Alignment,
+    terms: Sequence[Term],
+    subjects: Ints,
+    subject_column: str | None,
+    permutations: int,
+    seed: int,
 ) -> Anova:
-    """Test shape against groups, numbers or size.
-
-    Shapes of one subject that agree in every variable are averaged first. If a variable still changes
-    within subjects, the table has two parts, between and within subjects, each with its own residuals.
-    A model that names the subject column itself is fitted to the shapes as they are.
-
-    Parameters
-    ----------
-    terms
-        Such as "log(size) + species * site". A column of text gives groups and one of numbers a trend;
-        `group(code)` treats numbers as groups. "size" is the centroid size.
-    subject
-        The column that says whose each shape is; see `subject_numbers`.
-    keep_size, allow_mirrored
-        As for `align`.
-    """
-    shapes = as_landmarks(shapes)
+    """Test the tangent coordinates against `terms`. `anova` describes the design."""
+    shapes = aligned.shapes
     if not 1 <= permutations <= MAX_PERMUTATIONS:
         raise InputError(f"{permutations} permutations cannot be run; choose 1 to {MAX_PERMUTATIONS:,}.")
-    model = parse(terms, list(shapes.covariates))
-    aligned = align(shapes, keep_size=keep_size, allow_mirrored=allow_mirrored)
-    images = shapes.repeats
-    sizes = aligned.sizes if images is None else group_means(aligned.sizes, images)[images]
-    variables = {name: evaluate(name, shapes, sizes) for term in model for name in term}
-    columns = {variable.column.casefold() for variable in variables.values()}
+    structures = shapes.identity.structures
+    sizes = group_means(aligned.sizes, structures)[structures]
+    variables = {name: evaluate(name, shapes, sizes) for term in terms for name in term}
+    columns = {variable.column for variable in variables.values()}
     if "" in columns and 0 < shapes.calibrated.sum() < len(shapes):
         raise InputError("Only some specimens are calibrated, so sizes do not compare; calibrate the rest.")
     known = np.all([variable.known for variable in variables.values()], axis=0)
@@ -154,16 +194,16 @@ def anova(
         if len(np.unique(column)) < 2:
             raise InputError(f"{name!r} does not differ between the specimens; choose another column.")
 
-    subjects = np.unique(subject_numbers(shapes, subject)[known], return_inverse=True)[1]
-    whose = subject or subject_column(shapes)
-    units = np.arange(len(subjects)) if whose and whose.casefold() in columns else subjects
+    # One row for the shapes of a subject that agree in every variable.
+    subjects = np.unique(subjects[known], return_inverse=True)[1]
+    units = np.arange(len(subjects)) if subject_column in columns else subjects
     keys = [units, *(np.unique(column, return_inverse=True)[1] for column in values.values())]
     _, first, cells = np.unique(np.stack(keys, axis=1), axis=0, return_index=True, return_inverse=True)
-    tangent = group_means(aligned.tangent[known], cells.ravel())
+    tangent = group_means(shapes.scheme.drop_derived(aligned.tangent)[known], cells.ravel())
     values = {name: column[first] for name, column in values.items()}
 
-    blocks = {":".join(term): design_columns(term, values) for term in model}
-    responses = shapes.scheme.drop_derived(tangent).reshape(len(tangent), -1)
+    blocks = {":".join(term): block for term, block in design_blocks(terms, values).items()}
+    responses = tangent.reshape(len(tangent), -1)
     rows = _table(responses, blocks, units[first], permutations, np.random.default_rng(seed))
     effects = {name: _effect(name, column, tangent, aligned, shapes) for name, column in values.items()}
     left_out = tuple(shapes.ids[index] for index in np.flatnonzero(~known))
@@ -172,7 +212,7 @@ def anova(
 
 def _table(
     responses: Floats, blocks: dict[str, Floats], units: Ints, permutations: int, rng: np.random.Generator
-) -> list[Row]:
+) -> list[AnovaRow]:
     """Test the terms between subjects and within them. `units` is sorted."""
     counts = np.bincount(units)
     weights = np.sqrt(counts)[:, None]
@@ -193,7 +233,7 @@ def _table(
     if len(units) > len(counts):
         strata.append((within, units, len(units) - len(counts), " (within subjects)"))
     scaled = {name: block / np.abs(block).max(axis=0).clip(1e-300) for name, block in blocks.items()}
-    rows: list[Row] = []
+    rows: list[AnovaRow] = []
     tested: set[str] = set()
     for project, exchangeable, df, label in strata:
         bases = _sequential_bases({name: project(block) for name, block in scaled.items()})
@@ -205,16 +245,18 @@ def _table(
         for position, (name, basis) in enumerate(bases.items()):
             later = np.hstack([*list(bases.values())[position:], *list(bases.values())[:position]])
             ss, f, p = _test(left, later, basis.shape[1], spare, exchangeable, permutations, rng)
-            rows.append(Row(name + label, basis.shape[1], ss, ss / total, f, p))
+            rows.append(AnovaRow(name + label, basis.shape[1], ss, ss / total, f, p))
             left = left - basis @ (basis.T @ left)
         tested |= bases.keys()
-        rows.append(Row("Residuals" + label, spare, float((left**2).sum()), float((left**2).sum()) / total))
+        rows.append(
+            AnovaRow("Residuals" + label, spare, float((left**2).sum()), float((left**2).sum()) / total)
+        )
     if untested := [name for name in blocks if name not in tested]:
         raise InputError(
             f"{listed(untested)} cannot be tested: it repeats an earlier term, or the model has as many "
             "groups as subjects; remove a term, or merge groups."
         )
-    return [*rows, Row("Total", len(units) - 1, total, 1.0)]
+    return [*rows, AnovaRow("Total", len(units) - 1, total, 1.0)]
 
 
 def _sequential_bases(blocks: dict[str, Floats]) -> dict[str, Floats]:
@@ -224,7 +266,7 @@ def _sequential_bases(blocks: dict[str, Floats]) -> dict[str, Floats]:
         for basis in bases.values():
             block = block - basis @ (basis.T @ block)
         vectors, lengths, _ = np.linalg.svd(block, full_matrices=False)
-        if lengths[0] > 1e-8:
+        if lengths.max(initial=0) > 1e-8:
             bases[name] = vectors[:, lengths > 1e-8]
     return bases
 
@@ -268,5 +310,5 @@ def _effect(
     else:
         levels, codes = np.unique(values, return_inverse=True)
         fitted, labels = group_means(tangent, codes), levels.tolist()
-    fitted_shapes = aligned.space.shapes(fitted)
+    fitted_shapes = shapes.scheme.add_derived(aligned.space.shapes(fitted))
     return Effect(name, is_trend, tuple(labels), fitted_shapes, aligned.mean, shapes.scheme, shapes.frame)

@@ -3,25 +3,29 @@
 The last two are as in Davies, *Learning shape: optimal models for analysing natural variability*, 2002.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from napari_shapemodel.base.arrays import Floats, Ints, chunks, frozen
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.progress import quietly, track
-from napari_shapemodel.models.fitting import METHODS, fit
+from napari_shapemodel.base.text import data_frame
+from napari_shapemodel.models.fitting import fit_model
 from napari_shapemodel.models.model import ShapeModel
-from napari_shapemodel.shapes.identity import group_folds, subject_numbers
-from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
+from napari_shapemodel.models.settings import METHODS, FitSettings
+from napari_shapemodel.shapes.identity import group_folds
+from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.stats import pca_folds
 
-MOST_SUBJECTS = 1000
-"""With more subjects than this, the default is `DEFAULT_FOLDS` folds."""
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+MOST_SUBJECTS, MOST_SUBJECTS_WEIGHTED = 1000, 50
+"""With more subjects than this, the default is `DEFAULT_FOLDS` folds. A weighted fit is slow."""
 DEFAULT_FOLDS = 10
 
 _RANDOM_SHAPES = 300
@@ -35,14 +39,18 @@ class Validation:
 
     Attributes
     ----------
-    model
+    shapes : Landmarks
+        The specimens.
+    model : ShapeModel
         Fitted to all the shapes.
-    errors : (n_shapes, n_sizes)
+    errors : ndarray, (n_shapes, n_sizes)
         The RMS distance between a left-out shape's points and their fit, in the input's own numbers.
-    distances : (n_shapes, n_sizes)
+    distances : ndarray, (n_shapes, n_sizes)
         `errors` in `unit`: calibrated, if every shape is.
-    folds : (n_shapes,)
+    folds : ndarray of int, (n_shapes,)
         Shapes with the same number were left out together.
+    n_subjects : int
+        How many there are.
     """
 
     shapes: Landmarks
@@ -54,11 +62,13 @@ class Validation:
 
     @property
     def method(self) -> str:
+        """That of `model`."""
         return self.model.method
 
     @property
     def unit(self) -> str:
-        return self.shapes.size_unit if self.shapes.calibrated.all() else self.shapes.frame.unit
+        """That of `distances`."""
+        return self.shapes.in_one_unit().size_unit
 
     @cached_property
     def compactness(self) -> Floats:
@@ -84,12 +94,10 @@ class Validation:
         real = real.reshape(len(real), -1)
         scores, nearest = model.random_scores(_RANDOM_SHAPES, seed=0), []
         for size in track(chosen, "Drawing random shapes"):
-            drawn = self.shapes.scheme.drop_derived(model.instance(scores[:, :size])).reshape(len(scores), -1)
+            drawn = model.scheme.drop_derived(model.instance(scores[:, :size])).reshape(len(scores), -1)
             squares = (np.vecdot(real, real) - 2 * drawn @ real.T).min(axis=1) + np.vecdot(drawn, drawn)
             nearest.append(np.sqrt(squares.clip(0) / len(model.offset)).mean())
-        to_unit = model.pose(self.shapes).matrix
-        if self.shapes.calibrated.all():
-            to_unit = to_unit * self.shapes.scales[:, None, :]
+        to_unit = model.pose(self.shapes).matrix * self.shapes.in_one_unit().corrections()[:, None, :]
         scale = np.median(np.abs(np.linalg.det(to_unit))) ** (1 / self.shapes.n_dims)
         return np.asarray(np.interp(sizes, chosen, nearest) * scale)
 
@@ -120,97 +128,85 @@ class Validation:
             f"median error {medians[self.suggested]:.3g}{unit} (mean shape alone: {medians[0]:.3g}{unit})."
         )
 
-    def table(self) -> dict[str, list[Any]]:
+    @property
+    def table(self) -> "DataFrame":
         """A row a model size."""
-        n_sizes = self.errors.shape[1]
-        quartiles = np.quantile(self.distances, [0.25, 0.5, 0.75], axis=0).tolist()
-        return {
-            "method": [self.method] * n_sizes,
-            "modes": list(range(n_sizes)),
-            "mean_error": self.distances.mean(axis=0).tolist(),
-            **dict(zip(("lower_quartile", "median_error", "upper_quartile"), quartiles, strict=True)),
-            "compactness": self.compactness.tolist(),
-            "specificity": self.specificity.tolist(),
-            "unit": [self.unit] * n_sizes,
-        }
+        quartiles = np.quantile(self.distances, [0.25, 0.5, 0.75], axis=0)
+        return data_frame(
+            {
+                "method": self.method,
+                "modes": range(self.errors.shape[1]),
+                "mean_error": self.distances.mean(axis=0),
+                **dict(zip(("lower_quartile", "median_error", "upper_quartile"), quartiles, strict=True)),
+                "compactness": self.compactness,
+                "specificity": self.specificity,
+                "unit": self.unit,
+            }
+        )
 
     @cached_property
     def _coordinates(self) -> Floats:
-        return self.model.space.coordinates(self.shapes.scheme.drop_derived(self.shapes.corrected()))[0]
+        return self.model.space.coordinates(self.shapes.configurations())[0]
 
 
-def joined_table(validations: list[Validation]) -> dict[str, list[Any]]:
+def joined_table(validations: Sequence[Validation]) -> "DataFrame":
     """The tables of several methods, one under another."""
-    tables = [validation.table() for validation in validations]
-    return {name: [value for table in tables for value in table[name]] for name in tables[0]}
+    from pandas import concat
+
+    return concat([validation.table for validation in validations], ignore_index=True)
 
 
-def leave_one_out(
-    shapes: Landmarks | ArrayLike,
-    method: str = "pca",
-    *,
-    folds: int | None = None,
-    subject: str | None = None,
-    **options: Any,
+def cross_validate(
+    shapes: Landmarks, subjects: Ints, settings: FitSettings, folds: int | None, repeats: Landmarks | None
 ) -> Validation:
-    """Leave out each subject, fit alignment and model to the rest, and reconstruct what was left out.
-
-    Model sizes run from 0 to the most modes that every fold's model has.
-
-    Parameters
-    ----------
-    folds
-        Leave out this many groups of subjects in turn. By default each subject is its own group, or there
-        are 10 groups if there are over 1,000 subjects.
-    subject
-        The column that says whose each shape is; see `subject_numbers`.
-    **options
-        As for `fit`.
-
-    Examples
-    --------
-    >>> boxes = [[[0, 0], [width, 0], [width, 5], [0, 5]] for width in (8, 9, 10, 12)]
-    >>> leave_one_out(boxes).errors.round(2)[0].tolist()
-    [0.49, 0.0]
-    """
-    shapes = as_landmarks(shapes)
-    options |= {"permutations": 0}
-    model = fit(shapes, method, **options)
-    subjects = subject_numbers(shapes, subject)
+    """Leave out each group of `subjects`, fit to the rest, and reconstruct what was left out."""
+    if settings.method == "rmaf":
+        settings = replace(settings, permutations=0)
+    # Only the weighted fit depends on how many modes are kept. A suggestion must not, so all are tried.
+    weighted = settings.method == "weighted"
+    every_mode = settings if weighted else replace(settings, n_modes=None, variance=None)
+    model = fit_model(shapes, every_mode, repeats)
     n_subjects = int(subjects.max()) + 1
     if folds is None:
-        folds = n_subjects if n_subjects <= MOST_SUBJECTS else DEFAULT_FOLDS
+        folds = (
+            n_subjects
+            if n_subjects <= (MOST_SUBJECTS_WEIGHTED if weighted else MOST_SUBJECTS)
+            else DEFAULT_FOLDS
+        )
     elif folds < 2:
         raise InputError(f"Cannot validate with {folds} folds; give at least 2.")
-    numbers = group_folds(subjects, folds, options.get("seed", 0))
+    numbers = group_folds(subjects, folds, settings.seed)
     if (fewest := len(shapes) - np.bincount(numbers).max()) < 3:
         raise InputError(f"Leaving out a subject or fold leaves {fewest} shapes to fit; it must leave 3.")
 
     if pca_folds.applies(model, shapes):
         parts = list(pca_folds.fold_errors(shapes, numbers))
     else:
-        parts = list(_refitted_errors(shapes, numbers, method, options))
+        parts = list(_refitted_errors(shapes, numbers, every_mode, repeats))
     n_sizes = min(model.n_modes + 1, *(part.shape[2] for part in parts))
     both = np.empty((2, len(shapes), n_sizes))
     both[:, np.argsort(numbers, kind="stable")] = np.concatenate([part[..., :n_sizes] for part in parts], 1)
-    distances = both[int(shapes.calibrated.all())]
-    return Validation(shapes, model, frozen(both[0]), frozen(distances), numbers, n_subjects)
+    distances = both[1] * np.abs(shapes.in_one_unit().corrections() / shapes.corrections())[:, :1]
+    whole = Validation(shapes, model, frozen(both[0]), frozen(distances), numbers, n_subjects)
+    if weighted or not (settings.n_modes or settings.variance):
+        return whole
+    if (kept := fit_model(shapes, settings)).n_modes < whole.suggested:
+        return whole
+    sizes = slice(kept.n_modes + 1)
+    return replace(whole, model=kept, errors=whole.errors[:, sizes], distances=whole.distances[:, sizes])
 
 
 def _refitted_errors(
-    shapes: Landmarks, folds: Ints, method: str, options: dict[str, Any]
+    shapes: Landmarks, folds: Ints, settings: FitSettings, repeats: Landmarks | None
 ) -> Iterator[Floats]:
     # Whether a shape is mirrored has been settled on the whole set.
-    options = options | {"allow_mirrored": True}
-    columns = {name: options[name] for name in ("order", "series") if np.ndim(options.get(name, 0)) == 1}
-    for fold in track(range(folds.max() + 1), f"Validating {METHODS[method]}"):
+    settings = replace(settings, allow_mirrored=True)
+    for fold in track(range(folds.max() + 1), f"Validating {METHODS[settings.method]}"):
         kept = folds != fold
-        given: dict[str, Any] = {name: np.asarray(values)[kept] for name, values in columns.items()}
-        if (repeats := options.get("repeats")) is not None:
-            given["repeats"] = repeats.without(np.isin(repeats.ids, np.array(shapes.ids)[~kept]))
+        others = repeats and repeats.without(np.isin(repeats.ids, np.array(shapes.ids)[~kept]))
         try:
             with quietly():
-                model = fit(shapes.select(kept), method, **options | given)
+                model = fit_model(shapes.select(kept), settings, others or None)
         except InputError as error:
             raise InputError(f"Without specimen {shapes.ids[np.argmin(kept)]!r}: {error}") from error
         yield _errors(model, shapes.select(~kept))
@@ -218,15 +214,15 @@ def _refitted_errors(
 
 def _errors(model: ShapeModel, shapes: Landmarks) -> Floats:
     """(2, n_shapes, n_modes + 1) The error of `model.reconstruct` at every size: as given, and calibrated."""
-    own, poses = model.space.coordinates(shapes.scheme.drop_derived(shapes.corrected()))
+    own, poses = model.space.coordinates(shapes.configurations())
     scores = (own - model.offset).reshape(len(own), -1) @ model.filters.reshape(model.n_modes, -1).T
     errors = np.empty((2, len(own), model.n_modes + 1))
     for rows in chunks(scores, (1 << 16) // own[0].size):
         steps = np.empty((len(own[rows]), model.n_modes + 1, *model.offset.shape))
         steps[:, 0], steps[:, 1:] = model.offset, scores[rows, :, None, None] * model.basis
         misses = model.space.shapes(np.cumsum(steps, axis=1)) - model.space.shapes(own[rows, None])
-        misses = shapes.scheme.add_derived(misses) @ poses.matrix[rows, None]
-        squares = np.einsum("stnd,stnd->std", misses, misses) / shapes.n_points
+        misses = misses @ poses.matrix[rows, None]
+        squares = np.einsum("stnd,stnd->std", misses, misses) / len(model.offset)
         errors[0, rows] = (squares / shapes.corrections()[rows, None] ** 2).sum(axis=2)
         errors[1, rows] = squares.sum(axis=2)
     return np.sqrt(errors)

@@ -17,6 +17,7 @@ from napari_shapemodel.study.records import Mark, State, Trace, as_xy
 
 _EMPTY = Mark(State.EMPTY)
 _SETTLED = frozenset([State.PLACED, State.ESTIMATED, State.SKIPPED])
+_ESTIMATED = State.ESTIMATED.value
 _Value = tuple[str, str, Any]
 
 
@@ -41,18 +42,19 @@ class Annotation:
         """(n_points, 2) The placed and estimated points and those derived from them; NaN for the rest."""
         scheme = self.protocol.scheme
         points = np.array([mark[2:] for mark in self._stored_marks()], dtype=float).reshape(-1, 2)
-        return frozen(scheme.add_derived(scheme.drop_derived(points)))
+        return frozen(scheme.with_derived(points))
 
     @cached_property
-    def estimated(self) -> Bools:
-        """(n_points,) Which points a model has filled in."""
-        wanted = State.ESTIMATED.value
-        return np.array([mark[0] == wanted for mark in self._stored_marks()], dtype=bool)
-
-    @property
-    def origins(self) -> list[str]:
-        """How each point came to lie where it does; "" if it lies nowhere."""
-        return [mark[1] for mark in self._stored_marks()]
+    def origins(self) -> Bools:
+        """(3, n_points) Which points were accepted, estimated and slid, as `Landmarks` holds them."""
+        marks, before = self._stored_marks(), self._section("original_points")
+        first = (before.get(key, mark) for key, mark in zip(self.protocol.keys, marks, strict=True))
+        accepted = [mark[1] == "accepted" for mark in first]
+        estimated = [mark[0] == _ESTIMATED for mark in marks]
+        adjusted = [mark[1] == "adjusted" and mark[0] != _ESTIMATED for mark in marks]
+        return np.array(
+            [accepted, estimated, np.logical_and(adjusted, self.protocol.scheme.slides)], dtype=bool
+        )
 
     @cached_property
     def states(self) -> tuple[State, ...]:
@@ -72,7 +74,7 @@ class Annotation:
         points, scheme = self.points.copy(), self.protocol.scheme
         for index in np.flatnonzero(self.has(State.PROPOSED)):
             points[index] = self.content["proposals"][self.protocol.keys[index]]
-        return frozen(scheme.add_derived(scheme.drop_derived(points)))
+        return frozen(scheme.with_derived(points))
 
     @cached_property
     def n_settled(self) -> int:

@@ -2,58 +2,28 @@
 
 import os
 import unicodedata
-import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from operator import index as as_index
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote
 
 import numpy as np
 
 from napari_shapemodel.base.errors import InputError, SaveError
-from napari_shapemodel.io.radiograph import list_radiographs, natural_key
+from napari_shapemodel.io.radiograph import list_radiographs
 from napari_shapemodel.shapes.frame import Frame
-from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.landmarks import ORIGINS, Landmarks
 from napari_shapemodel.shapes.scheme import Scheme
 from napari_shapemodel.study.annotation import Annotation
 from napari_shapemodel.study.index import scan, specimen_ids
 from napari_shapemodel.study.ledger import RESTORE, Change, Ledger
+from napari_shapemodel.study.location import INDEX, STORE, stored_sittings
 from napari_shapemodel.study.protocol import Protocol
 from napari_shapemodel.study.records import DECODERS, XY, Calibration, ImageEntry
 
-STORE = "shapemodel-study"
-INDEX = "study.json"
-
 Image = str | os.PathLike[str] | int
 """An image of a study: its path, file name, id or position."""
-
-
-def study_folder(path: str | os.PathLike[str]) -> Path | None:
-    """The folder of the study that `path` names (its folder, its store or its index), or None."""
-    given = Path(path).expanduser().absolute()
-    if given.name == INDEX:
-        given = given.parent
-    if given.name == STORE:
-        given = given.parent
-    # A study that has lost its index is still a study, to be restored and not started anew.
-    return given if any((given / STORE / name).exists() for name in (INDEX, "annotations")) else None
-
-
-def observers_of(folder: Path) -> list[str]:
-    """Everyone who has worked on the study in `folder`."""
-    return list(dict.fromkeys(observer for observer, _ in _sittings(folder / STORE)))
-
-
-def sitting_folder(observer: str, sitting: int) -> str:
-    """Where an observer's files are. The checksum keeps names apart that a file system would confuse."""
-    spelt = quote(observer, safe=" ", errors="surrogatepass").replace(".", "%2E")
-    if not 0 < len(spelt) <= 200:
-        raise InputError("The observer's name is blank or too long; type a short one, such as initials.")
-    if sitting < 1:
-        raise InputError(f"There is no sitting {sitting}; count from 1.")
-    return f"annotations/{spelt}-{zlib.crc32(spelt.encode()):08x}/{as_index(sitting)}"
 
 
 def observer_name(typed: str) -> str:
@@ -82,6 +52,7 @@ class Catalogue:
                 present, self.problems = nested  # the images have been sorted into subfolders
                 news = [self.change("settings", "subfolders", "yes")]
         self.keys = tuple(present)
+        self._by_key = {key: at for at, key in enumerate(self.keys)}
         self.paths = tuple(folder / entry.name for entry in present.values())
         self.ids = tuple(specimen_ids([entry.name for entry in present.values()]))
         self._positions: dict[object, int] = {
@@ -136,7 +107,7 @@ class Catalogue:
     @property
     def sittings(self) -> list[tuple[str, int]]:
         """Each observer and sitting that has files."""
-        return _sittings(self.ledger.root, self.ledger.unsaved)
+        return stored_sittings(self.ledger.root, self.ledger.unsaved)
 
     def position(self, image: Image) -> int:
         if isinstance(image, str | os.PathLike):
@@ -155,8 +126,7 @@ class Catalogue:
     def touched(self, changes: Sequence[Change]) -> list[int]:
         """The positions of the images that `changes` concern."""
         keys = {change.key if change.document == INDEX else change.document for change in changes}
-        keys = {Path(key).stem for key in keys}
-        return [at for at, key in enumerate(self.keys) if key in keys]
+        return sorted({self._by_key[key] for name in keys if (key := Path(name).stem) in self._by_key})
 
     def setting(self, name: str) -> str:
         return str(self._section("settings").get(name, ""))
@@ -173,6 +143,13 @@ class Catalogue:
 
     def side(self, key: str) -> str:
         return str(self._section("sides").get(key, self.entries[key].side))
+
+    def known_side(self, key: str) -> str | None:
+        """`side` if a person or the image's header has given it."""
+        return self.side(key) if key in self._section("sides") or self.entries[key].laterality else None
+
+    def aspect(self, key: str) -> float:
+        return self.entries[key].aspect or 1.0
 
     def covariates(self, key: str) -> dict[str, float | str]:
         return dict(self._section("covariates").get(key, {}))
@@ -193,7 +170,9 @@ class Catalogue:
         """One shape for each image's position and annotation. Proposals are left out."""
         keys, scheme = [self.keys[at] for at, _ in rows], self.protocol.scheme
         table = [self.covariates(key) for key in keys]
-        estimated = [annotation.estimated for _, annotation in rows]
+        origins = np.reshape(
+            [annotation.origins for _, annotation in rows], (len(rows), len(ORIGINS), scheme.n_points)
+        )
         return Landmarks(
             np.reshape([annotation.points for _, annotation in rows], (len(rows), scheme.n_points, 2)),
             scheme,
@@ -202,8 +181,9 @@ class Catalogue:
             scales=np.reshape([self.spacing(key) or (np.nan, np.nan) for key in keys], (-1, 2)),
             images=[self.paths[at] for at, _ in rows],
             mirrored=[self.side(key) == "left" for key in keys],
-            estimated=np.reshape(estimated, (len(rows), scheme.n_points)),
+            aspects=[self.aspect(key) for key in keys],
             covariates={name: _column(table, name) for name in {name: 0 for row in table for name in row}},
+            **dict(zip(ORIGINS, origins.swapaxes(0, 1), strict=True)),
         )
 
     def _section(self, name: str) -> Mapping[str, Any]:
@@ -213,17 +193,6 @@ class Catalogue:
 def _column(table: Sequence[Mapping[str, float | str]], name: str) -> list[Any]:
     is_text = any(isinstance(row.get(name), str) for row in table)
     return [row.get(name, "" if is_text else np.nan) for row in table]
-
-
-def _sittings(store: Path, unsaved: set[str] | None = None) -> list[tuple[str, int]]:
-    files = (next(folder.glob("*.json"), None) for folder in store.glob("annotations/*/*"))
-    found = set()
-    for path in [*filter(None, files), *(Path(name) for name in tuple(unsaved or ()) if name != INDEX)]:
-        with suppress(ValueError):  # someone else's folder
-            observer = unquote(path.parts[-3].rpartition("-")[0], errors="surrogatepass")
-            if sitting_folder(observer, int(path.parts[-2])) == "/".join(path.parts[-4:-1]):
-                found.add((observer, int(path.parts[-2])))
-    return sorted(found, key=lambda pair: (natural_key(pair[0]), pair[1]))
 
 
 def _new_store(folder: Path) -> Path:

@@ -1,116 +1,23 @@
-"""Between a study's annotations and sets of landmarks."""
+"""The changes that bring a set of landmarks into a study."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.base.progress import track
-from napari_shapemodel.io.pairing import with_true_proportions
-from napari_shapemodel.shapes.landmarks import OBSERVER, SITTING, Landmarks
-from napari_shapemodel.shapes.scheme import Scheme
+from napari_shapemodel.shapes.identity import OBSERVER, SITTING
+from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.names import match_names
 from napari_shapemodel.study.annotation import Annotation
-from napari_shapemodel.study.catalogue import Catalogue, sitting_folder
-from napari_shapemodel.study.duplicates import known_duplicates
+from napari_shapemodel.study.catalogue import Catalogue
 from napari_shapemodel.study.ledger import Change
+from napari_shapemodel.study.location import sitting_folder
 from napari_shapemodel.study.protocol import Step
-from napari_shapemodel.study.records import SIDES, Calibration, State, as_xy
-
-
-@dataclass(frozen=True)
-class Selection:
-    """The `shapes` that are ready for a model, the reason for each id that is `left_out`, and cautions."""
-
-    shapes: Landmarks
-    left_out: dict[str, str]
-    notes: list[str]
-
-
-def rows(catalogue: Catalogue, sitting: str) -> list[tuple[int, Annotation]]:
-    """Each image's position and annotation."""
-    return [(at, catalogue.annotation(sitting, key)) for at, key in enumerate(catalogue.keys)]
-
-
-def finished(catalogue: Catalogue, sitting: str, keep_skipped: bool) -> Selection:
-    kept, left_out = [], {}
-    for at, annotation in rows(catalogue, sitting):
-        if reason := _unready(catalogue, annotation, keep_skipped):
-            left_out[catalogue.ids[at]] = reason
-        else:
-            kept.append((at, annotation))
-    for key in catalogue.entries.keys() - set(catalogue.keys):
-        if catalogue.annotation(sitting, key).n_settled:
-            left_out[catalogue.entries[key].name] = "image file gone or changed"
-    calibrations = [catalogue.calibration(catalogue.keys[at]) for at, _ in kept]
-    at_detector = Counter(calibration.at_detector for calibration in calibrations if calibration)
-    notes = []
-    if at_detector[True]:
-        notes.append(
-            f"{at_detector[True]} of {len(kept)} images are measured at the detector, so their sizes include "
-            "the magnification."
-        )
-    if 0 < at_detector.total() < len(kept):
-        notes.append(f"{calibrations.count(None)} of {len(kept)} images are not calibrated.")
-    chosen = {at for at, _ in kept}
-    if duplicates := [
-        " = ".join(catalogue.ids[at] for at in pair)
-        for pair in known_duplicates(catalogue)
-        if chosen >= {*pair}
-    ]:
-        notes.append(f"Some images are duplicates, and count twice: {listed(duplicates)}.")
-    return Selection(with_true_proportions(catalogue.landmarks(kept)), left_out, notes)
-
-
-def all_observers(catalogue: Catalogue) -> Landmarks:
-    found = [
-        (row, observer, sitting)
-        for observer, sitting in catalogue.sittings
-        for row in rows(catalogue, sitting_folder(observer, sitting))
-        if row[1].finished
-    ]
-    shapes = with_true_proportions(catalogue.landmarks([row for row, _, _ in found]))
-    columns = {
-        OBSERVER: [observer for _, observer, _ in found],
-        SITTING: [sitting for _, _, sitting in found],
-    }
-    return shapes.replace(covariates={**shapes.covariates, **columns})
-
-
-def everything(catalogue: Catalogue) -> Landmarks:
-    sittings = (rows(catalogue, sitting_folder(*sitting)) for sitting in catalogue.sittings)
-    started = list(filter(None, ([row for row in sitting if row[1].n_settled] for sitting in sittings)))
-    return (
-        all_observers(catalogue) if len(started) > 1 else catalogue.landmarks(started[0] if started else [])
-    )
-
-
-def applied(catalogue: Catalogue, sitting: str, shapes: Landmarks) -> list[Change]:
-    protocol = catalogue.protocol
-    if shapes.scheme.names != protocol.scheme.names or shapes.n_dims != 2 or shapes.frame.y_up:
-        raise InputError(
-            "These shapes have other points than the study; change the study's scheme first, or import them."
-        )
-    changes = []
-    if shapes.scheme != protocol.scheme:
-        changes.append(catalogue.change("protocol", "current", protocol.following(shapes.scheme)))
-    for row, at in track(
-        _once_each(catalogue, list(map(catalogue.position, shapes.ids))), "Storing the points"
-    ):
-        key = catalogue.keys[at]
-        changes += catalogue.annotation(sitting, key).moved(shapes.points[row], shapes.estimated[row]).changes
-        side = SIDES[int(shapes.mirrored[row])]
-        if side != catalogue.side(key):
-            changes.append(catalogue.change("sides", key, side))
-        in_mm = shapes.calibrated[row] and shapes.frame.scale_unit != "px"  # not just a pixel's proportions
-        if in_mm and as_xy(shapes.scales[row]) != catalogue.spacing(key):
-            changes.append(
-                catalogue.change("calibrations", key, Calibration(as_xy(shapes.scales[row]), "typed"))
-            )
-        changes += _covariates(catalogue, key, shapes, row)
-    return changes
+from napari_shapemodel.study.records import SIDES, Calibration, as_xy
 
 
 def imported(
@@ -121,7 +28,7 @@ def imported(
     if not protocol.keys:
         protocol = protocol.following(shapes.scheme)
         changes.append(catalogue.change("protocol", "current", protocol))
-    shapes = _in_scheme(shapes, protocol.scheme)
+    shapes = shapes.with_scheme(protocol.scheme, partial=True)
     for row, at in track(_once_each(catalogue, positions), "Importing"):
         key = catalogue.keys[at]
         annotation = replace(catalogue.annotation(sitting, key), protocol=protocol)
@@ -141,53 +48,83 @@ def imported(
     return changes, [name for name, at in zip(shapes.ids, positions, strict=True) if at is None]
 
 
+def applied(catalogue: Catalogue, sitting: str, shapes: Landmarks) -> list[Change]:
+    protocol = catalogue.protocol
+    if shapes.scheme.names != protocol.scheme.names or shapes.n_dims != 2 or shapes.frame.y_up:
+        raise InputError(
+            "These shapes have other points than the study; change the study's scheme first, or import them."
+        )
+    changes = []
+    if shapes.scheme != protocol.scheme:
+        protocol = protocol.following(shapes.scheme)
+        changes.append(catalogue.change("protocol", "current", protocol))
+    for row, (key, annotation) in enumerate(
+        track(stored_as(catalogue, sitting, shapes), "Storing the points")
+    ):
+        if annotation.protocol is not protocol:
+            annotation = replace(annotation, protocol=protocol)
+        changes += annotation.moved(shapes.points[row], shapes.estimated[row]).changes
+        side = SIDES[int(shapes.mirrored[row])]
+        if side != catalogue.side(key):
+            changes.append(catalogue.change("sides", key, side))
+        if shapes.calibrated[row] and (spacing := as_xy(shapes.scales[row])) != catalogue.spacing(key):
+            changes.append(catalogue.change("calibrations", key, Calibration(spacing, "typed")))
+        changes += _covariates(catalogue, key, shapes, row)
+    return changes
+
+
+def stored_as(catalogue: Catalogue, sitting: str, shapes: Landmarks) -> list[tuple[str, Annotation]]:
+    """The image's key and the annotation of each shape: in `sitting`, unless the set says whose."""
+    folders = [sitting] * len(shapes)
+    if {OBSERVER, SITTING} <= shapes.covariates.keys():
+        owners = list(zip(shapes.identity.observers, shapes.identity.sittings, strict=True))
+        known = {(name, str(number)): sitting_folder(name, number) for name, number in catalogue.sittings}
+        if strangers := [name for name, number in owners if (name, number) not in known]:
+            raise InputError(
+                f"The study has no such sitting of {strangers[0]!r}; import these shapes instead."
+            )
+        folders = [known[owner] for owner in owners]
+    keys = list(map(catalogue.key, shapes.ids))
+    for folder in set(folders):
+        _once_each(
+            catalogue,
+            [
+                catalogue.position(name)
+                for name, own in zip(shapes.ids, folders, strict=True)
+                if own == folder
+            ],
+        )
+    return [(key, catalogue.annotation(folder, key)) for folder, key in zip(folders, keys, strict=True)]
+
+
 def previewed(catalogue: Catalogue, shapes: Landmarks) -> dict[int, Floats]:
     """Where `imported` would put the points on each image, by position."""
     pairs = _once_each(catalogue, _matched(catalogue, shapes))
     if catalogue.protocol.keys:
-        _in_scheme(shapes, catalogue.protocol.scheme)
+        shapes.with_scheme(catalogue.protocol.scheme, partial=True)
     return {at: _on_image(catalogue, shapes, row, at) for row, at in pairs}
 
 
 def _matched(catalogue: Catalogue, shapes: Landmarks) -> list[int | None]:
-    """The position of each shape's image, found by its file name or else its id, in any letter case."""
-    positions: dict[str, int | None] = {}
-    for at, (name, path) in enumerate(zip(catalogue.ids, catalogue.paths, strict=True)):
-        for spelling in {name.casefold(), path.name.casefold(), path.as_posix().casefold()}:
-            positions[spelling] = None if spelling in positions else at
-    positions |= {name: at for at, name in enumerate(catalogue.ids)}
-    found = []
-    for name, image in zip(shapes.ids, shapes.images, strict=True):
-        # An id is often just a running number, so it must not outvote an image that the study lacks.
-        spellings = [image.as_posix(), image.name, image.stem] if image else [name.strip()]
-        known = (positions.get(text, positions.get(text.casefold())) for text in spellings)
-        found.append(next((at for at in known if at is not None), None))
+    """The position of each shape's image, found by its file name or else its id."""
+    # An id is often just a running number, so it must not outvote an image that the study lacks.
+    names = [
+        image.as_posix() if image else name for name, image in zip(shapes.ids, shapes.images, strict=True)
+    ]
+    matches = match_names(names, [catalogue.entries[key].name for key in catalogue.keys])
+    exact = {name: at for at, name in enumerate(catalogue.ids)} | {
+        path.as_posix(): at for at, path in enumerate(catalogue.paths)
+    }
+    found = [
+        exact.get(name, each[0] if len(each) == 1 else None)
+        for name, each in zip(names, matches, strict=True)
+    ]
     if all(at is None for at in found):
         raise InputError(
             f"None of {listed(shapes.ids)} is named like an image of the study ({listed(catalogue.ids)}); "
             "name each specimen after its image."
         )
     return found
-
-
-def _in_scheme(shapes: Landmarks, scheme: Scheme) -> Landmarks:
-    """`shapes` with the points of `scheme`: matched by name, or in order if either side only numbers them."""
-    names = shapes.scheme.names
-    only_numbers = all(name.isdigit() for name in names)
-    numbered = only_numbers or all(name.isdigit() for name in scheme.names)
-    # Fewer numbered points are more likely another protocol than a part of this one.
-    if set(names) <= set(scheme.names) and (len(names) == scheme.n_points or not only_numbers):
-        points = np.full((len(shapes), scheme.n_points, shapes.n_dims), np.nan)
-        estimated = np.zeros(points.shape[:2], dtype=bool)
-        columns = [scheme.index(name) for name in names]
-        points[:, columns], estimated[:, columns] = shapes.points, shapes.estimated
-        return shapes.replace(points=points, estimated=estimated, scheme=scheme)
-    if numbered and len(names) == scheme.n_points:
-        return shapes.replace(scheme=scheme)
-    raise InputError(
-        f"The file's {len(names)} points ({listed(names, 3)}) are not the study's {scheme.n_points} "
-        f"({listed(scheme.names, 3)}); use a file of the same scheme, or rename the study's points."
-    )
 
 
 def _on_image(catalogue: Catalogue, shapes: Landmarks, row: int, at: int) -> Floats:
@@ -238,21 +175,7 @@ def reattached(catalogue: Catalogue, sitting: str, old: str, new: str) -> list[C
     return changes + [catalogue.change(section, new, value) for section, value in shared.items() if value]
 
 
-def _unready(catalogue: Catalogue, annotation: Annotation, keep_skipped: bool) -> str:
-    if annotation.finished:
-        skipped = not keep_skipped and np.isnan(annotation.points).any()
-        names = annotation.protocol.scheme.names
-        return (
-            f"skipped {listed(np.compress(annotation.has(State.SKIPPED), names).tolist())}" if skipped else ""
-        )
-    if annotation.document in catalogue.ledger.problems and not annotation.content:
-        return "annotation file damaged"
-    if annotation.content.get("proposals") and State.PROPOSED in annotation.states:
-        return "proposals not accepted"
-    return "unfinished" if annotation.n_settled else "not started"
-
-
-def _once_each(catalogue: Catalogue, positions: list[int | None]) -> list[tuple[int, int]]:
+def _once_each(catalogue: Catalogue, positions: Sequence[int | None]) -> list[tuple[int, int]]:
     pairs = [(row, at) for row, at in enumerate(positions) if at is not None]
     if repeated := [catalogue.ids[at] for at, uses in Counter(at for _, at in pairs).items() if uses > 1]:
         raise InputError(f"More than one shape belongs to {listed(repeated)}; take one observer's at a time.")

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
-from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.arrays import Floats, unplaced
 from napari_shapemodel.base.errors import SaveError
 from napari_shapemodel.io.radiograph import read_radiograph
 from napari_shapemodel.models.posterior import ShapePrior, learn_prior
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.procrustes import similarity
+from napari_shapemodel.shapes.scheme import Scheme
 from napari_shapemodel.study.annotation import Annotation
 from napari_shapemodel.study.study import Study
 
@@ -27,7 +28,7 @@ class Reference(NamedTuple):
     """The one annotated image that shows every observer what the points mean."""
 
     position: int
-    files: str
+    sitting: str
     points: Floats
 
     @property
@@ -38,6 +39,7 @@ class Reference(NamedTuple):
 class Offer(NamedTuple):
     """Proposed (n_points, 2) `points` and their covariances. `doubtful` ones are listed worst first."""
 
+    scheme: Scheme
     points: Floats
     covariances: Floats
     doubtful: tuple[int, ...] = ()
@@ -46,10 +48,10 @@ class Offer(NamedTuple):
 
 
 def reference(study: Study) -> Reference | None:
-    files, _, key = study.catalogue.setting("reference").rpartition("/")
-    if key not in study.catalogue.keys:
+    files, _, key = study._catalogue.setting("reference").rpartition("/")
+    if key not in study._catalogue.keys:
         return None
-    return Reference(study.catalogue.keys.index(key), files, study.catalogue.annotation(files, key).points)
+    return Reference(study._catalogue.keys.index(key), files, study._catalogue.annotation(files, key).points)
 
 
 def visible_reference(study: Study, position: int) -> Reference | None:
@@ -57,13 +59,13 @@ def visible_reference(study: Study, position: int) -> Reference | None:
 
     Until then it is the work of the reference's author, and never on the very image at `position`.
     """
-    found, catalogue = reference(study), study.catalogue
+    found, catalogue = reference(study), study._catalogue
     if found is None or np.isnan(found.points).all():
         return None
-    if found.files == study.files:
+    if found.sitting == study.files:
         return found
     near = [found.position, *range(min(len(study.images), _MOST_CANDIDATES))]
-    for files in (study.files, found.files):
+    for files in (study.files, found.sitting):
         for at in near:
             points = catalogue.annotation(files, catalogue.keys[at]).points
             if (files == study.files or at != position) and np.isnan(points).sum() <= found.n_missing:
@@ -75,11 +77,11 @@ def consider_as_reference(study: Study, position: int) -> None:
     """Make a finished image the reference if it has more of the points than the present one."""
     annotation, present = study.annotation(position), reference(study)
     if annotation.finished and (present is None or np.isnan(annotation.points).sum() < present.n_missing):
-        change = study.catalogue.change(
-            "settings", "reference", f"{study.files}/{study.catalogue.key(position)}"
+        change = study._catalogue.change(
+            "settings", "reference", f"{study.files}/{study._catalogue.key(position)}"
         )
         with suppress(SaveError):  # `study.unsaved` tells
-            study.catalogue.ledger.commit([change], checked=False)
+            study._catalogue.ledger.commit([change], checked=False)
 
 
 def reference_on(study: Study, position: int, hint: bool = False) -> Floats | None:
@@ -88,10 +90,10 @@ def reference_on(study: Study, position: int, hint: bool = False) -> Floats | No
     A `hint` is going to be seen, so it must not give away anyone's points on this image.
     """
     found = visible_reference(study, position) if hint else reference(study)
-    if found is None or (found.position, found.files) == (position, study.files):
+    if found is None or (found.position, found.sitting) == (position, study.files):
         return None
     source, target = (
-        study.catalogue.entries[study.catalogue.key(at)].shape for at in (found.position, position)
+        study._catalogue.entries[study._catalogue.key(at)].shape for at in (found.position, position)
     )
     if source is None or target is None:
         return None
@@ -115,7 +117,7 @@ def thumbnail(study: Study, shown: Reference) -> tuple[NDArray[np.uint8], int]:
         white - black
     )
     picture = Image.fromarray((255 * grey.clip(0, 1)).astype(np.uint8))
-    if shown.files != study.files:
+    if shown.sitting != study.files:
         extent = np.ptp(shown.points[np.isfinite(shown.points[:, 0])], axis=0).max() or max(radiograph.shape)
         picture = picture.filter(ImageFilter.GaussianBlur(float(_BLUR * extent / stride)))
     return np.asarray(picture), stride
@@ -128,11 +130,9 @@ def training_set(study: Study) -> Landmarks:
     return shapes.select(np.isfinite(shapes.points[..., 0]).sum(axis=1) >= FEWEST_CLICKS)
 
 
-def accepted_share(study: Study) -> float:
-    """The share of the finished images' points that were accepted as they were proposed."""
-    annotations = (study.annotation(position) for position in range(len(study.images)))
-    origins = [origin for annotation in annotations if annotation.finished for origin in annotation.origins]
-    return origins.count("accepted") / max(len(origins) - origins.count(""), 1)
+def accepted_share(shapes: Landmarks) -> float:
+    """The share of a `training_set`'s points that were accepted as they were proposed."""
+    return float(shapes.accepted.sum() / max((~unplaced(shapes.scheme.drop_derived(shapes.points))).sum(), 1))
 
 
 def shape_prior(shapes: Landmarks) -> ShapePrior | None:
@@ -156,9 +156,13 @@ def completed(prior: ShapePrior, study: Study, position: int) -> Offer | None:
     annotation = study.annotation(position)
     if len(set(pins(annotation).values())) < FEWEST_CLICKS:
         return None
-    factors = _flip(study.side(position) == "left") * (study.spacing(position) or 1.0)
+    factors = study._catalogue.landmarks([(position, annotation)]).corrections()[0]
     posterior = prior.condition(annotation.points * factors)
-    return Offer(posterior.points / factors, posterior.covariances / np.outer(factors, factors))
+    return Offer(
+        annotation.protocol.scheme,
+        posterior.points / factors,
+        posterior.covariances / np.outer(factors, factors),
+    )
 
 
 def _flip(mirrored: bool) -> Floats:

@@ -47,7 +47,7 @@ def scan(
         if known is not entry:
             entry = replace(known, name=entry.name, stamp=entry.stamp)
         try:
-            present[key] = entry if entry.shape else _with_header(entry, folder)
+            present[key] = entry if entry.aspect else _with_header(entry, folder)
         except InputError as error:
             present[key] = entry
             problems.append(str(error))
@@ -95,4 +95,6 @@ def _with_header(entry: ImageEntry, folder: Path) -> ImageEntry:
         shape=header.shape,
         calibration=header.spacing and Calibration(header.spacing, header.spacing_source),
         side="left" if header.laterality == "L" else "right",
+        laterality=header.laterality,
+        aspect=header.aspect,
     )

@@ -15,8 +15,6 @@ from threading import RLock
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from filelock import FileLock
-
 from napari_shapemodel.base.atomic import replacing
 from napari_shapemodel.base.errors import InputError, SaveError
 
@@ -166,6 +164,8 @@ class Ledger:
         return stored, failure
 
     def _lock(self, folder: str, locks: ExitStack) -> OSError | None:
+        from filelock import FileLock  # slow to load, and reading needs no lock
+
         try:
             self.root.stat()  # a study that was moved or unplugged must not be made anew at its old place
             (self.root / folder).mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,7 @@ import numpy as np
 
 from napari_shapemodel.base.arrays import Bools
 from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.shapes.names import match_point_names
 from napari_shapemodel.shapes.scheme import Contour, Kind, Scheme
 
 
@@ -101,14 +102,15 @@ class Protocol:
         )
 
     def following(self, scheme: Scheme) -> "Protocol":
-        """Change to `scheme`. Points are matched by name.
+        """Change to `scheme`. Points are matched by name, in any letter case.
 
         A scheme of the same size with wholly different names renames the points in order.
         """
         known = dict(self.removed) | dict(zip(self.scheme.names, self.keys, strict=True))
-        if scheme.n_points == len(self.keys) and known.keys().isdisjoint(scheme.names):
+        names, found = list(known), match_point_names(scheme.names, list(known))
+        if scheme.n_points == len(self.keys) and set(found) == {None}:
             return replace(self, scheme=scheme)
-        keys = tuple(known.pop(name, "") or uuid4().hex[:8] for name in scheme.names)
+        keys = tuple(uuid4().hex[:8] if at is None else known.pop(names[at]) for at in found)
         return Protocol(scheme, keys, tuple(known.items()))
 
     def with_name(self, index: int, name: str) -> "Protocol":

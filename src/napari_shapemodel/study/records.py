@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
-from math import isfinite
+from math import inf, isfinite
 from typing import Any, NamedTuple
 
 from napari_shapemodel.base.errors import InputError, require_choice
@@ -66,7 +66,10 @@ class Calibration:
 
 @dataclass(frozen=True)
 class ImageEntry:
-    """An image file. `content` tells it after a renaming; an unchanged `stamp` saves reading it again."""
+    """An image file. `content` tells it after a renaming; an unchanged `stamp` saves reading it again.
+
+    `laterality` is the header's own word on the side. `aspect` is None until the header has been read.
+    """
 
     name: str
     content: str
@@ -74,6 +77,8 @@ class ImageEntry:
     shape: tuple[int, ...] | None = None
     calibration: Calibration | None = None
     side: str = SIDES[0]
+    laterality: str = ""
+    aspect: float | None = None
 
 
 def as_xy(point: Any) -> XY:
@@ -122,7 +127,15 @@ def _image(stored: dict[str, Any]) -> ImageEntry:
         shape and (int(shape[0]), int(shape[1])),
         calibration and _calibration(calibration),
         as_side(stored["side"]),
+        str(stored.get("laterality", "")),
+        None if stored.get("aspect") is None else _positive(stored["aspect"]),
     )
+
+
+def _positive(stored: float) -> float:
+    if not 0 < stored < inf:
+        raise ValueError("not a positive number")
+    return float(stored)
 
 
 def _row(stored: dict[str, Any]) -> dict[str, float | str]:

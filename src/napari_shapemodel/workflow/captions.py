@@ -10,11 +10,12 @@ from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import listed
 from napari_shapemodel.base.text import counted
 from napari_shapemodel.models.deformation import Deformation
-from napari_shapemodel.models.fitting import METHODS
 from napari_shapemodel.models.model import ShapeModel
+from napari_shapemodel.models.settings import METHODS
 from napari_shapemodel.shapes.alignment import Alignment
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.scheme import Kind
+from napari_shapemodel.workflow.dataset import Dataset
 
 _NOISE_SOURCES = {
     "repeats": "repeated annotations",
@@ -47,6 +48,16 @@ def describe_shapes(shapes: Landmarks) -> str:
     if estimated := int(shapes.estimated.sum()):
         parts.append(f"{counted(estimated, 'point')} estimated")
     return ", ".join(parts) + "."
+
+
+def describe_dataset(dataset: Dataset) -> str:
+    """What is analysed, and whose points those are."""
+    return f"{describe_shapes(dataset.shapes)} {dataset.provenance}".strip()
+
+
+def describe_cautions(dataset: Dataset, most: int = 3) -> list[str]:
+    """What was left out of the data or done to them, as sentences."""
+    return list(filter(None, [describe_left_out(dataset.left_out, most), *dataset.notes]))
 
 
 def describe_left_out(left_out: Mapping[str, str], most: int = 3) -> str:

@@ -1,6 +1,5 @@
 """A model's results as tidy tables, for the panel and the command alike."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from napari_shapemodel.io.options import Location
@@ -12,30 +11,27 @@ from napari_shapemodel.io.results import (
     write_table,
 )
 from napari_shapemodel.models.model import ShapeModel
-from napari_shapemodel.shapes.alignment import Alignment, align
-from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.alignment import Alignment
+from napari_shapemodel.workflow.analyses import Scores
+from napari_shapemodel.workflow.dataset import Dataset
 
 
-def align_as(shapes: Landmarks, fit_options: Mapping[str, Any]) -> Alignment:
-    """The alignment that `fit` starts from, given the same keyword arguments."""
-    names = ("keep_size", "tangent", "allow_mirrored")
-    return align(shapes, **{name: fit_options[name] for name in names if name in fit_options})
+def export_scores(path: Location, scores: Scores) -> None:
+    """One row a specimen."""
+    write_scores(path, scores.dataset.shapes, scores.values)
 
 
-def export_scores(path: Location, model: ShapeModel, shapes: Landmarks) -> None:
-    """One row a specimen, which need not be one that the model was fitted on."""
-    write_scores(path, shapes, model.project(shapes))
-
-
-def export_aligned(path: Location, shapes: Landmarks, fit_options: Mapping[str, Any]) -> None:
+def export_aligned(path: Location, aligned: Alignment) -> None:
     """One row a point, with its specimen's centroid size and Procrustes distance."""
-    aligned = align_as(shapes, fit_options)
     size = "_".join(filter(None, ("centroid_size", aligned.size_unit)))
-    write_aligned(path, shapes, aligned.points, {size: aligned.sizes, "distance_rad": aligned.distances})
+    write_aligned(
+        path, aligned.shapes, aligned.points, {size: aligned.sizes, "distance_rad": aligned.distances}
+    )
 
 
-def export_chi_squared(path: Location, model: ShapeModel, shapes: Landmarks) -> None:
-    """One row a point, with its own chi-squared and its specimen's."""
+def export_chi_squared(path: Location, model: ShapeModel, dataset: Dataset) -> None:
+    """One row a point of each annotation, since the noise is that of one, with its shape's total."""
+    shapes = dataset.annotations
     misfit = model.chi_squared(shapes)
     totals: dict[str, Any] = {
         "specimen_chi_squared": misfit.total,

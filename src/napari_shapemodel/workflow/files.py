@@ -1,21 +1,28 @@
 """`read` and `write`, which choose among files, folders and studies."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_shapemodel.base.errors import InputError, require_choice
+from napari_shapemodel.base.arrays import Bools, unplaced
+from napari_shapemodel.base.errors import InputError, listed, require_choice
+from napari_shapemodel.base.settings import built, changed
 from napari_shapemodel.io.formats import schemes
+from napari_shapemodel.io.formats.registry import OWN_SUFFIXES
 from napari_shapemodel.io.options import Location, ReadOptions
-from napari_shapemodel.io.pairing import with_true_proportions
-from napari_shapemodel.io.reading import OWN_SUFFIXES, landmark_files, read_files
+from napari_shapemodel.io.reading import landmark_files, read_files, with_schemes
 from napari_shapemodel.io.text import NotCoordinates
 from napari_shapemodel.io.writing import write_set
+from napari_shapemodel.shapes.identity import OBSERVER, SITTING
 from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
 from napari_shapemodel.shapes.scheme import Scheme
+from napari_shapemodel.study.location import observers_of, study_folder
+from napari_shapemodel.study.selection import Survey
+from napari_shapemodel.study.study import FIRST_OBSERVER, Study
 
 
 def read(path: Location | Sequence[Location], **options: Any) -> Landmarks:
@@ -23,45 +30,89 @@ def read(path: Location | Sequence[Location], **options: Any) -> Landmarks:
 
     Parameters
     ----------
-    path
+    path : path or list of paths
         A landmark file, a folder with one file a specimen, a name with ``*``, a list of files, or a study.
     **options
         What the file cannot say: images, scheme, layout, dims, unit, origin, y_up, missing, curves, ragged,
-        columns, decimal, sheet and observer. `io.options.ReadOptions` describes each.
+        columns, decimal, sheet and observer. `ReadOptions` describes each. A study takes only scheme and
+        observer.
 
     Returns
     -------
     Landmarks
-        With points of shape (n_shapes, n_points, n_dims).
+        With points of shape (n_shapes, n_points, n_dims). Of a study, every annotation that has a point,
+        with the covariates "observer" and "sitting" if they come from several.
+
+    See Also
+    --------
+    Dataset.read : The same, ready for analysis.
     """
-    for name in options:
-        require_choice("option", name, (field.name for field in fields(ReadOptions)))
+    observer = options.get("observer")
+    shapes, survey = read_everything(path, **options)
+    if survey is not None:
+        shapes = shapes.select(~unplaced(shapes.points).all(axis=1))
+    if observer is not None:
+        shapes = shapes.select(by_observer(shapes, observer, study_observers(path)))
+    return shapes if survey is None else without_sole_author(shapes)
+
+
+def read_everything(path: Location | Sequence[Location], **options: Any) -> tuple[Landmarks, Survey | None]:
+    """Everyone's annotations, whichever observer is named, and what a study has to say about them."""
     if given_schemes := options.get("scheme"):
         several = isinstance(given_schemes, list | tuple)
         options["scheme"] = [_own_scheme(item) for item in (given_schemes if several else [given_schemes])]
-    settings = ReadOptions(**options)
+    settings = built(ReadOptions, options)
     if isinstance(path, Sequence) and not isinstance(path, str):
         if not path:
             raise InputError("The list of files is empty; give at least one.")
-        return read_files([Path(file) for file in path], settings)
+        return read_files([Path(file) for file in path], settings), None
     given = Path(path)
-    if (
-        given.suffix.lower() not in (*OWN_SUFFIXES, ".csv")
-        and (study := _read_study(given, settings.observer)) is not None
-    ):
-        return with_true_proportions(study)
-    files = landmark_files(given)
-    return read_files(
-        files, settings, None if files == [given] else given.parent if "*" in given.name else given
+    if (study := open_study(given)) is None:
+        files = landmark_files(given)
+        folder = None if files == [given] else given.parent if "*" in given.name else given
+        return read_files(files, settings, folder), None
+    if unsuited := [name for name in changed(settings) if name not in ("scheme", "observer")]:
+        raise InputError(
+            f"A study says for itself what its points mean; leave out the option {listed(unsuited)}."
+        )
+    survey = study.survey()
+    return with_schemes(survey.shapes, settings.scheme), survey
+
+
+def open_study(path: Location) -> Study | None:
+    """The study at `path`, to read from, or None if there is none."""
+    return None if (folder := study_folder(path)) is None else Study.open(folder, FIRST_OBSERVER)
+
+
+def study_observers(path: Location | Sequence[Location]) -> list[str] | None:
+    """Who has worked on the study at `path`, or None if there is none."""
+    folder = study_folder(path) if isinstance(path, str | PathLike) else None
+    return None if folder is None else observers_of(folder)
+
+
+def by_observer(shapes: Landmarks, observer: str, of_study: Sequence[str] | None) -> Bools:
+    """(n_shapes,) Which annotations are one observer's. In a study, those of the first sitting."""
+    identity = shapes.identity
+    if OBSERVER not in identity.columns:
+        shapes.covariate(OBSERVER)  # refuses, naming the columns that there are
+    require_choice("observer", observer, dict.fromkeys(identity.observers) if of_study is None else of_study)
+    own = np.array(identity.observers, dtype=str) == observer
+    return np.asarray(own if of_study is None else own & (np.array(identity.sittings, dtype=str) == "1"))
+
+
+def without_sole_author(shapes: Landmarks) -> Landmarks:
+    """A study's shapes, without the observer and sitting columns if those tell none of them apart."""
+    if len(set(zip(shapes.identity.observers, shapes.identity.sittings, strict=True))) > 1:
+        return shapes
+    return shapes.replace(
+        covariates={k: v for k, v in shapes.covariates.items() if k not in (OBSERVER, SITTING)}
     )
 
 
 def read_scheme(path: Location) -> Scheme:
     """The scheme of a study, of a landmark file, or of a sliders, links or curve file."""
-    from napari_shapemodel.study.catalogue import Catalogue, study_folder
-
-    if (folder := study_folder(path)) is not None:
-        return Catalogue(folder).protocol.scheme
+    if (study := open_study(path)) is not None:
+        return study.scheme
     try:
         return read(path, ragged="skip").scheme
     except NotCoordinates:
@@ -100,15 +151,3 @@ def _own_scheme(source: Scheme | Location) -> Scheme | Location:
     path = Path(source)
     holds_points = path.name.lower().endswith(OWN_SUFFIXES) and path.suffix.lower() != ".nts"
     return read_scheme(path) if holds_points or path.is_dir() or path.name == "study.json" else source
-
-
-def _read_study(path: Path, observer: str | None) -> Landmarks | None:
-    from napari_shapemodel.study.catalogue import observers_of, study_folder
-    from napari_shapemodel.study.study import Study, read_study
-
-    if (folder := study_folder(path)) is None:
-        return None
-    if observer is None:
-        return read_study(folder)
-    require_choice("observer", observer, observers_of(folder))
-    return Study.open(folder, observer).started()

@@ -224,7 +224,7 @@ def test_points_on_non_square_pixels_get_their_true_shape(tmp_path, tags):
     dicom(tmp_path / "square")
     (tmp_path / "a.csv").write_text("id,x1,y1,x2,y2,x3,y3\ntall,0,0,8,0,0,3\nsquare,0,0,8,0,0,6\n")
     shapes = sm.read(tmp_path / "a.csv")
-    assert shapes.points[0, 2, 1] == 3 and shapes.size_unit == "px"
+    assert shapes.points[0, 2, 1] == 3 and not shapes.calibrated.any()
     np.testing.assert_array_equal(*shapes.corrected())
 
 

@@ -57,10 +57,10 @@ def test_from_an_empty_study_to_a_model_on_the_radiograph(user, shared, tmp_path
         for point in tooth[4::4][:: -1 if image == 2 else 1]:  # the third goes round the other way
             user.click(point)
         user.press("Return")
-        assert annotator.finished == set(range(image + 1))
+        assert annotator.state.worklist.finished == set(range(image + 1))
         user.press("Return")
         user.settle()
-    traced = annotator.study.finished().shapes.points
+    traced = annotator.state.study.finished().shapes.points
     for points, tooth in zip(traced, teeth, strict=True):
         assert distances_to_outline(points, tooth).mean() < 5
         assert np.linalg.norm(points - tooth, axis=1).mean() < 15
@@ -72,25 +72,27 @@ def test_from_an_empty_study_to_a_model_on_the_radiograph(user, shared, tmp_path
     user.press("Right")
     user.press("Ctrl+Z")
     user.settle()
-    assert annotator.position == 4
+    assert annotator.state.position == 4
     user.viewer.window.remove_dock_widget("all")
     user.surface.hide()
 
     again = type(user)(napari.Viewer(), qtbot)
     try:
         panel, annotator = open_folder(again, folder, monkeypatch)
-        assert not annotator.is_open  # nobody's points are shown until the observer is named
+        assert not annotator.state.is_open  # nobody's points are shown until the observer is named
         again.push(panel.section(StudySection).continue_button)
-        assert (annotator.position, len(annotator.finished)) == (4, 5)
+        assert (annotator.state.position, len(annotator.state.worklist.finished)) == (4, 5)
         panel.show_tab("Model")
         again.settle()
         again.push(panel.section(FitSection).fit)
         session = again.session
         assert_array_equal(session.shapes.points, traced)
-        assert (session.model.ids, len(session.left_out)) == (("01", "02", "03", "04", "05"), 9)
+        assert (session.model.ids, len(session.dataset.left_out)) == (("01", "02", "03", "04", "05"), 9)
         overlay = session.canvas.find(OVERLAY)
         assert overlay.visible
-        assert np.linalg.norm(overlay.vertices.mean(axis=0)[::-1] - traced[0].mean(axis=0)) < 30
+        assert (
+            np.linalg.norm(overlay.vertices.mean(axis=0)[::-1] - traced[4].mean(axis=0)) < 30
+        )  # the same image
     finally:
         again.session.jobs.cancel()
         again.settle()
@@ -121,7 +123,7 @@ def test_napari_tools_cannot_corrupt_the_study(user, tmp_path, monkeypatch):
     for point in clicks[:3]:
         user.click(point)
     user.click((-8, 50))
-    assert "outside" in user.session.status
+    assert "outside" in user.session.status.text
     centre = viewer.scene.camera.center
     user.drag(clicks[1], clicks[1] + 20)
     assert viewer.scene.camera.center == centre
@@ -140,16 +142,16 @@ def test_napari_tools_cannot_corrupt_the_study(user, tmp_path, monkeypatch):
         panel.section(CalibrationSection).length,
     ):
         user.qtbot.keyClick(field, Qt.Key.Key_Return)
-        assert "confirm" not in user.session.status  # the key has not reached the image
+        assert "confirm" not in user.session.status.text  # the key has not reached the image
     user.settle()
     user.qtbot.keyClick(scheme.list, Qt.Key.Key_Delete)
-    assert annotator.annotation.states[:4] == ("placed", "placed", "placed", "empty")
+    assert annotator.state.annotation.states[:4] == ("placed", "placed", "placed", "empty")
 
     panel.activateWindow()
     user.qtbot.waitUntil(panel.isActiveWindow)
     panel.section(StudySection).setFocus()  # as a click on one of its buttons does
     user.qtbot.keyClick(panel.window().focusWidget(), Qt.Key.Key_Down)
-    assert annotator.step.points == (4,)  # the key has not scrolled the tab instead
+    assert annotator.state.step.points == (4,)  # the key has not scrolled the tab instead
     user.press("Up")
 
     canvas.look_at(clicks, margin=0.6)
@@ -183,4 +185,4 @@ def test_napari_tools_cannot_corrupt_the_study(user, tmp_path, monkeypatch):
     user.click(clicks[4] + 30)  # only brings the radiograph back
     user.click(clicks[4])
     assert_allclose(on_disk()[:5], clicks, atol=1)
-    assert annotator.step.points == (5,)
+    assert annotator.state.step.points == (5,)

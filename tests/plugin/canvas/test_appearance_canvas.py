@@ -85,7 +85,7 @@ def test_the_report_button(user, panel, tmp_path, monkeypatch):
 
     monkeypatch.setattr("napari_shapemodel.report.page._png", lambda figure: "")  # saves time
     monkeypatch.setattr(Dialogs, "save_file", lambda *_: tmp_path / "report.html")
-    user.session.leave_out([0], "blurred")
+    user.session.change(lambda document: document.leave_out([0], "blurred"))
     user.push(panel.section(ReportSection).write)
     text = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "23 specimens" in text

@@ -21,7 +21,7 @@ def test_one_click_opens_the_stray_point_and_another_moves_it_back(viewer, user,
     qtbot.mouseClick(section.list.viewport(), Qt.MouseButton.LeftButton, pos=first_row)
     user.settle()
     assert session.index == 7
-    place = user.on_screen(session.to_canvas(points[7])[12])
+    place = user.on_screen(session.view.to_canvas(points[7])[12])
     assert (place.x(), place.y()) == pytest.approx(
         (user.surface.width() / 2, user.surface.height() / 2), abs=2
     )

@@ -37,10 +37,10 @@ def test_a_dropped_tps_is_fitted_and_a_slider_bends_the_outline_on_the_tooth(use
         fit.method.value = method
         user.push(fit.fit)
         assert session.model.method == method
-    mean = session.to_canvas(session.instance)
+    mean = session.view.to_canvas(session.view.instance)
     assert yellow_at(user, mean).all()
     panel.section(ExploreSection).rows[0].slider.value = 2
-    assert yellow_at(user, session.to_canvas(session.instance)).all()
+    assert yellow_at(user, session.view.to_canvas(session.view.instance)).all()
     assert yellow_at(user, mean).mean() < 0.3
 
 
@@ -48,7 +48,7 @@ def test_the_demo_fits_the_screen_on_every_tab(user):
     panel = show_dock(user.viewer)
     show_demo(panel)
     user.settle()
-    assert yellow_at(user, user.session.to_canvas(user.session.instance)).all()
+    assert yellow_at(user, user.session.view.to_canvas(user.session.view.instance)).all()
     for name, page in panel.pages.items():
         panel.show_tab(name)
         for heading in page.headings.values():
@@ -102,5 +102,5 @@ def test_a_sample_replaces_other_data_without_a_warning_and_shows_on_a_light_can
     assert {str(layer.units[0]) for layer in user.viewer.layers} == {"millimeter"}
 
     user.viewer.window.remove_dock_widget(user.session.dock)
-    user.session.refuse(sm.InputError("The disk is full."))
+    user.session.status.refuse(sm.InputError("The disk is full."))
     assert notification_manager.records[-1].message == "The disk is full."

@@ -51,7 +51,7 @@ def test_dragging_a_point_is_an_edit_and_deleting_one_is_put_back(user, square):
 
     user.press("Delete")
     user.settle()
-    assert "not added or deleted" in user.session.status
+    assert "not added or deleted" in user.session.status.text
     assert list(layer.features["name"]) == ["1", "2", "3", "4"]
 
     user.session.undo()

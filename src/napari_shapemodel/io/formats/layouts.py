@@ -9,16 +9,10 @@ from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import listed
 from napari_shapemodel.io.options import ReadOptions, option
 from napari_shapemodel.io.tables.cells import factorised, is_number, is_numeric, numbers
-from napari_shapemodel.io.tables.columns import (
-    SLIDER_HEADERS,
-    UNIT_WORDS,
-    Columns,
-    name_columns,
-    named_roles,
-    plain,
-)
+from napari_shapemodel.io.tables.columns import SLIDER_HEADERS, UNIT_WORDS, Columns, name_columns, named_roles
 from napari_shapemodel.io.tables.grid import HEAD, Cells, Grid
 from napari_shapemodel.io.text import ABSENT, NotCoordinates, refusal
+from napari_shapemodel.shapes.identity import plain
 
 
 def interpret(grid: Grid, options: ReadOptions) -> tuple[Columns, Grid]:

@@ -7,10 +7,11 @@ from pathlib import Path
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.io.formats.nts import read_matrix
 from napari_shapemodel.io.tables.cells import is_number, is_numeric, numbers
-from napari_shapemodel.io.tables.columns import SLIDER_HEADERS, plain
+from napari_shapemodel.io.tables.columns import SLIDER_HEADERS
 from napari_shapemodel.io.tables.covariates import read_grid
 from napari_shapemodel.io.tables.grid import WORKBOOKS
 from napari_shapemodel.io.text import filled_lines, parse_json, read_text, refusal, with_newlines
+from napari_shapemodel.shapes.identity import plain
 from napari_shapemodel.shapes.scheme import MAX_POINTS, Contour, Kind, Scheme
 
 CURVE_SUFFIXES = (".crvs", ".crv")

@@ -1,5 +1,6 @@
 """Long and wide tables: CSV, TSV, workbooks, MorphoJ text, ImageJ results and napari's points."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -21,10 +22,13 @@ from napari_shapemodel.io.tables.columns import COVARIATE, UNIT_WORDS, Columns, 
 from napari_shapemodel.io.tables.grid import Grid, text_grid, unguarded, workbook_grids
 from napari_shapemodel.io.text import expecting, parse_json, refusal
 from napari_shapemodel.shapes.frame import Frame
-from napari_shapemodel.shapes.landmarks import OBSERVER, SITTING, Landmarks
+from napari_shapemodel.shapes.identity import OBSERVER, SITTING
+from napari_shapemodel.shapes.landmarks import ORIGINS, Landmarks
+from napari_shapemodel.shapes.notation import describe_points, parse_points
 from napari_shapemodel.shapes.scheme import Scheme
 
 _FRAME_HEADERS = {"origin": "pixel_origin", "axes": "patient_axes"}
+_ORIGIN_HEADERS = {"accepted": "accepted_points", "estimated": "estimated", "slid": "slid_points"}
 _PIXEL = ["pixel_width", "pixel_height", "pixel_depth"]
 _YES = ("true", "yes", "y", "t", "1", "1.0")
 _NO = ("false", "no", "n", "f", "0", "0.0", "")
@@ -171,10 +175,10 @@ def _describe(
         record.covariates = {name: values[row] for name, values in covariates.items()}
         record.mirrored = cell.get("mirrored", "").lower() in _YES
         record.scale = np.nan if scales is None else scales[row]
-        with expecting("as a value of 'estimated' or 'pixel_origin'", rows.path, record.line):
-            record.estimated = [
-                range(len(record.points))[int(n) - 1] for n in cell.get("estimated", "").split()
-            ]
+        with expecting("as a list of points, a pixel's aspect or its origin", rows.path, record.line):
+            listings = ((name, cell[name]) for name in ORIGINS if cell.get(name))
+            record.origins = {name: parse_points(listing, record.scheme) for name, listing in listings}
+            record.aspect = float(cell.get("aspect", "").replace(",", ".") or 1)
             key = tuple(cell[role] for role in frame_roles)
             record.frame = frames.get(key) or frames.setdefault(key, _frame(cell, columns.unit))
     if stored := next(filter(None, text.get("scheme", ())), None):
@@ -188,7 +192,7 @@ def _misnamed(text: dict[str, list[str]]) -> list[str]:
         "mirrored": lambda cell: cell.lower() in _YES + _NO,
         "scale": lambda cell: not cell[:1].isalpha() or cell.lower() in ("na", "nan"),
         "scheme": lambda cell: cell[:1] in "{",
-        "estimated": lambda cell: cell.replace(" ", "").isdigit() and cell != "0" if cell else True,
+        "estimated": lambda cell: re.fullmatch(r"([1-9]\d*+(\.\.| +|$))*", cell),
     }
     misnamed = [role for role, fit in fits.items() if role in text and not all(map(fit, set(text[role])))]
     for role in misnamed:
@@ -261,9 +265,14 @@ def _facts(shapes: Landmarks, path: Path) -> dict[str, Any]:
         facts |= zip(headers, shapes.scales.T, strict=False)
     if shapes.mirrored.any():
         facts["mirrored"] = shapes.mirrored
-    if shapes.estimated.any():
-        lists = [" ".join(map(str, np.flatnonzero(row) + 1)) for row in shapes.estimated]
-        facts["estimated"] = np.array(lists, dtype=object)
+    if (shapes.aspects != 1).any():
+        facts["pixel_aspect"] = shapes.aspects
+    for origin, header in _ORIGIN_HEADERS.items():
+        if (flags := getattr(shapes, origin)).any():  # with dots, since a spreadsheet takes 2-25 for a date
+            lists = [describe_points(np.flatnonzero(row).tolist()) for row in flags]
+            facts[header] = np.array(
+                [text.replace("-", "..").replace(",", "") for text in lists], dtype=object
+            )
     usual = replace(Frame(), scale_unit="") if "scale" in facts else Frame()
     for name, value in vars(shapes.frame).items():
         if value != getattr(usual, name):

@@ -26,7 +26,18 @@ _DAMAGE = (
 
 
 def read_radiograph(path: str | os.PathLike[str]) -> Radiograph:
-    """Decode an image file. Other threads keep running meanwhile."""
+    """Decode an image file. Other threads keep running meanwhile.
+
+    Parameters
+    ----------
+    path : path
+        An image file.
+
+    Returns
+    -------
+    Radiograph
+        Its pixels, spacing and side, and no detail of the patient.
+    """
     with _opened(path) as source:
         pixels, window = source.decode()
         if pixels.shape != source.header.shape:
@@ -38,18 +49,51 @@ def read_radiograph(path: str | os.PathLike[str]) -> Radiograph:
 
 
 def read_header(path: str | os.PathLike[str]) -> Header:
-    """The size, spacing and side of an image file, without decoding it."""
+    """Read what an image file says of itself, without decoding it.
+
+    Parameters
+    ----------
+    path : path
+        An image file.
+
+    Returns
+    -------
+    Header
+        Its size, spacing and side.
+    """
     with _opened(path, header_only=True) as source:
         return source.header
 
 
 def image_shape(path: str | os.PathLike[str]) -> tuple[int, int]:
-    """(rows, columns) of an image file, without decoding it."""
+    """Look up an image's size, without decoding it.
+
+    Parameters
+    ----------
+    path : path
+        An image file.
+
+    Returns
+    -------
+    tuple of int
+        (rows, columns).
+    """
     return read_header(path).shape
 
 
 def as_radiograph(image: Radiograph | str | os.PathLike[str] | ArrayLike) -> Radiograph:
-    """Accept a path or an array, grey or colour, wherever a radiograph is expected."""
+    """Accept a path or an array, grey or colour, wherever a radiograph is expected.
+
+    Parameters
+    ----------
+    image : Radiograph, path or array_like
+        An array is (rows, columns), or has colours last.
+
+    Returns
+    -------
+    Radiograph
+        In greys.
+    """
     if isinstance(image, Radiograph):
         return image
     if isinstance(image, str | os.PathLike):
@@ -63,7 +107,20 @@ def as_radiograph(image: Radiograph | str | os.PathLike[str] | ArrayLike) -> Rad
 
 
 def list_radiographs(folder: str | os.PathLike[str], subfolders: bool = False) -> list[Path]:
-    """The image files in `folder`, in natural order, without hidden ones. DICOM needs no extension."""
+    """List the image files of a folder, without hidden ones. DICOM needs no extension.
+
+    Parameters
+    ----------
+    folder : path
+        Where to look.
+    subfolders : bool
+        Look in the folders inside too.
+
+    Returns
+    -------
+    list of Path
+        In natural order.
+    """
     try:
         with os.scandir(folder) as entries:
             shown = sorted(
@@ -83,6 +140,18 @@ def list_radiographs(folder: str | os.PathLike[str], subfolders: bool = False) -
 def natural_key(name: str) -> tuple[list[Any], str]:
     """Sort names as people count, ignoring letter case.
 
+    Parameters
+    ----------
+    name : str
+        A file's name.
+
+    Returns
+    -------
+    tuple
+        A key for `sorted`.
+
+    Examples
+    --------
     >>> sorted(["hand10", "Hand2", "hand1"], key=natural_key)
     ['hand1', 'Hand2', 'hand10']
     """

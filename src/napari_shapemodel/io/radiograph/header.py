@@ -83,7 +83,18 @@ def grey(pixels: NDArray[Any]) -> NDArray[Any]:
 
 
 def full_window(pixels: NDArray[Any]) -> tuple[float, float]:
-    """The darkest and brightest value, kept apart for a blank image."""
+    """Find the contrast limits that hide nothing.
+
+    Parameters
+    ----------
+    pixels : ndarray
+        An image.
+
+    Returns
+    -------
+    tuple of float
+        The darkest and brightest value, kept apart for a blank image.
+    """
     low, high = float(pixels.min()), float(pixels.max())
     return low, high if high > low else low + max(1.0, abs(low))
 

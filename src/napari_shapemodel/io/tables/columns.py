@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from napari_shapemodel.io.tables.grid import unguarded
+from napari_shapemodel.shapes.identity import COLUMN_NAMES, OBSERVER, SITTING, plain
 
 COVARIATE = "covariate:"
 """Marks a covariate whose name would otherwise give it a role."""
@@ -14,15 +15,18 @@ NAMES = {
     "subjectid sample sampleid case caseid patient patientid participantid frame",
     "landmark": "landmark landmarks landmarkid landmarkname landmarkno landmarknumber lm lmid point pointid "
     "pointname pointno pointnumber coordid keypoint bodypart vertexindex",
-    "observer": "observer observerid rater annotator operator digitizer digitiser",
-    "sitting": "sitting repeat replicate repetition rep",
+    OBSERVER: COLUMN_NAMES[OBSERVER],
+    SITTING: COLUMN_NAMES[SITTING],
     "image": "image imagename imagefile imagepath file filename radiograph",
     "scale": "scale",
     "pixel_width": "pixelwidth",
     "pixel_height": "pixelheight",
     "pixel_depth": "pixeldepth",
+    "aspect": "pixelaspect",
     "mirrored": "mirrored",
+    "accepted": "acceptedpoints",
     "estimated": "estimated",
+    "slid": "slidpoints",
     "scheme": "scheme",
     "y_up": "yup",
     "unit": "unit units",
@@ -74,10 +78,6 @@ class Columns:
         """The columns that have no role."""
         taken = {*self.roles.values(), *self.coordinates}
         return [column for column in range(len(self.names)) if column not in taken]
-
-
-def plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
 
 
 def named_roles(names: Sequence[str]) -> dict[str, int]:

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.io.options import Location
-from napari_shapemodel.io.pairing import stem
 from napari_shapemodel.io.tables.cells import covariate, texts
 from napari_shapemodel.io.tables.columns import COVARIATE, named_roles
 from napari_shapemodel.io.tables.grid import HEAD, Grid, is_workbook, text_grid, workbook_grids
 from napari_shapemodel.io.text import read_text, refusal
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.names import match_names
 
 Table = Mapping[str, NDArray[Any]]
 
@@ -59,13 +59,7 @@ def match_covariates(table: Table, *keys: Sequence[str]) -> dict[str, NDArray[An
     """
     (key_name, key_column), *columns = table.items()
     listed_keys = key_column.tolist()
-    exact: dict[str, list[int]] = {}
-    loose: dict[str, list[int]] = {}
-    for row, key in enumerate(listed_keys):
-        if key:
-            exact.setdefault(key, []).append(row)
-            loose.setdefault(_loose(key), []).append(row)
-    attempts = [[exact.get(name) or loose.get(_loose(name), []) for name in names] for names in keys]
+    attempts = [match_names(names, listed_keys) for names in keys]
     found = max(attempts, key=lambda attempt: sum(map(bool, attempt)))
     if not any(found):
         raise InputError(
@@ -86,7 +80,3 @@ def attach_covariates(shapes: Landmarks, path: Location) -> Landmarks:
     images = [image.name if image else "" for image in shapes.images]
     columns = match_covariates(read_covariates(path), shapes.ids, images)
     return shapes.replace(covariates={**shapes.covariates, **columns})
-
-
-def _loose(name: str) -> str:
-    return stem(name).casefold().lstrip("0") or name

@@ -9,13 +9,13 @@ from qtpy.QtWidgets import QComboBox, QLineEdit
 from napari_shapemodel.figures.palette import GREY, PALETTE
 from napari_shapemodel.io.results import write_table
 from napari_shapemodel.plugin.layers import glyphs
-from napari_shapemodel.plugin.model.validation import SUBJECT_TIP
-from napari_shapemodel.plugin.widgets.controls import offer_covariates
 from napari_shapemodel.plugin.widgets.plot import Plot
-from napari_shapemodel.plugin.widgets.remedies import Remedies
+from napari_shapemodel.plugin.widgets.remedies import RemedyButtons
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.plugin.widgets.table import ResultTable
-from napari_shapemodel.stats.procrustes_anova import Anova, anova
+from napari_shapemodel.stats.procrustes_anova import Anova
+from napari_shapemodel.workflow.analyses import anova
+from napari_shapemodel.workflow.files import without_sole_author
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,7 +27,6 @@ class CompareSection(Section):
     title = "Groups and trends"
 
     def build(self) -> None:
-        self.result: Anova | None = None
         tip = (
             "Choose a column, or type a model: log(size) + sex * group. Text gives groups and numbers "
             "give a trend; write group(code) for numbered groups. Each term is tested after those before it."
@@ -37,12 +36,10 @@ class CompareSection(Section):
         self.terms.setLineEdit(typed := QLineEdit())
         typed.returnPressed.connect(self.guarded(self.start))
         self.add(self.terms, label="Against")
-        self.subject = self.control(ComboBox(), SUBJECT_TIP)
-        self.add(self.subject, label="Subject")
         self.test = self.button("Test", "Run a permutation Procrustes ANOVA.", self.start, self.needs_shapes)
         self.export = self.button("Save…", "Save the table.", self._save, self._needs_result)
         self.add(self.test, self.export)
-        self.remedies = self.append(Remedies(self.session))
+        self.remedies = self.append(RemedyButtons(self.session))
         self.summary = self.note()
         tip = "Sequential sums of squares. p is the share of permutations with an F at least as large."
         self.table = self.append(self.control(ResultTable(), tip))
@@ -57,33 +54,33 @@ class CompareSection(Section):
         self.factor.changed.connect(self._on_choice)
         self.forget()
 
+    @property
+    def result(self) -> Anova | None:
+        return self.session.results.anova
+
     def forget(self) -> None:
         shapes = self.session.shapes
-        offer_covariates(self.subject, shapes, "Automatic")
-        names = [*(shapes.covariates if shapes is not None else ()), "log(size)", "size"]
+        columns = () if shapes is None else without_sole_author(shapes).covariates
+        names = [*columns, "log(size)", "size"]
         if names != [self.terms.itemText(row) for row in range(self.terms.count())]:
             self.terms.clear()
             self.terms.addItems(names)
         self._take(None)
 
     def start(self) -> None:
-        shapes, terms, subject = self.session.shapes, self.terms.currentText(), self.subject.value or None
-        assert shapes is not None
-        options: dict[str, Any] = {
-            name: self.session.fit_options.get(name, False) for name in ("keep_size", "allow_mirrored")
-        }
+        dataset, terms, options = self.session.dataset, self.terms.currentText(), self.session.options
         self.remedies.forget()
         self._take(None)
-        self.session.redraw()
+        self.session.view.redraw()
         self.session.run(
             "Testing shape",
-            lambda: anova(shapes, terms, subject=subject, **options),
+            lambda: anova(dataset, terms, keep_size=options.keep_size, allow_mirrored=options.allow_mirrored),
             self._take,
             on_error=lambda error: self.remedies.offer(error, self.start),
         )
 
     def draw(self) -> None:
-        to_canvas, shapes = self.session.to_canvas, self.session.shapes
+        to_canvas, shapes = self.session.view.to_canvas, self.session.shapes
         if self.result is None or to_canvas is None or shapes is None:
             return
         effect = self.result.effects[self.shown.value]
@@ -94,9 +91,9 @@ class CompareSection(Section):
         self.session.canvas.draw("Groups and trends", *drawn)
 
     def _take(self, result: Anova | None) -> None:
-        self.result = None
+        self.session.results.anova = None
         self.summary.say("" if result is None else result.summary)
-        table = {} if result is None else result.table()
+        table: dict[Any, Any] = {} if result is None else result.table.to_dict("list")
         if "term" in table:  # shorter, so that the p-values stay in sight
             table["term"] = [term.replace(" subjects)", ")") for term in table["term"]]
         self.table.show_columns({_HEADINGS[name]: table[name] for name in _HEADINGS if name in table})
@@ -104,7 +101,7 @@ class CompareSection(Section):
         self.plot.clear()
         if result is not None:
             self.shown.choices = list(result.effects)
-            self.result = result
+            self.session.results.anova = result
             self._on_choice()
 
     def _on_choice(self) -> None:
@@ -118,12 +115,12 @@ class CompareSection(Section):
             return effects_figure([effect], factor)
 
         self.plot.show_figure(figure)
-        self.session.redraw()
+        self.session.view.redraw()
 
     def _save(self) -> None:
         if (result := self.result) is not None:
             self.save(
-                "Save the table", "anova.csv", "CSV (*.csv)", lambda path: write_table(path, result.table())
+                "Save the table", "anova.csv", "CSV (*.csv)", lambda path: write_table(path, result.table)
             )
 
     def _needs_result(self) -> str | None:

@@ -7,15 +7,17 @@ done to a layer reaches the study.
 from collections.abc import Callable, Iterator
 from functools import partial
 from math import dist
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from napari_shapemodel.base.arrays import Floats
-from napari_shapemodel.plugin.annotate.tools import Tool
+from napari_shapemodel.plugin.annotate.actions import Actions
+from napari_shapemodel.plugin.annotate.editor import Editor
+from napari_shapemodel.plugin.annotate.navigator import Navigator
+from napari_shapemodel.plugin.annotate.state import AnnotationState, Tool
+from napari_shapemodel.plugin.annotate.view import ANNOTATION, NAMES, AnnotationView
 from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH
+from napari_shapemodel.plugin.session import Session
 from napari_shapemodel.study.handles import Handle, handle_at
-
-if TYPE_CHECKING:
-    from napari_shapemodel.plugin.annotate.annotator import Annotator
 
 KEYS = (
     ("Enter", "finish a trace, accept a point, go on"),
@@ -35,27 +37,36 @@ _LEFT, _RIGHT = 1, 2
 class Input:
     """Turns events into the annotator's actions, while it `listen`s."""
 
-    def __init__(self, annotator: "Annotator") -> None:
-        self._annotator = annotator
-        self._viewer = annotator.session.viewer
+    def __init__(
+        self,
+        session: Session,
+        state: AnnotationState,
+        navigator: Navigator,
+        editor: Editor,
+        actions: Actions,
+        view: AnnotationView,
+    ) -> None:
+        self._session, self._state, self._navigator = session, state, navigator
+        self._editor, self._actions, self._view = editor, actions, view
+        self._viewer = session.viewer
         self._displaced: tuple[dict[Any, Any], list[Any]] | None = None
-        actions = annotator.actions
         self._keys: dict[str, Callable[[], object]] = {
             "Enter": actions.confirm,
-            "Escape": actions.escape,
+            "Escape": partial(navigator.use, None),
             "A": actions.accept_all,
-            "D": actions.next_doubtful,
+            "D": navigator.next_doubtful,
             "S": actions.skip,
-            "N": actions.next_unfinished,
+            "N": navigator.next_unfinished,
             "Delete": self._delete,
             "Backspace": self._delete,
-            "Up": partial(actions.move_step, -1),
-            "Down": partial(actions.move_step, 1),
-            "Left": partial(actions.move_image, -1),
-            "Right": partial(actions.move_image, 1),
-            "Control-Z": actions.undo,
-            "Control-Shift-Z": actions.redo,
+            "Up": partial(navigator.move_step, -1),
+            "Down": partial(navigator.move_step, 1),
+            "Left": partial(navigator.move_image, -1),
+            "Right": partial(navigator.move_image, 1),
+            "Control-Z": editor.undo,
+            "Control-Shift-Z": editor.redo,
         }
+        self._viewer.layers.events.inserted.connect(self._guard)
 
     def listen(self, listening: bool) -> None:
         """Take over the viewer's keys and clicks, or give them back."""
@@ -78,10 +89,19 @@ class Input:
         for key, action in self._keys.items():
             provider.bind_key(key, self._guarded(action), overwrite=True)
 
+    def _guard(self, event: Any) -> None:
+        """Keep napari's own tools off a layer: they would move or add points that the study does not have."""
+        if (layer := event.value) in (
+            self._session.canvas.find(ANNOTATION),
+            self._session.canvas.find(NAMES),
+        ):
+            self.bind_keys(layer)
+            layer.events.mode.connect(lambda: setattr(layer, "mode", "pan_zoom"))
+
     def _guarded(self, action: Callable[[], object]) -> Callable[[Any], None]:
         def on_key(provider: Any) -> None:
-            if self._annotator.is_open and self._annotator.session.annotating:
-                with self._annotator.session.refusals():
+            if self._state.is_open and self._session.annotating:
+                with self._session.status.refusals():
                     action()
 
         return on_key
@@ -91,66 +111,65 @@ class Input:
         """Not while the user draws or transforms with a layer's own tools."""
         layer = self._viewer.layers.selection.active
         flat = self._viewer.dims.ndisplay == 2
-        return self._annotator.active and flat and (layer is None or layer.mode == "pan_zoom")
+        return self._state.active and flat and (layer is None or layer.mode == "pan_zoom")
 
     def _handle(self, position: Floats) -> Handle | None:
-        annotator = self._annotator
-        return handle_at(annotator.annotation, position, annotator.session.canvas.screen_pixel)
+        state = self._state
+        return handle_at(state.annotation, position, self._session.canvas.screen_pixel)
 
     def _on_press(self, viewer: Any, event: Any) -> Iterator[None]:
-        annotator, canvas = self._annotator, self._annotator.session.canvas
+        state, canvas = self._state, self._session.canvas
         if event.modifiers or event.button not in (_LEFT, _RIGHT):
             return
         if not self._in_use:
-            if annotator.active and viewer.layers.selection.active is canvas.find(RADIOGRAPH):
-                annotator.session.say("To place points, show the image in 2D and in pan and zoom mode.")
+            if state.active and viewer.layers.selection.active is canvas.find(RADIOGRAPH):
+                self._session.status.say("To place points, show the image in 2D and in pan and zoom mode.")
             return
         if canvas.find(RADIOGRAPH) is None:
-            annotator.view.draw()  # a click on an empty canvas places nothing; it brings the image back
+            self._view.draw()  # a click on an empty canvas places nothing; it brings the image back
             return
         start, on_screen, button = canvas.at(event.position), tuple(event.pos), event.button
-        image, annotation, handle = annotator.position, annotator.annotation, self._handle(start)
-        held = handle if button == _LEFT and annotator.tool is not Tool.RULER else None
+        image, annotation, handle = state.position, state.annotation, self._handle(start)
+        held = handle if button == _LEFT and state.tool is not Tool.RULER else None
         offset = 0.0 if held is None or held.new else held.position(annotation) - start
         # A nudge of a point that is on show must not count as a click for another.
-        nudging = held is not None and (held.step == annotator.step or annotator.actions.picks(held))
-        slip, moved = _SLIP if not nudging or annotator.actions.tracing else 1, False
+        nudging = held is not None and (held.step == state.step or self._actions.picks(held))
+        slip, moved = _SLIP if not nudging or state.tracing else 1, False
         while event.type != "mouse_release":
             moved |= dist(on_screen, event.pos) > slip
             if held is not None:
                 event.handled = True  # or the view would pan
-                if moved and annotator.active:
-                    with annotator.session.refusals():
-                        annotator.view.preview(held.dragged(annotation, canvas.at(event.position) + offset))
+                if moved and state.active:
+                    with self._session.status.refusals():
+                        self._view.preview(held.dragged(annotation, canvas.at(event.position) + offset))
             yield
-        annotator.view.dragged = None
-        with annotator.session.refusals():
+        self._view.dragged = None
+        with self._session.status.refusals():
             try:
-                if not annotator.active or annotator.position != image:
+                if not state.active or state.position != image:
                     return
                 if button == _RIGHT and handle is not None and not moved:
-                    annotator.select(handle.step)
+                    self._navigator.select(handle.step)
                 elif button == _LEFT and not moved:
-                    annotator.actions.click(start, handle)
+                    self._actions.click(start, handle)
                 elif held is not None:
                     end = canvas.at(event.position) + offset
-                    annotator.actions.require_on_image(end)
-                    annotator.commit("Move", held.dragged(annotation, end))
+                    self._actions.require_on_image(end)
+                    self._editor.commit("Move", held.dragged(annotation, end))
             finally:
                 if held is not None and moved:
-                    annotator.view.draw()
+                    self._view.draw()
 
     def _on_move(self, viewer: Any, event: Any) -> None:
-        annotator = self._annotator
         if self._in_use and not event.is_dragging:
-            annotator.view.hover(annotator.session.canvas.at(event.position))
+            self._view.hover(self._session.canvas.at(event.position), self._actions.route)
 
     def _on_double_click(self, viewer: Any, event: Any) -> None:
-        if self._in_use and self._annotator.actions.tracing:
-            with self._annotator.session.refusals():
-                self._annotator.actions.confirm()
+        if self._in_use and self._state.tracing:
+            with self._session.status.refusals():
+                self._actions.confirm()
 
     def _delete(self) -> None:
-        if self._annotator.active:
-            mouse = self._annotator.session.canvas.at(self._viewer.cursor.position)
-            self._annotator.actions.delete(self._handle(mouse))
+        if self._state.active:
+            mouse = self._session.canvas.at(self._viewer.cursor.position)
+            self._actions.delete(self._handle(mouse))

@@ -1,16 +1,15 @@
 """Choosing the folder, the observer and the sitting."""
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from napari_shapemodel.base.errors import InputError, SaveError
-from napari_shapemodel.plugin.session import OPENING
-from napari_shapemodel.study.catalogue import observers_of, study_folder
-from napari_shapemodel.study.duplicates import find_duplicates
+from napari_shapemodel.plugin.annotate.editor import Editor
+from napari_shapemodel.plugin.annotate.state import AnnotationState
+from napari_shapemodel.plugin.session import OPENING, Session
+from napari_shapemodel.study.location import observers_of, study_folder
 from napari_shapemodel.study.study import FIRST_OBSERVER, Study
-
-if TYPE_CHECKING:
-    from napari_shapemodel.plugin.annotate.annotator import Annotator
+from napari_shapemodel.workflow.study_document import StudyDocument
 
 
 class Opener:
@@ -24,23 +23,23 @@ class Opener:
         A study's folder, until the user says who is annotating. Guessing could show another's points.
     read_only
         A folder of radiographs in which no study could be started.
-    first, to_repeat
-        The observer's first sitting, and the positions of the images that a later one is to repeat.
+    first
+        The observer's first sitting.
     duplicates
         The positions of the pairs of images that show the same exposure.
     """
 
-    def __init__(self, annotator: "Annotator") -> None:
-        self._annotator = annotator
+    def __init__(self, session: Session, state: AnnotationState, editor: Editor) -> None:
+        self._session, self._state, self._editor = session, state, editor
         self.observers: list[str] = []
         self.waiting: Path | None = None
         self.read_only: Path | None = None
         self.duplicates: list[tuple[int, int]] = []
         self.first: Study | None = None
-        self.to_repeat: set[int] = set()
 
-    def open(self, folder: Path, observer: str | None, radiographs: Path | None = None) -> None:
-        annotator = self._annotator
+    def open(self, folder: Path, observer: str | None = None, radiographs: Path | None = None) -> None:
+        """Open the study of the radiographs in `folder`, or start one."""
+        state = self._state
         self._require_saved()
 
         def work() -> tuple[list[str], tuple[Study, Study] | None]:
@@ -61,46 +60,41 @@ class Opener:
                 self.first, study = sittings
                 self._take(study, study.bookmark or 0)
                 if self.observers and study.observer not in self.observers:
-                    annotator.session.say(f"{study.observer} is a new observer, with no points yet.")
-            annotator.changed.emit()
+                    self._session.status.say(f"{study.observer} is a new observer, with no points yet.")
+            state.changed.emit()
 
         def fail(error: InputError) -> None:
             self.read_only = (radiographs or folder) if isinstance(error, SaveError) else None
-            annotator.session.refuse(error)
-            annotator.changed.emit()
+            self._session.status.refuse(error)
+            state.changed.emit()
 
-        annotator.session.run(OPENING, work, done, on_error=fail, stale_on=[])
+        self._session.jobs.run(OPENING, work, done, on_error=fail)
 
     def continue_as(self, observer: str) -> None:
         """Open the waiting study, or else the open one, for an observer."""
         if not observer.strip():
             raise InputError("Type the observer's name first.")
-        self.open(self.waiting or self._annotator.study.folder, observer)
+        self.open(self.waiting or self._state.study.folder, observer)
 
     def save_elsewhere(self, folder: Path, observer: str | None) -> None:
-        annotator = self._annotator
         if self.read_only is not None:
             self.open(folder, observer, self.read_only)
         else:
             done = f"The study is now kept in {folder}; open that folder next time."
-            annotator.batch(lambda study: study.save_as(folder), lambda _: annotator.session.say(done))
+            self._editor.batch(lambda study: study.save_as(folder), lambda _: self._session.status.say(done))
 
-    def look_for_duplicates(self) -> None:
-        session, catalogue = self._annotator.session, self._annotator.study.catalogue
+    def _look_for_duplicates(self, study: Study) -> None:
+        def done(pairs: list[tuple[Path, Path]]) -> None:
+            self.duplicates = [(study.position(first), study.position(second)) for first, second in pairs]
+            self._state.changed.emit()
+
         self.duplicates = []
-
-        def done(pairs: list[tuple[int, int]]) -> None:
-            self.duplicates = pairs
-            self._annotator.changed.emit()
-
-        session.run(
-            "Looking for duplicates", lambda: find_duplicates(catalogue), done, stale_on=[], quiet=True
-        )
+        self._session.jobs.run("Looking for duplicates", study.duplicates, done, quiet=True)
 
     def repeat(self) -> None:
         """Annotate the image on show again, in a sitting that knows nothing of the earlier ones."""
-        annotator = self._annotator
-        study, position = annotator.study, annotator.position
+        state = self._state
+        study, position = state.study, state.position
         self._require_saved()
 
         def done(later: Study) -> None:
@@ -108,29 +102,31 @@ class Opener:
             if study is not self.first:
                 study.bookmark = None
 
-        annotator.session.run(OPENING, lambda: _counted(study.repeat(position)), done, stale_on=[])
+        self._session.jobs.run(OPENING, lambda: _counted(study.repeat(position)), done)
 
     def end_repeat(self) -> None:
         assert self.first is not None
         self._require_saved()
-        self._annotator.study.bookmark = None
-        self._take(self.first, self._annotator.position)
+        self._session.document.submit(partial(setattr, self._state.study, "bookmark", None)).result()
+        self._take(self.first, self._state.position)
 
     def _take(self, study: Study, position: int) -> None:
         first = self.first
         assert first is not None
-        everything = range(len(study.images))
-        self.to_repeat = {at for at in everything if study is not first and first.annotation(at).finished}
-        self._annotator.take(study, position)
+        self._look_for_duplicates(study)
+        self._session.open_document(StudyDocument(study), position, annotating=True)
+        repeated = () if study is first else range(len(study.images))
+        self._state.worklist.to_repeat = {at for at in repeated if first.annotation(at).finished}
+        self._state.changed.emit()
 
     def _require_saved(self) -> None:
-        if self._annotator.session.has_unsaved_work:
+        if self._state.is_open and self._session.document.unsaved:
             raise InputError("Some work is not on disk yet; save it, here or elsewhere, first.")
 
 
 def _counted(study: Study) -> Study:
     """Work out each image's progress now, while off the interface thread."""
     if not study.images:
-        raise InputError(f"{study.catalogue.radiographs} no longer holds the study's images; put them back.")
+        raise InputError(f"{study.radiographs} no longer holds the study's images; put them back.")
     sum(study.annotation(position).n_settled for position in range(len(study.images)))
     return study

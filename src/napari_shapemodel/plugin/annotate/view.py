@@ -1,24 +1,19 @@
 """The annotation on the canvas. Its layers are pictures of the study, and are never read back."""
 
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 from qtpy.QtCore import QTimer
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.figures.palette import ORANGE, PINK, SKY, VERMILION, YELLOW
 from napari_shapemodel.io.radiograph import Radiograph
-from napari_shapemodel.plugin.annotate.tools import Tool
+from napari_shapemodel.plugin.annotate.state import AnnotationState, Tool
 from napari_shapemodel.plugin.layers import glyphs
-from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH, to_layer
+from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH, Canvas, to_layer
 from napari_shapemodel.shapes.contours.curves import Spline
 from napari_shapemodel.study.annotation import Annotation
 from napari_shapemodel.study.guide import reference_on
-from napari_shapemodel.study.handles import curve
+from napari_shapemodel.study.handles import Route, curve
 from napari_shapemodel.study.records import State
-
-if TYPE_CHECKING:
-    from napari_shapemodel.plugin.annotate.annotator import Annotator
 
 ANNOTATION, NAMES = "Annotation", "Point names"
 _COLOURS = {State.PLACED: SKY, State.PROPOSED: ORANGE, State.ESTIMATED: PINK}
@@ -30,9 +25,8 @@ _NAMING_MS = 60
 class AnnotationView:
     """Draws the image's annotation, and moves the camera."""
 
-    def __init__(self, annotator: "Annotator") -> None:
-        self._annotator = annotator
-        self._canvas = annotator.session.canvas
+    def __init__(self, canvas: Canvas, state: AnnotationState) -> None:
+        self._canvas, self._state = canvas, state
         self.zoom_to_step = False
         self.show_names = True
         self.visited: int | None = None
@@ -43,7 +37,7 @@ class AnnotationView:
         # Names cost as much as all the rest, so they follow: once for a click and the refit after it.
         self._naming = QTimer(singleShot=True, interval=_NAMING_MS)
         self._naming.timeout.connect(self._draw_names)
-        self._canvas.viewer.layers.events.inserted.connect(self._guard)
+        state.drawing.connect(self.draw)
 
     def reframe(self) -> None:
         """Fit the view to the next image shown."""
@@ -58,9 +52,9 @@ class AnnotationView:
 
     def follow(self) -> None:
         """Zoom to where the step's points are expected, if the user wants that."""
-        annotator, step = self._annotator, self._annotator.step
-        if self.zoom_to_step and annotator.active and annotator.tool is None:
-            self._look_around([*step.ends, *step.points] if step else list(annotator.study.protocol.step_of))
+        state, step = self._state, self._state.step
+        if self.zoom_to_step and state.active and state.tool is None:
+            self._look_around([*step.ends, *step.points] if step else list(state.study.protocol.step_of))
 
     def present(self, proposal: Floats) -> None:
         """Bring a whole new proposal into view, so that it is not accepted unseen."""
@@ -77,13 +71,13 @@ class AnnotationView:
         self.dragged = annotation
         self.draw()
 
-    def hover(self, position: Floats) -> None:
+    def hover(self, position: Floats, route: Route | None) -> None:
         """Show what a click at `position` would add to an open trace or a ruler."""
-        annotator, actions = self._annotator, self._annotator.actions
-        if annotator.tool is Tool.RULER and actions.ruler_start is not None:
-            line = np.array([actions.ruler_start, position])
-        elif annotator.tool is None and annotator.step is not None and actions.tracing:
-            knots, route = annotator.annotation.knots(annotator.step), actions.route
+        state = self._state
+        if state.tool is Tool.RULER and state.ruler_start is not None:
+            line = np.array([state.ruler_start, position])
+        elif state.tool is None and state.step is not None and state.tracing:
+            knots = state.annotation.knots(state.step)
             line = (
                 route(knots[-2], position)
                 if route
@@ -94,13 +88,13 @@ class AnnotationView:
         self._canvas.draw(ANNOTATION, glyphs.path(line, YELLOW + "b0", 1.2), *self._marks)
 
     def draw(self) -> None:
-        annotator, canvas = self._annotator, self._canvas
-        if not annotator.active:
+        state, canvas = self._state, self._canvas
+        if not state.active:
             return
         if canvas.radiograph is not None:  # it may have been removed, or calibrated
             canvas.show_radiograph(canvas.radiograph, self._spacing())
             self._reframe(canvas.radiograph)
-        annotation = self.dragged or annotator.annotation
+        annotation = self.dragged or state.annotation
         self._marks = [*self._lines(annotation), *self._highlights(annotation), *self._dots(annotation)]
         canvas.draw(ANNOTATION, *self._marks)
         if self.dragged is None:
@@ -118,21 +112,21 @@ class AnnotationView:
                 lines.append(glyphs.path(Spline.through(shown[along]).dense(4), colour, 1.2))
         clicked = np.where(annotation.protocol.traced[:, None], np.nan, shown)
         lines.append(glyphs.path(clicked[scheme.neighbours], SKY + "a0", 1.2))
-        if (imported := self.imported.get(self._annotator.position)) is not None:
+        if (imported := self.imported.get(self._state.position)) is not None:
             lines += [glyphs.path(imported, PINK + "60", 1), glyphs.dots(imported, PINK, 7)]
         return lines
 
     def _highlights(self, annotation: Annotation) -> list[glyphs.Glyph]:
-        annotator, shown = self._annotator, annotation.shown
-        found, offer, step = [], annotator.proposer.offer, annotator.step
-        if offer is not None:
+        state, shown = self._state, annotation.shown
+        found, offer, step = [], state.offer, state.step
+        if offer is not None and offer.scheme == annotation.protocol.scheme:
             free = annotation.has(State.PROPOSED) & ~annotation.protocol.traced
             found.append(glyphs.ellipses(shown[free], offer.covariances[free], ORANGE + "70", width=1))
-        if step is not None and annotator.tool is None:
+        if step is not None and state.tool is None:
             found.append(glyphs.dots(shown[list(step.ends or step.points)], YELLOW + "70", 22))
-        if self.visited is not None and self.visited in annotator.proposer.doubtful:
+        if self.visited is not None and self.visited in state.doubtful:
             found.append(glyphs.dots(shown[[self.visited]], YELLOW + "70", 22))
-        if (start := annotator.actions.ruler_start) is not None:
+        if (start := state.ruler_start) is not None:
             found.append(glyphs.dots(start[None], YELLOW, 7))
         return found
 
@@ -145,9 +139,7 @@ class AnnotationView:
                 glyphs.dots(shown[chosen & small], colour, 4),
                 glyphs.dots(shown[chosen & ~small], colour, 7),
             ]
-        doubtful = shown[
-            [index for index in self._annotator.proposer.doubtful if annotation.marks[index].x is None]
-        ]
+        doubtful = shown[[index for index in self._state.doubtful if annotation.marks[index].x is None]]
         dots += [glyphs.dots(doubtful, "#ffffff", 11), glyphs.dots(doubtful, VERMILION, 9)]
         for stretch in annotation.protocol.stretches:
             controls = annotation.knots(stretch)[1:-1]
@@ -155,12 +147,12 @@ class AnnotationView:
         return dots
 
     def _draw_names(self) -> None:
-        annotator = self._annotator
-        wanted = self.show_names and annotator.active and self._canvas.find(RADIOGRAPH) is not None
-        if not wanted or len(annotator.study.protocol.steps) > _MOST_NAMES:
+        state = self._state
+        wanted = self.show_names and state.active and self._canvas.find(RADIOGRAPH) is not None
+        if not wanted or len(state.study.protocol.steps) > _MOST_NAMES:
             self._canvas.hide(NAMES)
             return
-        annotation = annotator.annotation
+        annotation = state.annotation
         named = np.flatnonzero(np.isfinite(annotation.shown[:, 0]) & ~annotation.protocol.traced)
         names = ["  " + annotation.protocol.scheme.names[index] for index in named]
         text = {"string": "{name}", "color": SKY, "size": 10, "anchor": "upper_left"}
@@ -174,12 +166,6 @@ class AnnotationView:
             **hidden,
         )
 
-    def _guard(self, event: Any) -> None:
-        """Keep napari's own tools off a layer: they would move or add points that the study does not have."""
-        if (layer := event.value) in (self._canvas.find(ANNOTATION), self._canvas.find(NAMES)):
-            self._annotator.input.bind_keys(layer)
-            layer.events.mode.connect(lambda: setattr(layer, "mode", "pan_zoom"))
-
     def _reframe(self, radiograph: Radiograph) -> None:
         viewer, corner = self._canvas.viewer, np.array(radiograph.shape[::-1], dtype=float)
         before, self._extent = self._extent, to_layer(corner * (self._spacing() or 1.0))
@@ -191,10 +177,10 @@ class AnnotationView:
             camera.center, camera.zoom = tuple(camera.center[-2:] * ratio), camera.zoom / ratio.max()
 
     def _look_around(self, indices: list[int]) -> None:
-        annotator = self._annotator
+        state = self._state
         expected, guide = (
-            annotator.annotation.shown,
-            reference_on(annotator.study, annotator.position, hint=True),
+            state.annotation.shown,
+            reference_on(state.study, state.position, hint=True),
         )
         if guide is not None:
             expected = np.where(np.isnan(expected), guide, expected)
@@ -204,4 +190,4 @@ class AnnotationView:
             self._canvas.look_at(np.concatenate([wanted - room, wanted + room]), margin=0.1)
 
     def _spacing(self) -> tuple[float, float] | None:
-        return self._annotator.study.spacing(self._annotator.position)
+        return self._state.study.spacing(self._state.position)

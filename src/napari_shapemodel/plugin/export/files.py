@@ -8,6 +8,8 @@ from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.plugin.widgets.plot import export_figure
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.workflow.analyses import align, score
+from napari_shapemodel.workflow.dataset import Dataset
 from napari_shapemodel.workflow.exports import export_aligned, export_chi_squared, export_scores
 
 if TYPE_CHECKING:
@@ -25,7 +27,7 @@ class ExportSection(Section):
             "Model…", "Save the model, to load later or to score others.", self._model, need
         )
         tip = "Save each specimen's scores, with its ID and covariates."
-        self.scores = self.button("Scores…", tip, lambda: self._table("scores", export_scores), need)
+        self.scores = self.button("Scores…", tip, lambda: self._table("scores", _write_scores), need)
         tip = "Save the aligned coordinates, with centroid sizes and Procrustes distances."
         self.aligned = self.button("Aligned…", tip, self._aligned, self.needs_shapes)
         tip = "Save the chi-squared of each specimen and point: how far it lies from the model's fit."
@@ -44,19 +46,21 @@ class ExportSection(Section):
     def _model(self) -> None:
         self.save("Save the model", "model.npz", "Models (*.npz)", self._current()[0].save)
 
-    def _table(self, name: str, export: Callable[[Path, ShapeModel, Landmarks], None]) -> None:
-        model, shapes, _ = self._current()
-        self.save("Save the table", f"{name}.csv", _TABLES, lambda path: export(path, model, shapes))
+    def _table(self, name: str, export: Callable[[Path, ShapeModel, Dataset], None]) -> None:
+        model, dataset = self._current()[0], self.session.dataset
+        self.save("Save the table", f"{name}.csv", _TABLES, lambda path: export(path, model, dataset))
 
     def _aligned(self) -> None:
-        shapes, options = self.session.shapes, dict(self.session.fit_options)
-        assert shapes is not None
+        dataset, options = self.session.dataset, self.session.options
         self.save(
-            "Save the table", "aligned.csv", _TABLES, lambda path: export_aligned(path, shapes, options)
+            "Save the table",
+            "aligned.csv",
+            _TABLES,
+            lambda path: export_aligned(path, align(dataset, **options.alignment)),
         )
 
     def _modes(self) -> None:
-        model, reach = self._current()[0], self.session.reach
+        model, reach = self._current()[0], self.session.view.reach
 
         def figure() -> "Figure":
             from napari_shapemodel.figures.modes import modes_figure
@@ -66,7 +70,7 @@ class ExportSection(Section):
         export_figure(self, "Modes", figure)
 
     def _overlay(self) -> None:
-        current, mode, reach = self._current(), self.session.mode, self.session.reach
+        current, mode, reach = self._current(), self.session.view.mode, self.session.view.reach
 
         def figure() -> "Figure":
             from napari_shapemodel.figures.overlay import overlay_figure
@@ -76,7 +80,7 @@ class ExportSection(Section):
         export_figure(self, f"Mode {mode + 1}", figure)
 
     def _animation(self) -> None:
-        current, mode, reach = self._current(), self.session.mode, self.session.reach
+        current, mode, reach = self._current(), self.session.view.mode, self.session.view.reach
 
         def write(path: Path) -> None:
             from napari_shapemodel.figures.overlay import save_animation
@@ -84,3 +88,7 @@ class ExportSection(Section):
             save_animation(path, *current, mode, reach)
 
         self.save("Save the animation", f"mode_{mode + 1}.gif", "Animations (*.gif)", write)
+
+
+def _write_scores(path: Path, model: ShapeModel, dataset: Dataset) -> None:
+    export_scores(path, score(model, dataset))

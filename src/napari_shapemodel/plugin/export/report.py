@@ -32,14 +32,13 @@ class ReportSection(Section):
         self.add(self.figures, self.write)
 
     def _write(self) -> None:
-        session, shapes, read_everyone = self.session, self.session.shapes, self.session.read_everyone
-        assert shapes is not None
-        options: dict[str, Any] = session.fit_options | {
-            "method": ["pca"] * self.compare.value + [session.fit_options.get("method", "pca")],
-            "title": f"Shape model of {session.source}",
-            "left_out": session.left_out,
-            "notes": session.notes,
-            "sds": session.reach,
+        session, dataset = self.session, self.session.dataset
+        methods = dict.fromkeys(["pca"] * self.compare.value + [session.method])
+        options: dict[str, Any] = {
+            "method": [session.options.for_method(method) for method in methods],
+            "title": f"Shape model of {session.document.name}",
+            "folds": session.folds,
+            "sds": session.view.reach,
             "radiograph": self.radiograph.value,
             "figures": self.figures.value or None,
         }
@@ -47,10 +46,10 @@ class ReportSection(Section):
         def write(path: Path) -> None:
             from napari_shapemodel.report.writing import write_report
 
-            write_report(shapes, path, repeats=read_everyone(), **options)
+            write_report(dataset, path, **options)
 
         self.save("Save the report", "report.html", "Web pages (*.html)", write)
 
     def _needs_other_method(self) -> str | None:
-        is_pca = self.session.fit_options.get("method", "pca") == "pca"
+        is_pca = self.session.method == "pca"
         return "Choose another method under Fit first." if is_pca else None

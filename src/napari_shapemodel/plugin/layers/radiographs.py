@@ -1,12 +1,20 @@
 """Radiographs read ahead of the user, and kept for a short while."""
 
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from napari_shapemodel.io.radiograph import Radiograph, read_radiograph
+from napari.components import ViewerModel
+from numpy.typing import ArrayLike
 
+from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.io.radiograph import Radiograph, read_radiograph
+from napari_shapemodel.plugin.jobs import Jobs
+from napari_shapemodel.plugin.layers.canvas import Canvas
+from napari_shapemodel.plugin.status import Status
+
+_READING = "Reading the radiograph"
 _KEPT = 6
 _READERS = ThreadPoolExecutor(max_workers=2, thread_name_prefix="radiographs")
 
@@ -34,3 +42,65 @@ class Radiographs:
     def clear(self) -> None:
         """Forget what was read, in case the files have changed."""
         self._reads.clear()
+
+
+class RadiographView:
+    """Puts radiographs on the canvas without holding up the window."""
+
+    def __init__(self, viewer: ViewerModel, jobs: Jobs, status: Status) -> None:
+        self._viewer, self._jobs, self._status = viewer, jobs, status
+        self.canvas = Canvas(viewer, self._soon)
+        self.cache = Radiographs()
+
+    def cancel(self) -> None:
+        """Give up the radiograph that is on its way."""
+        self._jobs.cancel(_READING)
+
+    def show(
+        self,
+        path: Path | None,
+        on_shown: Callable[[Radiograph | None], object],
+        *,
+        spacing: ArrayLike | None = None,
+        ahead: Sequence[Path] = (),
+        n_dims: int = 2,
+    ) -> None:
+        """Put a radiograph, or none, on the canvas, at once if it was read `ahead`, and then call `on_shown`.
+
+        `spacing` is (x, y) in mm, by default the file's. If the file is refused, `on_shown` gets None.
+        """
+
+        def after(change: Callable[[], None], then: Callable[[], object]) -> None:
+            before = list(self._viewer.layers)
+            change()
+            if list(self._viewer.layers) == before:
+                then()
+            else:  # adding or removing a layer has used up this turn
+                self._soon(_READING, then)
+
+        def show(radiograph: Radiograph | None) -> None:
+            size = radiograph.spacing if radiograph is not None and spacing is None else spacing
+            after(lambda: self.canvas.show_radiograph(radiograph, size, n_dims), lambda: on_shown(radiograph))
+
+        def fail(error: InputError) -> None:
+            self._status.refuse(error)
+            show(None)
+
+        def read() -> None:
+            if path is None:
+                show(None)
+            elif (reading := self.cache.fetch(path, ahead)).done() and not reading.exception():
+                show(reading.result())
+            else:
+                self._jobs.run(_READING, reading.result, show, on_error=fail, quiet=True)
+
+        self.cancel()
+        with self._status.refusals():
+            after(lambda: self.canvas.use_dims(n_dims), read)
+
+    def _soon(self, label: str, action: Callable[[], object]) -> None:
+        """Call `action` once the window has caught up."""
+        if hasattr(self._viewer, "window"):
+            self._jobs.run(label, lambda: None, lambda _: action(), quiet=True)
+        else:
+            action()

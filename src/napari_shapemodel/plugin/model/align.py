@@ -1,15 +1,16 @@
 """Alignment: the cloud and its mean."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from magicgui.widgets import CheckBox
 
 from napari_shapemodel.plugin.widgets.plot import Plot
-from napari_shapemodel.plugin.widgets.remedies import Remedies
+from napari_shapemodel.plugin.widgets.remedies import RemedyButtons
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.shapes.alignment import Alignment
+from napari_shapemodel.workflow.analyses import align
 from napari_shapemodel.workflow.captions import describe_alignment
-from napari_shapemodel.workflow.exports import align_as
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,19 +30,18 @@ class AlignSection(Section):
         self.keep_size = self.control(CheckBox(text="Keep size"), tip)
         self.keep_size.changed.connect(self.guarded(self._on_keep_size))
         self.add(self.align, self.keep_size)
-        self.remedies = self.append(Remedies(self.session))
+        self.remedies = self.append(RemedyButtons(self.session))
         self.summary = self.note()
         self.plot = self.append(
             Plot(self, "Alignment", "Every specimen's aligned points, and their mean.", 220)
         )
 
     def start(self) -> None:
-        shapes, options = self.session.shapes, dict(self.session.fit_options)
-        assert shapes is not None
+        dataset, options = self.session.dataset, self.session.options
         self.remedies.forget()
         self.session.run(
             _ALIGNING,
-            lambda: align_as(shapes, options),
+            lambda: align(dataset, **options.alignment),
             self._take,
             on_error=lambda error: self.remedies.offer(error, self.start),
         )
@@ -52,7 +52,8 @@ class AlignSection(Section):
         self.plot.clear()
 
     def _on_keep_size(self) -> None:
-        self.session.fit_options["keep_size"] = self.keep_size.value
+        self.session.options = replace(self.session.options, keep_size=self.keep_size.value)
+        self.session.results.alignment = None
         self.forget()
 
     def _take(self, aligned: Alignment) -> None:
@@ -61,6 +62,7 @@ class AlignSection(Section):
 
             return alignment_figure(aligned)
 
+        self.session.results.alignment = aligned
         self.summary.say(describe_alignment(aligned))
         self.plot.show_figure(figure)
         self.wanted.emit()

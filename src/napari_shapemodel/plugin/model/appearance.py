@@ -1,5 +1,6 @@
 """Modes of shape and texture together, and reconstructions of radiographs."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -7,19 +8,14 @@ from magicgui.widgets import ComboBox, FloatSlider, SpinBox
 
 from napari_shapemodel.figures.palette import BLUE, INK, ORANGE
 from napari_shapemodel.io.results import write_scores
-from napari_shapemodel.models.appearance import (
-    APPEARANCE_METHODS,
-    AppearanceModel,
-    Reconstruction,
-    appearance_options,
-    fit_appearance,
-)
-from napari_shapemodel.models.fitting import METHODS
+from napari_shapemodel.models.appearance import APPEARANCE_METHODS, AppearanceModel, Reconstruction
+from napari_shapemodel.models.settings import METHODS
 from napari_shapemodel.models.warp import Patch
 from napari_shapemodel.plugin.layers.textures import Sheet
 from napari_shapemodel.plugin.widgets.plot import export_figure
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.shapes.frame import Affine
+from napari_shapemodel.workflow.analyses import fit_appearance
 from napari_shapemodel.workflow.captions import describe_mode
 
 if TYPE_CHECKING:
@@ -35,7 +31,6 @@ class AppearanceSection(Section):
     title = "Appearance"
 
     def build(self) -> None:
-        self.model: AppearanceModel | None = None
         self._pose: Affine | None = None
         tip = (
             "PCA, or R-MAF for an ordered series. The series' order and the size option are those under Fit."
@@ -70,17 +65,20 @@ class AppearanceSection(Section):
         self.add(self.figure, self.scores)
         self.slider.changed.connect(self.guarded(self._draw_mode))
         for option in (self.view, self.mode, self.count):
-            option.changed.connect(self.guarded(self.session.redraw))
+            option.changed.connect(self.guarded(self.session.view.redraw))
+
+    @property
+    def model(self) -> AppearanceModel | None:
+        return self.session.results.appearance
 
     def forget(self) -> None:
-        self.model = None
         self.summary.say("")
         self.remark.say("")
 
     def refresh(self) -> None:
         self._mode_row.setVisible(self.view.value == MODE)
         self._count_row.setVisible(self.view.value != MODE)
-        if not self.active or self.session.to_canvas is None:
+        if not self.active or self.session.view.to_canvas is None:
             self._pose = None
 
     def draw(self) -> None:
@@ -94,22 +92,21 @@ class AppearanceSection(Section):
             self._draw_mode()
         else:
             work = partial(model.reconstruct, shapes, session.index, self.count.value, radiograph)
-            show = partial(self._draw_reconstruction, session.to_canvas)
+            show = partial(self._draw_reconstruction, session.view.to_canvas)
             session.run(_RECONSTRUCTING, work, show, quiet=True)
 
     def _fit(self) -> None:
-        assert self.session.shapes is not None
-        options = appearance_options(self.session.fit_options)
-        options |= {"method": self.method.value, "n_modes": None, "variance": None, "subspace": None}
-        self.session.run(_FITTING, partial(fit_appearance, self.session.shapes, **options), self._take)
+        options = replace(self.session.options, n_modes=None, variance=None, subspace=None)
+        work = partial(fit_appearance, self.session.dataset, options.for_method(self.method.value))
+        self.session.run(_FITTING, work, self._take)
 
     def _take(self, model: AppearanceModel) -> None:
-        self.forget()
+        self.session.results.appearance = None
         self.mode.max = self.count.max = model.n_modes
         self.mode.value, self.slider.value, self.count.value = 1, 0.0, min(10, model.n_modes // 2)
-        self.model = model
+        self.session.results.appearance = model
         self.summary.say(model.summary)
-        self.session.redraw()
+        self.session.view.redraw()
 
     def _draw_mode(self) -> None:
         if self.model is not None and self._pose is not None:
@@ -117,7 +114,7 @@ class AppearanceSection(Section):
             self._show(patch, self.model.window, _GREYS)
 
     def _draw_reconstruction(self, to_canvas: Affine | None, result: Reconstruction) -> None:
-        if not self.active or to_canvas is not self.session.to_canvas or self.view.value == MODE:
+        if not self.active or to_canvas is not self.session.view.to_canvas or self.view.value == MODE:
             return
         if self.view.value == RESIDUAL:
             self._show(result.residual, result.residual_window, _DIVERGING)
@@ -133,7 +130,7 @@ class AppearanceSection(Section):
 
     def _save_figure(self) -> None:
         model, shapes, index = self.model, self.session.shapes, self.session.index
-        of_modes, count, reach = self.view.value == MODE, self.count.value, self.session.reach
+        of_modes, count, reach = self.view.value == MODE, self.count.value, self.session.view.reach
         assert model is not None and shapes is not None
 
         def figure() -> "Figure":
@@ -146,8 +143,8 @@ class AppearanceSection(Section):
         export_figure(self, "Appearance", figure)
 
     def _save_scores(self) -> None:
-        assert self.model is not None and self.session.shapes is not None
-        write = partial(write_scores, shapes=self.session.shapes, scores=self.model.scores)
+        assert self.model is not None
+        write = partial(write_scores, shapes=self.model.specimens, scores=self.model.scores)
         self.save("Save the scores", "appearance_scores.csv", "CSV (*.csv)", write)
 
     def _needs_appearance(self) -> str | None:

@@ -89,15 +89,15 @@ class ExploreSection(Section):
         self.add(self.fan, self.arrows, self.errors, label="Draw")
         self.remark = self.note()
         self.start.changed.connect(self.guarded(self._on_start))
-        self.reach.changed.connect(lambda reach: setattr(self.session, "reach", reach))
+        self.reach.changed.connect(lambda reach: setattr(self.session.view, "reach", reach))
         for option in (self.reach, self.fan, self.arrows, self.errors):
-            option.changed.connect(self.guarded(self.session.redraw))
+            option.changed.connect(self.guarded(self.session.view.redraw))
         self.session.model_changed.connect(self._on_model)
         self.session.viewer.events.theme.connect(self._on_theme)
         self._on_model()
 
     def refresh(self) -> None:
-        if not self.active or self.session.to_canvas is None:
+        if not self.active or self.session.view.to_canvas is None:
             self._overlay = None
         if not self.active:
             self._stop()
@@ -127,7 +127,7 @@ class ExploreSection(Section):
         self._draw_instance()
 
     def toggle_play(self, mode: int) -> None:
-        playing = self._timer.isActive() and mode == self.session.mode
+        playing = self._timer.isActive() and mode == self.session.view.mode
         self.set_score(mode, 0.0)
         self._show_scores()
         if not playing:
@@ -136,8 +136,12 @@ class ExploreSection(Section):
             self._mark_rows()
 
     def _advance(self) -> None:
-        self.sds[self.session.mode] = swing((time.monotonic() - self._started) / _PERIOD_S, self.reach.value)
-        self.rows[self.session.mode % ROWS].show_score(self.sds[self.session.mode], self.reach.value)
+        self.sds[self.session.view.mode] = swing(
+            (time.monotonic() - self._started) / _PERIOD_S, self.reach.value
+        )
+        self.rows[self.session.view.mode % ROWS].show_score(
+            self.sds[self.session.view.mode], self.reach.value
+        )
         self._draw_instance()
         if not self.isVisible():  # the dock has been closed
             self._stop()
@@ -148,23 +152,23 @@ class ExploreSection(Section):
             self._mark_rows()
 
     def _choose_mode(self, mode: int) -> None:
-        if mode != self.session.mode:
-            self.session.mode = mode
+        if mode != self.session.view.mode:
+            self.session.view.mode = mode
             self._mark_rows()
             if self._overlay is not None:
                 self._restyle()
 
     def _restyle(self) -> None:
-        assert self._deformation is not None and self.session.to_canvas is not None
+        assert self._deformation is not None and self.session.view.to_canvas is not None
         extras = self.fan.value, self.arrows.value, self.errors.value, self.session.canvas.is_pale
-        style = OverlayStyle(self.start.value, self.session.mode, self.reach.value, *extras)
-        self._overlay = Overlay(self._deformation, self.session.to_canvas, style)
+        style = OverlayStyle(self.start.value, self.session.view.mode, self.reach.value, *extras)
+        self._overlay = Overlay(self._deformation, self.session.view.to_canvas, style)
 
     def _draw_instance(self) -> None:
         if self._overlay is not None and self._deformation is not None:
             instance = self._deformation.shape(self.sds, self._overlay.style.from_specimen)
             self.session.canvas.draw(OVERLAY, *self._overlay.around(instance))
-            self.session.set_instance(instance)
+            self.session.view.set_instance(instance)
 
     def _show_scores(self) -> None:
         for row in self.rows:
@@ -188,7 +192,7 @@ class ExploreSection(Section):
 
     def _mark_rows(self) -> None:
         for row in self.rows:
-            chosen = row.mode == self.session.mode
+            chosen = row.mode == self.session.view.mode
             row.play.text = "■" if chosen and self._timer.isActive() else "▶"
             row.caption.setStyleSheet("font-weight: bold" if chosen else "")
 
@@ -225,22 +229,22 @@ class ExploreSection(Section):
         with self.start.changed.blocked():
             self.start.value = False
         self._set_all(self.session.model.random_scores()[0] / self.session.model.std)
-        self.session.redraw()
+        self.session.view.redraw()
 
     def _follow(self) -> None:
         self._stop()
         with self.start.changed.blocked():
             self.start.value = False
         self.sds = np.zeros_like(self.sds)
-        self.session.redraw()
+        self.session.view.redraw()
 
     def _on_theme(self) -> None:
-        self.session.redraw()
+        self.session.view.redraw()
 
     def _on_start(self) -> None:
         if self.own.native.isChecked():
             self._reset()
-        self.session.redraw()
+        self.session.view.redraw()
 
     def _needs_noise(self) -> str | None:
         model = self.session.model

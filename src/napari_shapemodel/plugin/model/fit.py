@@ -1,5 +1,6 @@
 """Fitting a model, or loading one."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox, SpinBox
@@ -7,14 +8,12 @@ from qtpy.QtWidgets import QSpinBox
 
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.models.deformation import mean_specimen
-from napari_shapemodel.models.fitting import METHODS, fit
-from napari_shapemodel.models.model import CUSTOMARY_SHARE, ShapeModel
-from napari_shapemodel.models.storage import load_model
-from napari_shapemodel.plugin.session import OPENING
+from napari_shapemodel.models.model import CUSTOMARY_SHARE, ShapeModel, load_model
+from napari_shapemodel.models.settings import METHODS
 from napari_shapemodel.plugin.widgets.controls import Dialogs, offer_covariates
-from napari_shapemodel.plugin.widgets.remedies import Remedies
+from napari_shapemodel.plugin.widgets.remedies import RemedyButtons
 from napari_shapemodel.plugin.widgets.section import Section
-from napari_shapemodel.quality.check import check_quality
+from napari_shapemodel.workflow.analyses import check_quality, fit
 from napari_shapemodel.workflow.captions import describe_model
 
 FITTING = "Fitting"
@@ -73,7 +72,7 @@ class FitSection(Section):
         tip = "Load a saved model, to explore it or to score the specimens that are open."
         self.load = self.button("Load model…", tip, self._ask_model)
         self.add(self.fit, self.load)
-        self.remedies = self.append(Remedies(self.session))
+        self.remedies = self.append(RemedyButtons(self.session))
         self.summary, self.mistakes = self.note(), self.note()
         for choice in (self.method, self.rule, self.count, self.share, self.order, self.cyclic, self.series):
             choice.changed.connect(self.guarded(self._on_choice))
@@ -87,50 +86,44 @@ class FitSection(Section):
     def forget(self) -> None:
         offer_covariates(self.order, self.session.shapes, "As in the file")
         offer_covariates(self.series, self.session.shapes, "One series")
-        if self.session.model is None or self.session.model_is_loaded:
+        if self.session.model is None or self.session.results.model_is_loaded:
             self.mistakes.say("")
 
     def start(self) -> None:
-        shapes, options = self.session.shapes, dict(self.session.fit_options)
-        assert shapes is not None
+        dataset, settings = self.session.dataset, self.session.options.for_method(self.session.method)
 
         def take(model: ShapeModel) -> None:
             self.session.set_model(model)
             self.wanted.emit()
             self.session.run(
-                "Looking for mistakes", lambda: check_quality(shapes, fast=True).summary, warn, quiet=True
+                "Looking for mistakes", lambda: check_quality(dataset, fast=True).summary, warn, quiet=True
             )
 
         def warn(summary: str) -> None:
             self.mistakes.say(summary and f"{summary} The Check tab shows them.", warning=True)
 
         self.remedies.forget()
-        if options["method"] == "qmaf" and not len(shapes.scheme.neighbours):
+        if settings.method == "qmaf" and not len(dataset.shapes.scheme.neighbours):
             question = (
                 "Q-MAF needs to know which points follow one another; choose their Contours under Data."
             )
             self.remedies.offer(InputError(question), self.start)
             return
-        everyone = self.session.read_everyone if options["method"] == "weighted" else lambda: None
         self.session.run(
             FITTING,
-            lambda: fit(shapes, repeats=everyone(), **options),
+            lambda: fit(dataset, settings),
             take,
             on_error=lambda error: self.remedies.offer(error, self.start),
         )
 
     def open_model(self, path: Path) -> None:
         def take(model: ShapeModel) -> None:
-            if (
-                self.session.shapes is None
-                and self.session.study is None
-                and not self.session.jobs.is_running(OPENING)
-            ):
+            if self.session.shapes is None and self.session.study is None and not self.session.is_reading:
                 self.session.open(mean_specimen(model), path.name)
             self.session.set_model(model, loaded=True)
             self.wanted.emit()
 
-        self.session.run(FITTING, lambda: load_model(path), take, stale_on=[])
+        self.session.jobs.run(FITTING, lambda: load_model(path), take)
 
     def _ask_model(self) -> None:
         if (path := Dialogs.open_file(self, "Load a model", "Models (*.npz)")) is not None:
@@ -144,8 +137,9 @@ class FitSection(Section):
         self._noise_row.setVisible(method == "weighted")
         for row in self._series_rows:
             row.setVisible(method == "rmaf")
-        self.session.fit_options.update(
-            method=method,
+        self.session.method = method
+        self.session.options = replace(
+            self.session.options,
             n_modes=self.count.value if rule == BY_COUNT else None,
             variance=self.share.value / 100 if rule == BY_SHARE else None,
             subspace=self.subspace.value() if self.subspace.value() > 1 else None,
@@ -156,6 +150,6 @@ class FitSection(Section):
         )
 
     def _on_model(self) -> None:
-        model, loaded = self.session.model, self.session.model_is_loaded
+        model, loaded = self.session.model, self.session.results.model_is_loaded
         self.summary.say("" if model is None else f"{'Loaded: ' if loaded else ''}{describe_model(model)}")
         self.mistakes.say("")

@@ -1,8 +1,8 @@
 """The kinds of the points, and the tools that move pseudo-landmarks."""
 
 from collections import Counter
-from collections.abc import Callable
 
+import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox, LineEdit
 
 from napari_shapemodel.base.arrays import Floats
@@ -11,19 +11,13 @@ from napari_shapemodel.figures import palette
 from napari_shapemodel.plugin.layers import glyphs
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.shapes.contours.curves import drawn
-from napari_shapemodel.shapes.contours.refining import (
-    Originals,
-    measured_bars,
-    movement,
-    where_complete,
-    with_kind,
-)
-from napari_shapemodel.shapes.contours.resampling import resample
-from napari_shapemodel.shapes.contours.sliding import slide
+from napari_shapemodel.shapes.contours.refining import measured_bars, movement, where_complete, with_kind
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.notation import parse_points
 from napari_shapemodel.shapes.scheme import Kind
+from napari_shapemodel.workflow.analyses import refine
 from napari_shapemodel.workflow.captions import counted_points
+from napari_shapemodel.workflow.settings import Criterion
 
 KINDS_LAYER = "Kinds of point"
 SLIDING_LAYER = "Normals and clicks"
@@ -94,7 +88,7 @@ class KindsSection(Section):
         )
 
     def draw(self) -> None:
-        shapes, to_canvas = self.session.shapes, self.session.to_canvas
+        shapes, to_canvas = self.session.shapes, self.session.view.to_canvas
         assert shapes is not None and to_canvas is not None
         if len(set(shapes.scheme.kinds)) == 1:
             return
@@ -133,19 +127,18 @@ class SlidingSection(Section):
     title = "Slide and resample"
 
     def build(self) -> None:
-        self._originals, self._source = Originals(), self.session.source
-        self._bars: Floats | None = None
+        self._news = ""
         ready = (self.needs_shapes, self._needs_pseudo_landmarks)
         self.project = self.button(
             "Project onto normals",
             "Move each pseudo-landmark along its specimen's own curve, to the mean shape's normal.",
-            lambda: self._refine("Project", lambda shapes: slide(shapes, "normal")),
+            lambda: self._refine("Project", Criterion.NORMAL),
             *ready,
         )
         self.bend = self.button(
             "Slide by bending",
             "Move the pseudo-landmarks along their curves, to the least bending from the mean shape.",
-            lambda: self._refine("Slide", lambda shapes: slide(shapes, "bending")),
+            lambda: self._refine("Slide", Criterion.BENDING),
             *ready,
         )
         self.add(self.project, self.bend)
@@ -175,27 +168,25 @@ class SlidingSection(Section):
         self.add(self.show_normals, self.show_clicks, self.restore)
         self.outcome = self.note()
         for box in (self.show_normals, self.show_clicks):
-            box.changed.connect(self.guarded(self.session.redraw))
+            box.changed.connect(self.guarded(self.session.view.redraw))
 
     def forget(self) -> None:
-        if self._source != self.session.source:
-            self._originals, self._source = Originals(), self.session.source
-        self._bars = None
         self.contour.reset_choices()
-        self.outcome.say("")
+        self.outcome.say(self._news)
+        self._news = ""
 
     def draw(self) -> None:
-        shapes, index, to_canvas = self.session.shapes, self.session.index, self.session.to_canvas
+        shapes, index, to_canvas = self.session.shapes, self.session.index, self.session.view.to_canvas
         assert shapes is not None and to_canvas is not None
         points, drawing = to_canvas(shapes.points[index]), []
         if self.show_normals.value and shapes.scheme.has_pseudo_landmarks:
-            if self._bars is None:
+            if (normals := self.session.results.normals) is None:
                 self._find_normals(shapes)
             else:
-                shown = self._bars[index].any(axis=(1, 2))
-                bars = to_canvas.covariances(self._bars[index, shown])
+                shown = normals[index].any(axis=(1, 2))
+                bars = to_canvas.covariances(normals[index, shown])
                 drawing.append(glyphs.ellipses(points[shown], bars, palette.YELLOW, sds=1))
-        if self.show_clicks.value and (clicks := self._originals.of(shapes, index)) is not None:
+        if self.show_clicks.value and (clicks := self._clicks()) is not None:
             clicks = to_canvas(clicks)
             drawing += [glyphs.path(line, palette.PINK, 1) for line in drawn(clicks, shapes.scheme, steps=4)]
             drawing += [glyphs.lines(clicks, points, palette.PINK, 3), glyphs.dots(clicks, palette.PINK, 7)]
@@ -204,8 +195,8 @@ class SlidingSection(Section):
 
     def _find_normals(self, shapes: Landmarks) -> None:
         def show(bars: Floats) -> None:
-            self._bars = bars
-            self.session.redraw()
+            self.session.results.normals = bars
+            self.session.view.redraw()
 
         def explain(error: InputError) -> None:
             self.outcome.say(f"No normals: {error}", warning=True)
@@ -225,29 +216,32 @@ class SlidingSection(Section):
         return "Wait for the points to settle." if self.session.jobs.is_running(_SLIDING) else None
 
     def _needs_moved(self) -> str | None:
-        shapes = self.session.shapes
-        moved = shapes is not None and self._originals.of(shapes, self.session.index) is not None
-        return None if moved else "Project, slide or resample first."
+        return "Project, slide or resample first." if self._clicks() is None else None
+
+    def _clicks(self) -> Floats | None:
+        """The original clicks of the annotation on show, if it has been moved since."""
+        session = self.session
+        if session.shapes is None or session.is_reading or session.annotating or not self.active:
+            return None
+        clicks, points = session.document.clicks(session.index), session.shapes.points[session.index]
+        return None if np.array_equal(clicks, points, equal_nan=True) else clicks
 
     def _resample(self) -> None:
         chosen = None if self.contour.value < 0 else [self.contour.value]
-        self._refine("Resample", lambda shapes: resample(shapes, chosen))
+        self._refine("Resample", Criterion.EVEN, chosen)
 
-    def _refine(self, label: str, tool: Callable[[Landmarks], Landmarks]) -> None:
-        before, originals = self.session.shapes, self._originals
-        assert before is not None
+    def _refine(self, label: str, criterion: Criterion, contours: list[int] | None = None) -> None:
+        before = self.session.dataset.annotations
 
         def work() -> tuple[Landmarks, str]:
-            after = where_complete(before, tool)
-            originals.remember(before, after)
+            after = where_complete(before, lambda shapes: refine(shapes, criterion, contours))
             return after, movement(before, after)
 
         def take(result: tuple[Landmarks, str]) -> None:
+            self._news = result[1]  # to be shown along with the moved points
             self.session.edit(result[0], label)
-            self.outcome.say(result[1])
 
         self.session.run(_SLIDING, work, take)
 
     def _restore(self) -> None:
-        assert self.session.shapes is not None
-        self.session.edit(self._originals.restored(self.session.shapes), "Restore clicks")
+        self.session.change(lambda document: document.restore_clicks())

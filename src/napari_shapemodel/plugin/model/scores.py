@@ -1,16 +1,18 @@
 """The score plot and the scree plot."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
 from magicgui.widgets import ComboBox
 
-from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.models.deformation import score_points
 from napari_shapemodel.plugin.widgets.controls import offer_covariates
 from napari_shapemodel.plugin.widgets.plot import Plot
-from napari_shapemodel.plugin.widgets.remedies import Remedies
+from napari_shapemodel.plugin.widgets.remedies import RemedyButtons
 from napari_shapemodel.plugin.widgets.section import Section
+from napari_shapemodel.workflow.analyses import Scores, score
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,11 +26,9 @@ class ScoresSection(Section):
     title = "Scores"
 
     def build(self) -> None:
-        self.scores: Floats | None = None
-        """(n_shapes, n_modes) The scores of the shapes that are open."""
-        self.remedies = self.append(Remedies(self.session))
+        self.remedies = self.append(RemedyButtons(self.session))
         self.plot = self.append(Plot(self, "Scores", "Each dot is a specimen. Click one to show it.", 210))
-        self.plot.picked.connect(self.session.go_to)
+        self.plot.picked.connect(self._show_specimen)
         tip = "The mode on the horizontal axis, or the specimens in their order, as suits a series."
         self.x_mode = self.control(ComboBox(), tip, self.needs_model)
         self.y_mode = self.control(ComboBox(), "The mode on the vertical axis.", self.needs_model)
@@ -43,26 +43,25 @@ class ScoresSection(Section):
 
     def forget(self) -> None:
         """Score the shapes anew: a loaded model outlives them."""
-        session, self.scores = self.session, None
+        session = self.session
         model, shapes = session.model, session.shapes
         self.plot.clear()
         self.remedies.forget()
-        offer_covariates(self.colour, shapes, "One colour")
+        offer_covariates(self.colour, shapes and session.dataset.shapes, "One colour")
         if model is None or shapes is None:
             return
-        if session.model_is_loaded:
-            stale_on = [session.shapes_changed, session.model_changed]
-            session.run(
-                _SCORING, lambda: model.project(shapes), self._take, on_error=self._fail, stale_on=stale_on
-            )
-        else:
-            self._take(model.scores)
+        work, stale_on = (
+            partial(score, model, session.dataset),
+            [session.shapes_changed, session.model_changed],
+        )
+        session.jobs.run(_SCORING, work, self._take, on_error=self._fail, stale_on=stale_on, quiet=True)
 
     def refresh(self) -> None:
-        self.plot.mark(self.session.index)
+        scores = self.session.results.scores
+        self.plot.mark(None if scores is None else int(scores.dataset.specimen_of[self.session.index]))
 
     def _on_model(self) -> None:
-        model, self.scores = self.session.model, None
+        model = self.session.model
         self.scree.clear()
         if model is not None:
 
@@ -79,8 +78,12 @@ class ScoresSection(Section):
             self.scree.show_figure(scree)
         self.forget()
 
-    def _take(self, scores: Floats) -> None:
-        self.scores = scores
+    def _show_specimen(self, specimen: int) -> None:
+        if (scores := self.session.results.scores) is not None:
+            self.session.go_to(int(np.argmax(scores.dataset.specimen_of == specimen)))
+
+    def _take(self, scores: Scores) -> None:
+        self.session.results.scores = scores
         self._show_scores()
 
     def _fail(self, error: InputError) -> None:
@@ -89,12 +92,13 @@ class ScoresSection(Section):
         self.wanted.emit()
 
     def _show_scores(self) -> None:
-        model, shapes, scores = self.session.model, self.session.shapes, self.scores
-        if model is None or shapes is None or scores is None:
+        model, result = self.session.model, self.session.results.scores
+        if model is None or result is None:
             return
+        shapes, scores = result.dataset.shapes, result.values
         x_mode = None if self.x_mode.value == _ORDER else self.x_mode.value
         y_mode, name = self.y_mode.value, self.colour.value
-        colour_by = (name, shapes.covariates[name]) if name else None
+        colour_by = (name, shapes.covariates[name]) if name in shapes.covariates else None
 
         def figure() -> "Figure":
             from napari_shapemodel.figures.scores import score_figure

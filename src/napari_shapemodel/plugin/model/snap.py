@@ -66,7 +66,7 @@ class SnapSection(Section):
             self._drop_steps()
 
     def draw(self) -> None:
-        shapes, to_canvas = self.session.shapes, self.session.to_canvas
+        shapes, to_canvas = self.session.shapes, self.session.view.to_canvas
         if shapes is None or to_canvas is None or self._steps is None or self._index != self.session.index:
             return
         start, now = to_canvas(self._steps[[0, self.iteration.value]])
@@ -110,9 +110,9 @@ class SnapSection(Section):
             self.iteration.value, self.iteration.max = 0, len(self._steps) - 1
             self.outcome.say("Pink is the start, and yellow the search. Nothing changes until you keep it.")
             self._timer.start()
-            session.redraw()
+            session.view.redraw()
 
-        session.run(_SNAPPING, work, play, stale_on=[session.shapes_changed, session.model_changed])
+        session.jobs.run(_SNAPPING, work, play, stale_on=[session.shapes_changed, session.model_changed])
 
     def _advance(self) -> None:
         self.iteration.value = min(self.iteration.value + 1, int(self.iteration.max))

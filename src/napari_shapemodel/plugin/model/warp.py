@@ -23,8 +23,8 @@ class WarpSection(Section):
         )
         box = CheckBox(text="Bend the radiograph with the modes")
         self.enabled = self.append(self.control(box, tip, self.needs_model, self.needs_images))
-        self.enabled.changed.connect(self.guarded(self.session.redraw))
-        self.session.instance_changed.connect(self._follow)
+        self.enabled.changed.connect(self.guarded(self.session.view.redraw))
+        self.session.view.instance_changed.connect(self._follow)
         self.session.model_changed.connect(self.forget)
 
     def forget(self) -> None:
@@ -33,7 +33,7 @@ class WarpSection(Section):
 
     def draw(self) -> None:
         session = self.session
-        model, shapes, index, to_canvas = session.model, session.shapes, session.index, session.to_canvas
+        model, shapes, index, to_canvas = session.model, session.shapes, session.index, session.view.to_canvas
         radiograph, ground = session.canvas.radiograph, session.canvas.find(RADIOGRAPH)
         if not (self.enabled.value and model and shapes and to_canvas and radiograph and ground):
             self.forget()
@@ -57,11 +57,19 @@ class WarpSection(Section):
 
     def _on_contrast(self) -> None:
         if self._key is not None:
-            self.session.redraw()
+            self.session.view.redraw()
 
     def _follow(self) -> None:
         session = self.session
-        current = self.enabled.value and self._key is not None and self._key[0] is session.to_canvas
-        if self.active and current and self._prepared and session.instance is not None and session.to_canvas:
+        current = self.enabled.value and self._key is not None and self._key[0] is session.view.to_canvas
+        if (
+            self.active
+            and current
+            and self._prepared
+            and session.view.instance is not None
+            and session.view.to_canvas
+        ):
             mesh, sheet = self._prepared
-            sheet.show(session.canvas, WARPED, mesh.vertices(session.to_canvas(session.instance)), low=True)
+            sheet.show(
+                session.canvas, WARPED, mesh.vertices(session.view.to_canvas(session.view.instance)), low=True
+            )

@@ -1,5 +1,6 @@
 """The observer study, with its ellipses on the radiograph."""
 
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +12,8 @@ from napari_shapemodel.plugin.widgets.controls import Dialogs
 from napari_shapemodel.plugin.widgets.plot import Plot
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.plugin.widgets.table import ResultTable
-from napari_shapemodel.stats.observers import ObserverStudy, observer_study
+from napari_shapemodel.stats.observers import ObserverStudy
+from napari_shapemodel.workflow.analyses import observer_study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,8 +23,6 @@ class ObserverSection(Section):
     title = "Observers"
 
     def build(self) -> None:
-        self.result: ObserverStudy | None = None
-        self._has_repeats = False
         tip = (
             "Each point's bias and error between and within observers, and each mode's repeatability. "
             "The modes are the fitted model's, or else a PCA's. In a study, this uses everyone's points."
@@ -44,31 +44,27 @@ class ObserverSection(Section):
         self.session.model_changed.connect(self.forget)
         self.forget()
 
+    @property
+    def result(self) -> ObserverStudy | None:
+        return self.session.results.observer_study
+
     def forget(self) -> None:
-        shapes = self.session.shapes
-        self.result, self._has_repeats = None, shapes is not None and shapes.repeats is not None
         self.summary.say("")
         self.table.show_columns({})
         self.plot.clear()
 
     def start(self) -> None:
         session = self.session
-        read_everyone, shapes, model = session.read_everyone, session.shapes, session.model
-
-        def work() -> ObserverStudy:
-            annotations = shapes if (everyone := read_everyone()) is None else everyone
-            assert annotations is not None
-            return observer_study(annotations, model)
-
+        work = partial(observer_study, session.dataset, session.model)
         stale_on = [session.shapes_changed, session.model_changed]
-        session.run("Comparing observers", work, self._take, stale_on=stale_on)
+        session.jobs.run("Comparing observers", work, self._take, stale_on=stale_on)
 
     def draw(self) -> None:
-        result, to_canvas, shapes = self.result, self.session.to_canvas, self.session.shapes
+        result, to_canvas, shapes = self.result, self.session.view.to_canvas, self.session.shapes
         if result is None or to_canvas is None or shapes is None or not shapes.complete[self.session.index]:
             return
         pose = result.pose(shapes, self.session.index).then(to_canvas)
-        points = to_canvas(shapes.scheme.drop_derived(shapes.points[self.session.index]))
+        points = to_canvas(shapes.points[self.session.index, shapes.scheme.independent])
         drawn = [
             glyphs.ellipses(points, pose.covariances(scatter.covariances), SCATTER_COLOURS[kind])
             for kind, scatter in result.scatters.items()
@@ -83,14 +79,16 @@ class ObserverSection(Section):
 
             return observer_figure(result, stacked=True)
 
-        self.result, table = result, result.point_table()
+        self.session.results.observer_study, table = result, result.point_table
         self.summary.say(result.summary)
         unit = f" ({result.unit})" if result.unit else ""
         headings = {"between_distance": "Between", "within_distance": "Within", "bias": "Bias"}
-        columns = {heading + unit: table[name] for name, heading in headings.items() if name in table}
-        self.table.show_columns({"Point": table["point"], **columns})
+        columns = {
+            heading + unit: table[name].tolist() for name, heading in headings.items() if name in table
+        }
+        self.table.show_columns({"Point": table["point"].tolist(), **columns})
         self.plot.show_figure(figure)
-        self.session.redraw()
+        self.session.view.redraw()
 
     def _show_point(self, row: int, _column: int) -> None:
         if (shapes := self.session.shapes) is not None:
@@ -102,18 +100,18 @@ class ObserverSection(Section):
             return
 
         def write(folder: Path) -> None:
-            for name, table in result.tables().items():
+            for name, table in result.tables.items():
                 write_table(folder / name, table)
 
-        done = f"Saved {', '.join(result.tables())} in {folder}."
-        self.session.run(
-            "Saving the tables", lambda: write(folder), lambda _: self.session.say(done), stale_on=[]
+        done = f"Saved {', '.join(result.tables)} in {folder}."
+        self.session.jobs.run(
+            "Saving the tables", lambda: write(folder), lambda _: self.session.status.say(done)
         )
 
     def _needs_repeats(self) -> str | None:
-        if self._has_repeats or self.session.study is not None:
+        if self.needs_shapes() is None and self.session.dataset.everything.identity.has_repeats:
             return None
-        return "Open a study, or data in which an observer or sitting column marks repeated annotations."
+        return "Open a study or a table in which an observer or sitting column marks repeated annotations."
 
     def _needs_result(self) -> str | None:
         return "Press Compare observers first." if self.result is None else None

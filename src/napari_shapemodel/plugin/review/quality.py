@@ -11,8 +11,10 @@ from napari_shapemodel.io.results import write_table
 from napari_shapemodel.plugin.layers import glyphs
 from napari_shapemodel.plugin.widgets.plot import Plot
 from napari_shapemodel.plugin.widgets.section import Section
-from napari_shapemodel.quality.check import Quality, check_quality
+from napari_shapemodel.quality.check import Quality
 from napari_shapemodel.quality.repairs import Finding, repair
+from napari_shapemodel.workflow.analyses import check_quality
+from napari_shapemodel.workflow.document import Document
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,9 +27,8 @@ class QualitySection(Section):
     title = "Mistakes"
 
     def build(self) -> None:
-        self.quality: Quality | None = None
         self._listed: list[int] = []
-        self._checked_source: str | None = None
+        self._checked: Document | None = None
         tip = "Score each specimen against a model made without it, and name the likely mistakes."
         self.check = self.button("Check", tip, self.start, self.needs_shapes)
         tip = "Apply every repair that is not in doubt, as one step that can be undone. Duplicates stay."
@@ -55,23 +56,26 @@ class QualitySection(Section):
         self.plot.picked.connect(self._show)
         self.forget()
 
+    @property
+    def quality(self) -> Quality | None:
+        return self.session.results.quality
+
     def forget(self) -> None:
-        self.quality, self._listed = None, []
+        self._listed = []
         self.summary.say("")
         self.list.clear()
         self.plot.clear()
         # After a repair or its undoing, the list must not have to be asked for again.
-        self._due = self.session.shapes is not None and self._checked_source == self.session.source
+        self._due = self.session.shapes is not None and self._checked is self.session.document
         if not self._due:
-            self._checked_source = None
+            self._checked = None
 
     def start(self) -> None:
-        shapes = self.session.shapes
-        assert shapes is not None
-        self._checked_source, self._due = self.session.source, False
+        dataset = self.session.dataset
+        self._checked, self._due = self.session.document, False
 
         def work() -> tuple[Quality, dict[int, str]]:
-            quality = check_quality(shapes)
+            quality = check_quality(dataset)
             count = min(int(quality.flagged.sum()) + _FEWEST_LISTED, _MOST_LISTED)
             lines = {index: quality.describe(index) for index in list(quality.by_specimen)[:count]}
             return quality, lines
@@ -96,7 +100,7 @@ class QualitySection(Section):
         self.list.blockSignals(False)
 
     def draw(self) -> None:
-        to_canvas, shapes = self.session.to_canvas, self.session.shapes
+        to_canvas, shapes = self.session.view.to_canvas, self.session.shapes
         if to_canvas is None or shapes is None or not (findings := self._findings()):
             return
         points = to_canvas(shapes.points[self.session.index])
@@ -116,14 +120,15 @@ class QualitySection(Section):
 
             return misfit_figure(quality)
 
-        self.quality, self._listed = quality, list(lines)
-        count = int(quality.flagged.sum())
-        verdict = f"{count} of {len(quality.shapes)} specimens may hold a mistake."
-        self.summary.say(verdict if count else "No mistake found. These fit least well:", warning=count > 0)
+        self.session.results.quality, self._listed = quality, list(lines)
+        found = bool(quality.findings)
+        self.summary.say(
+            quality.verdict if found else f"{quality.verdict} These fit least well:", warning=found
+        )
         self.list.clear()
         self.list.addItems(list(lines.values()))
         self.plot.show_figure(figure, quality.extremes)
-        self.session.redraw()
+        self.session.view.redraw()
         self.list.scrollToTop()
 
     def _show_row(self, row: int) -> None:
@@ -162,12 +167,12 @@ class QualitySection(Section):
 
     def _leave_out(self) -> None:
         reason = next((found.mistake.value for found in self._findings()), "fits badly")
-        self.session.leave_out([self.session.index], reason)
+        self.session.change(lambda document: document.leave_out([self.session.index], reason))
 
     def _save(self) -> None:
         if (quality := self.quality) is not None:
             self.save(
-                "Save the findings", "quality.csv", "CSV (*.csv)", lambda p: write_table(p, quality.table())
+                "Save the findings", "quality.csv", "CSV (*.csv)", lambda p: write_table(p, quality.table)
             )
 
     def _needs_result(self) -> str | None:

@@ -9,15 +9,20 @@ from qtpy.QtWidgets import QMenu
 
 from napari_shapemodel.io import samples
 from napari_shapemodel.io.samples import CHESTS, HANDS, VENTRICLE
-from napari_shapemodel.io.tables.covariates import attach_covariates
 from napari_shapemodel.plugin.layers.specimen import POINTS
 from napari_shapemodel.plugin.session import OPENING
 from napari_shapemodel.plugin.setup.importing import FILE_FILTER, open_path
-from napari_shapemodel.plugin.widgets.controls import Dialogs
+from napari_shapemodel.plugin.widgets.controls import Dialogs, offer_covariates
 from napari_shapemodel.plugin.widgets.section import Section
+from napari_shapemodel.shapes.identity import OBSERVER, SITTING
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.notation import describe_contours, parse_contours
-from napari_shapemodel.workflow.captions import describe_left_out, describe_shapes
+from napari_shapemodel.workflow.captions import (
+    describe_cautions,
+    describe_dataset,
+)
+from napari_shapemodel.workflow.dataset import Dataset
+from napari_shapemodel.workflow.file_document import FileDocument
 from napari_shapemodel.workflow.files import write
 
 _CONTOURS = {"None": "", "One closed outline": "closed", "One open curve": "open", "As listed": None}
@@ -31,7 +36,7 @@ class DataSection(Section):
     title = "Data"
 
     def build(self) -> None:
-        self._described: Landmarks | None = None
+        self._described: Dataset | None = None
         self.open_file = self.button(
             "Open file…", "Open a landmark file, such as TPS or CSV.", self._ask_file
         )
@@ -41,8 +46,23 @@ class DataSection(Section):
         self.sample = self.button("Sample…", "Try the panel on sample data.", self._offer_samples)
         self.add(self.open_file, self.open_folder, self.sample)
         self.summary, self.cautions = self.note(_WELCOME), self.note()
+        tip = "Whose points to analyse. Everyone's repeated annotations of an image are averaged."
+        self.observer = self.control(ComboBox(), tip)
+        self.observer.changed.connect(
+            self.guarded(lambda: self.session.select(observer=self.observer.value or None))
+        )
+        self._observer_row = self.add(self.observer, label="Points of")
+        tip = (
+            "The column that says whose each specimen is, for every check and test. Automatic takes one "
+            "named subject, patient, individual or participant. Shapes on one image count as one subject."
+        )
+        self.subject = self.control(ComboBox(), tip)
+        self.subject.changed.connect(
+            self.guarded(lambda: self.session.select(subject=self.subject.value or None))
+        )
+        self._subject_row = self.add(self.subject, label="Subject")
         tip = "Use every finished image again, also those with skipped points, which Fit can then estimate."
-        self.bring_back = self.append(self.button("Bring back finished images", tip, self.session.bring_back))
+        self.bring_back = self.append(self.button("Bring back finished images", tip, self._bring_back))
         tip = "Other data have replaced some whose edited points were not saved. Open those again."
         self.recover = self.append(self.button("Back to the edited data", tip, self._recover))
         tip = "Which points follow one another along a curve. Q-MAF needs this, and it draws the lines."
@@ -61,25 +81,38 @@ class DataSection(Section):
         self.save_points = self.button("Save points…", tip, self._save, self.needs_shapes)
         self.add(self.covariates, self.save_points)
         self.listing.native.hide()
+        self.forget()
+
+    def forget(self) -> None:
+        dataset, settings = self.session.document.dataset, self.session.document.settings
+        everything = dataset.everything if dataset else None
+        observers = sorted(set(everything.identity.observers) - {""}) if everything else []
+        with self.observer.changed.blocked(), self.subject.changed.blocked():
+            self.observer.choices = [("Everyone, averaged", ""), *((f"‘{name}’", name) for name in observers)]
+            self.observer.value = settings.observer if settings.observer in observers else ""
+            offer_covariates(self.subject, everything, "Automatic")
+            self.subject.value = settings.subject if settings.subject in self.subject.choices else ""
+        self._observer_row.setVisible(len(observers) > 1 or settings.observer is not None)
+        self._subject_row.setVisible(bool(everything and everything.covariates.keys() - {OBSERVER, SITTING}))
 
     def refresh(self) -> None:
-        session, shapes = self.session, self.session.shapes
-        self.bring_back.native.setVisible(session.can_bring_back)
-        self.recover.native.setVisible(bool(session.set_aside))
-        unsaved = ["The edited points are not in the file; keep them with Save points."] * session.edited
-        self.cautions.say(
-            " ".join([describe_left_out(session.left_out), *session.notes, *unsaved]).strip(), warning=True
+        session, document, dataset = self.session, self.session.document, self.session.document.dataset
+        self.bring_back.native.setVisible(
+            dataset is not None and (bool(dataset.excluded) or dataset.has_skipped)
         )
+        self.recover.native.setVisible(bool(session.set_aside))
+        cautions = [] if dataset is None else describe_cautions(dataset)
+        if document.unsaved and session.study is None:
+            cautions.append("The edited points are not in the file; keep them with Save points.")
+        self.cautions.say(" ".join(cautions), warning=True)
         if (layer := session.canvas.find(POINTS)) is not None:
             self.names.value = layer.text.visible
-        if shapes is None:
-            self.summary.say(
-                _WELCOME if session.study is None else f"{session.source}: no image is ready yet."
-            )
-        elif shapes is not self._described:
-            self.summary.say(f"{session.source}: {describe_shapes(shapes)}")
-            self._show_contours(shapes)
-        self._described = shapes
+        if dataset is None or session.shapes is None:
+            self.summary.say(f"{document.name}: no image is ready yet." if document.name else _WELCOME)
+        elif dataset is not self._described:
+            self.summary.say(f"{document.name}: {describe_dataset(dataset)}")
+            self._show_contours(session.shapes)
+        self._described = dataset
 
     def open_path(self, path: Path) -> None:
         """Open a landmark file, a folder of them or a study."""
@@ -87,14 +120,17 @@ class DataSection(Section):
 
     def open_sample(self, name: str) -> None:
         load = {HANDS: samples.hands, VENTRICLE: samples.ventricle, CHESTS: samples.chests}[name]
-        notes = [samples.CHESTS_CREDIT] if name == CHESTS else []
-        self.session.run(OPENING, load, lambda shapes: self.session.open(shapes, name, notes), stale_on=[])
+        notes = (samples.CHESTS_CREDIT,) if name == CHESTS else ()
+        self.session.jobs.run(
+            OPENING, load, lambda shapes: self.session.open(Dataset(shapes, notes=notes), name)
+        )
+
+    def _bring_back(self) -> None:
+        self.session.change(lambda document: document.bring_back())
+        self.session.select(keep_skipped=True)
 
     def _recover(self) -> None:
-        session, aside = self.session, self.session.set_aside[-1]
-        session.open(*aside)
-        session.set_aside.pop()  # the data that it has replaced, if they were edited too, are now first
-        session.edited = True
+        self.session.open_document(self.session.set_aside[-1])
 
     def _ask_file(self) -> None:
         if (path := Dialogs.open_file(self, "Open landmarks", FILE_FILTER)) is not None:
@@ -128,8 +164,10 @@ class DataSection(Section):
             self._set_contours(text)
 
     def _take_listing(self) -> None:
-        if self.session.shapes is not None and self.listing.value != describe_contours(
-            self.session.shapes.scheme
+        if (
+            self.session.shapes is not None
+            and not self.session.is_reading
+            and self.listing.value != describe_contours(self.session.shapes.scheme)
         ):
             self._set_contours(self.listing.value)
 
@@ -137,7 +175,7 @@ class DataSection(Section):
         shapes = self.session.shapes
         assert shapes is not None
         scheme = shapes.scheme.with_contours(parse_contours(text, shapes.scheme))
-        self.session.say("")
+        self.session.status.say("")
         if describe_contours(scheme) != describe_contours(shapes.scheme):
             self.session.edit(shapes.replace(scheme=scheme), "Set the contours")
         else:
@@ -145,27 +183,23 @@ class DataSection(Section):
 
     def _show_names(self) -> None:
         self.session.view.show_names = self.names.value
-        self.session.redraw()
+        self.session.view.redraw()
 
     def _attach(self) -> None:
         path = Dialogs.open_file(
             self, "Attach covariates", "Tables (*.csv *.tsv *.txt *.xlsx);;All files (*)"
         )
-        if path is None or (shapes := self.session.shapes) is None:
-            return
-
-        def take(joined: Landmarks) -> None:
-            self.session.edit(joined, "Attach covariates")
-            self.session.say(f"Covariates: {', '.join(joined.covariates)}.")
-
-        self.session.run("Attaching covariates", lambda: attach_covariates(shapes, path), take)
+        if path is not None:
+            self.session.change(lambda document: document.attach_covariates(path))
 
     def _save(self) -> None:
-        session, shapes = self.session, self.session.shapes
-        assert shapes is not None
+        document, dataset = self.session.document, self.session.dataset
 
         def saved() -> None:
-            session.edited &= session.shapes is not shapes
+            if isinstance(document, FileDocument):
+                document.mark_saved(dataset)
 
         kinds = "Landmarks (*.tps *.csv *.pts *.json)"
-        self.save("Save the points", "landmarks.tps", kinds, lambda path: write(shapes, path), saved)
+        self.save(
+            "Save the points", "landmarks.tps", kinds, lambda path: write(dataset.annotations, path), saved
+        )

@@ -10,13 +10,16 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDialog, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.io.reading import OWN_SUFFIXES, SHARED_SUFFIXES, summary, table_choices
+from napari_shapemodel.io.formats.registry import OWN_SUFFIXES, SHARED_SUFFIXES
+from napari_shapemodel.io.reading import summary, table_choices
 from napari_shapemodel.io.text import number
 from napari_shapemodel.plugin.session import OPENING, Session
 from napari_shapemodel.plugin.widgets.controls import Dialogs, Note, set_tip
 from napari_shapemodel.plugin.widgets.plot import Plot
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.study.location import study_folder
+from napari_shapemodel.workflow.dataset import Dataset
 from napari_shapemodel.workflow.files import read
 
 FILE_FILTER = f"Landmarks ({' '.join('*' + end for end in OWN_SUFFIXES + SHARED_SUFFIXES)});;All files (*)"
@@ -54,8 +57,12 @@ def open_path(session: Session, path: Path, parent: QWidget) -> None:
     def ask(_: object = None) -> None:
         import_landmarks(session, parent, path, take)
 
-    if path.suffix.lower() in _SELF_DESCRIBING:
-        session.run(OPENING, lambda: read(path), take, on_error=ask, stale_on=[])
+    if study_folder(path):
+        session.jobs.run(
+            OPENING, lambda: Dataset.read(path), lambda dataset: session.open(dataset, path.name)
+        )
+    elif path.suffix.lower() in _SELF_DESCRIBING:
+        session.jobs.run(OPENING, lambda: read(path), take, on_error=ask)
     else:
         ask()
 
@@ -109,7 +116,7 @@ class Choices(Section):
 
     def reset(self, path: Path, images: Path | None) -> None:
         self._filling = True
-        self._paths = {"images": images, "scheme": None}
+        self._paths = {"images": None if study_folder(path) else images, "scheme": None}
         self.missing.value, self.curves.value = "", True
         for box in self.boxes.values():
             box.value = None
@@ -234,13 +241,12 @@ class ImportDialog(QDialog):
             shapes = read(path, **options)
             return shapes, summary(shapes)
 
-        run = self._session.run
-        run(_READING, work, lambda result: self._show(*result), on_error=self._refuse, stale_on=[])
+        run = self._session.jobs.run
+        run(_READING, work, lambda result: self._show(*result), on_error=self._refuse)
         run(
             "Listing the columns",
             lambda: table_choices(path, options.get("sheet")),
             lambda found: self.choices.offer(*found),
-            stale_on=[],
             quiet=True,
         )
 
@@ -250,15 +256,15 @@ class ImportDialog(QDialog):
     def _show(self, shapes: Landmarks, text: str) -> None:
         self.shapes = shapes
         self.message.say(text)
-        self.specimen.max = len(shapes)
+        self.specimen.max = max(len(shapes), 1)
         started = np.isfinite(shapes.points[..., 0]).sum(axis=1) > 0
-        if not started[self.specimen.value - 1]:
+        if len(shapes) and not started[self.specimen.value - 1]:
             self.specimen.value = int(started.argmax()) + 1
         self.choices.update_controls()
         self._preview()
 
     def _preview(self, *_: object) -> None:
-        if (shapes := self.shapes) is None:
+        if not (shapes := self.shapes):
             return
         index = self.specimen.value - 1
 
@@ -272,7 +278,7 @@ class ImportDialog(QDialog):
             self.plot.show_figure(result[0])
             self.caution.say(result[1], warning=True)
 
-        self._session.run(_PREVIEWING, work, show, stale_on=[], quiet=True)
+        self._session.jobs.run(_PREVIEWING, work, show, quiet=True)
 
     def _finish(self) -> None:
         shapes = self.shapes

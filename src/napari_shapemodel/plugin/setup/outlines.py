@@ -12,6 +12,8 @@ from napari_shapemodel.plugin.widgets.controls import Dialogs
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.shapes import outlines
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.workflow.analyses import outline
+from napari_shapemodel.workflow.settings import OutlineSettings
 
 _TRACING = "Making points from outlines"
 
@@ -102,13 +104,13 @@ class OutlinesSection(Section):
     def _make(
         self, trace: Callable[[], list[outlines.Tracing]], name: str, layers: Sequence[Layer] = ()
     ) -> None:
-        n_points, n_parts, criterion = self.n_points.value, self.n_parts.value or None, self.criterion.value
-        separately, skip_faulty = self.separately.value, self.skip_faulty.value
-
-        def work() -> tuple[Landmarks, list[str]]:
-            tracings = outlines.split_outlines(trace()) if separately else trace()
-            tracings, faults = outlines.without_faulty(tracings, n_parts) if skip_faulty else (tracings, [])
-            return outlines.corresponding_points(tracings, n_points, n_parts, criterion), faults
+        settings = OutlineSettings(
+            n_points=self.n_points.value,
+            n_parts=self.n_parts.value or None,
+            criterion=self.criterion.value,
+            separately=self.separately.value,
+            skip_faulty=self.skip_faulty.value,
+        )
 
         def take(result: tuple[Landmarks, list[str]]) -> None:
             shapes, faults = result
@@ -116,4 +118,4 @@ class OutlinesSection(Section):
             self.session.open(shapes, name)
             self.outcome.say(" ".join([outlines.summary(shapes), *faults]), warning=bool(faults))
 
-        self.session.run(_TRACING, work, take)
+        self.session.run(_TRACING, lambda: outline(trace(), settings), take)

@@ -1,12 +1,14 @@
 """The rows above and below the tabs: the specimen stepper, and the status line."""
 
+from collections.abc import Callable, Sequence
+
 from napari.utils.notifications import show_warning
 from qtpy.QtCore import QSignalBlocker, Qt
 from qtpy.QtWidgets import QProgressBar, QSlider
 
+from napari_shapemodel.base.history import Edit
 from napari_shapemodel.plugin.widgets.controls import Note, set_tip
 from napari_shapemodel.plugin.widgets.section import Section
-from napari_shapemodel.shapes.landmarks import OBSERVER
 
 
 class Stepper(Section):
@@ -20,15 +22,15 @@ class Stepper(Section):
         self.slider.valueChanged.connect(self.guarded(lambda: session.go_to(self.slider.value())))
         self.undo = self.button(
             "Undo",
-            "Take back the last change to the data.",
-            session.undo,
-            lambda: None if session.undo_label else "There is nothing to undo.",
+            "Take back the last change to the data, in whichever tab it was made.",
+            lambda: self._travel(session.undo, session.document.history.done, "Undid"),
+            lambda: None if session.document.history.done else "There is nothing to undo.",
         )
         self.redo = self.button(
             "Redo",
             "Make the change again.",
-            session.redo,
-            lambda: None if session.redo_label else "There is nothing to redo.",
+            lambda: self._travel(session.redo, session.document.history.undone, "Redid"),
+            lambda: None if session.document.history.undone else "There is nothing to redo.",
         )
         for button, width in ((self.previous, 28), (self.next, 28), (self.undo, 50), (self.redo, 50)):
             button.native.setFixedWidth(width)
@@ -43,15 +45,20 @@ class Stepper(Section):
         if shapes is None:
             self.caption.say("")
             return
-        who = f", by {shapes.covariates[OBSERVER][index]}" if OBSERVER in shapes.covariates else ""
-        who = who.removesuffix(".0")
+        who = f", by {observer}" if (observer := shapes.identity.observers[index]) else ""
+        noun = "Annotation" if shapes.identity.has_repeats else "Specimen"
         side = " (mirrored for analysis)" if shapes.mirrored[index] else ""
         gaps = "" if shapes.select([index]).complete[0] else " (incomplete)"
-        self.caption.say(f"Specimen {index + 1:,} of {len(shapes):,}: {shapes.ids[index]}{who}{side}{gaps}")
+        self.caption.say(f"{noun} {index + 1:,} of {len(shapes):,}: {shapes.ids[index]}{who}{side}{gaps}")
 
     def _step(self, by: int) -> None:
         if (shapes := self.session.shapes) is not None:
             self.session.go_to((self.session.index + by) % len(shapes))
+
+    def _travel(self, move: Callable[[], None], edits: Sequence[Edit], verb: str) -> None:
+        label = edits[-1].label
+        self.session.status.say(f"{verb}: {label}.")
+        move()
 
 
 class StatusBar(Section):
@@ -67,29 +74,30 @@ class StatusBar(Section):
         self.doing = Note()
         self._progress = self.add(self.doing, self.bar, self.cancel)
         self.message = self.note()
-        self.session.status_changed.connect(self.refresh)
-        self.session.status_changed.connect(self._pass_on)
+        self.session.status.changed.connect(self.refresh)
+        self.session.status.changed.connect(self._pass_on)
         self.session.jobs.progressed.connect(self.refresh)
 
     def refresh(self) -> None:
         jobs = [job for job in self.session.jobs.running if not job.quiet]
         self._progress.setVisible(bool(jobs))
         if jobs:
+            self.cancel.native.setVisible(any(job.cancellable for job in jobs))
             step, done, total = jobs[-1].progress
             self.doing.say(f"{step or jobs[-1].label}…")
             self.bar.setRange(0, total)
             self.bar.setValue(done)
-        self.message.say(self.session.status, self.session.status_is_error)
+        self.message.say(self.session.status.text, self.session.status.is_error)
 
     def _pass_on(self) -> None:
         """The canvas works on while the dock is closed, and a failure must not go unseen."""
         session = self.session
-        if session.status_is_error and hasattr(session.viewer, "window") and not self.isVisible():
-            show_warning(session.status.replace("<", "‹"))  # napari would take a name for markup
+        if session.status.is_error and hasattr(session.viewer, "window") and not self.isVisible():
+            show_warning(session.status.text.replace("<", "‹"))  # napari would take a name for markup
 
     def _cancel(self) -> None:
         for job in self.session.jobs.running:
-            if not job.quiet:
+            if job.cancellable:
                 job.cancel()
-        self.session.say("Cancelled.")
+        self.session.status.say("Cancelled.")
         self.session.jobs.changed.emit()

@@ -173,7 +173,7 @@ class Plot(QWidget):
             places = figure.axes[0].transData.transform(points) if len(points) else points
             return _Picture(image, places / [width, -height] + [0, 1])
 
-        session.run(self._job, work, self._take, stale_on=[], quiet=True)
+        session.jobs.run(self._job, work, self._take, quiet=True)
 
     def _take(self, picture: _Picture) -> None:
         self._picture = picture

@@ -1,21 +1,23 @@
 """A refusal, with buttons for what would lift it."""
 
 from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import replace
 
 from napari_shapemodel.base.errors import InputError, MirroredError, MissingPointsError, SpecimenError
 from napari_shapemodel.models.missing import fill_missing
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.workflow.document import Document
+from napari_shapemodel.workflow.remedies import reason_for
 
-_REASONS: dict[type, str] = {MirroredError: "mirrored", MissingPointsError: "incomplete"}
 
-
-class Remedies(Section):
+class RemedyButtons(Section):
     """Sits inside another section, and is hidden until that one has something to `offer`."""
 
     def build(self) -> None:
         self._indices: tuple[int, ...] = ()
-        self._reason = ""
+        self._reason, self._due = "", False
         self._retry: Callable[[], None] = lambda: None
         self.message = self.note()
         tip = "Reflect these specimens for the analysis. Their points stay on their radiographs."
@@ -32,7 +34,7 @@ class Remedies(Section):
     def offer(self, error: InputError, retry: Callable[[], None]) -> None:
         """Show `error`, and call `retry` once the user has applied a remedy."""
         self._indices = error.indices if isinstance(error, SpecimenError) else ()
-        self._reason, self._retry = _REASONS.get(type(error), "unusable"), retry
+        self._reason, self._retry = reason_for(error) if isinstance(error, SpecimenError) else "", retry
         self.message.say(str(error), warning=True)
         self._buttons.setVisible(bool(self._indices))
         self.mirror.native.setVisible(isinstance(error, MirroredError))
@@ -61,11 +63,10 @@ class Remedies(Section):
 
     def _leave_out(self) -> None:
         if self._indices:
-            self.session.leave_out(self._indices, self._reason)
-            self._retry()
+            self._change(lambda document: document.leave_out(self._indices, self._reason))
 
     def _keep(self) -> None:
-        self.session.fit_options["allow_mirrored"] = True
+        self.session.options = replace(self.session.options, allow_mirrored=True)
         self._retry()
 
     def _show_next(self) -> None:
@@ -73,5 +74,15 @@ class Remedies(Section):
         self.session.go_to((later or self._indices)[0])
 
     def _edit(self, shapes: Landmarks, label: str) -> None:
-        self.session.edit(shapes, label)
-        self._retry()
+        self._change(lambda document: document.edit(shapes, label))
+
+    def _change(self, edit: Callable[[Document], Future[None]]) -> None:
+        self.session.change(edit)
+        self._due = True
+        self.refresh()
+
+    def refresh(self) -> None:
+        if self._due and not self.session.is_reading:  # a study takes a moment to be written and read
+            self._due = False
+            if not self.needs_shapes() and not self.session.annotating:
+                self._retry()

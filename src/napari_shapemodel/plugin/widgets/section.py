@@ -8,7 +8,7 @@ from magicgui.widgets import Widget
 from psygnal import Signal
 from qtpy.QtWidgets import QComboBox, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
-from napari_shapemodel.plugin.session import OPENING, Session
+from napari_shapemodel.plugin.session import Session
 from napari_shapemodel.plugin.widgets.controls import Button, Dialogs, Need, Note, WheelGuard, native, set_tip
 
 _Control = TypeVar("_Control", bound=Widget | QWidget)
@@ -36,7 +36,7 @@ class Section(QWidget):
         self._rows.setSpacing(4)
         self.build()
         session.shapes_changed.connect(self._on_shapes)
-        session.drawing.connect(self._on_drawing)
+        session.view.drawing.connect(self._on_drawing)
         session.changed.connect(self.update_controls)
         session.jobs.changed.connect(self.update_controls)
         self.update_controls()
@@ -97,7 +97,7 @@ class Section(QWidget):
         """A slot that ignores its arguments, calls `action` and shows its refusal on the status line."""
 
         def slot(*_: Any) -> None:
-            with self.session.refusals():
+            with self.session.status.refusals():
                 action()
             self.update_controls()
 
@@ -117,13 +117,13 @@ class Section(QWidget):
 
         def done(_: object) -> None:
             on_saved()
-            self.session.say(f"Saved {path}.")
+            self.session.status.say(f"Saved {path}.")
 
-        self.session.run(f"{SAVING} {path.name}", lambda: write(path), done, stale_on=[])
+        self.session.jobs.run(f"{SAVING} {path.name}", lambda: write(path), done)
 
     def update_controls(self) -> None:
         """Call `refresh`, and enable the controls whose needs are met."""
-        with self.session.refusals():
+        with self.session.status.refusals():
             self.refresh()
         for position, (widget, tip, needs) in enumerate(self._controls):
             unmet = next(filter(None, (need() for need in needs)), "")
@@ -133,7 +133,7 @@ class Section(QWidget):
                 set_tip(widget, f"{tip}\n\n{unmet}" if unmet else tip)
 
     def needs_shapes(self) -> str | None:
-        if self.session.jobs.is_running(OPENING):
+        if self.session.is_reading:
             return "Wait for the data to open."
         if self.session.shapes is not None:
             return None
@@ -149,10 +149,10 @@ class Section(QWidget):
         return self.needs_shapes()
 
     def _on_shapes(self) -> None:
-        with self.session.refusals():
+        with self.session.status.refusals():
             self.forget()
 
     def _on_drawing(self) -> None:
         if self.active:
-            with self.session.refusals():
+            with self.session.status.refusals():
                 self.draw()

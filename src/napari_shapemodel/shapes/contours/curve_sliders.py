@@ -9,7 +9,7 @@ from napari_shapemodel.shapes.contours.curves import Spline
 from napari_shapemodel.shapes.scheme import Contour, Kind, Scheme
 from napari_shapemodel.shapes.vectors import dot, lengths, unit
 
-_LEAST_GAP = 0.05
+_LEAST_GAP = 0.05  # between neighbours, as a share of their first spacing
 _LEAST_COSINE = 0.8  # a normal that only grazes the curve would draw its point away from a tip
 _SEARCH_STEPS = 10
 _LAST_STEP = 0.02  # of the reach; the error after such a step is about its square
@@ -88,10 +88,12 @@ class CurveSliders:
 
     @property
     def _stride(self) -> float:
+        """The spline's parameter from one point of the contour to the next."""
         return self.curves.n_segments / (len(self.contour.points) - (not self.contour.closed))
 
     @property
     def _reach(self) -> float:
+        """The longest single step, in spacings. On a dense contour it is 1% of the way round."""
         return max(0.5, len(self.contour.points) / 100)
 
     def _chords(self, parameters: Floats) -> Floats:
@@ -118,15 +120,13 @@ class CurveSliders:
         wrong = (np.diff(laps, axis=1) < _LEAST_GAP * (1 - 1e-9)).any(axis=1)
         if not wrong.any():
             return places
+        # A closed contour is unrolled to three laps, of which the middle one has all its neighbours.
         first = count if self.contour.closed else 0
         laps = np.hstack([places[wrong] + lap for lap in range(-first, first + 1, count)])
-        fixed = np.resize(~self.free, laps.shape[1])
-        gaps = _LEAST_GAP * np.arange(laps.shape[1])
-        slack = laps - gaps
-        slack = np.clip(
-            slack, _rising(np.where(fixed, slack, -np.inf)), _capped(np.where(fixed, slack, np.inf))
-        )
-        mended = ((_rising(slack) + _capped(slack)) / 2 + gaps)[:, first : first + count]
+        gaps = _LEAST_GAP * np.arange(laps.shape[1])  # without these, "far enough apart" is "not decreasing"
+        mended = (_isotonic(laps - gaps, np.resize(~self.free, laps.shape[1])) + gaps)[
+            :, first : first + count
+        ]
         places = places.copy()
         places[wrong] = np.where(np.abs(mended - places[wrong]) > 1e-9, mended, places[wrong])
         return places
@@ -183,9 +183,23 @@ def crossings(
     return found.reshape(start.shape), hit.reshape(start.shape)
 
 
-def _rising(values: Floats) -> Floats:
+def _isotonic(values: Floats, fixed: Bools) -> Floats:
+    """The non-decreasing rows that keep the `fixed` columns, and move no value further than is needed.
+
+    This is isotonic regression in the maximum norm: halfway between the greatest value so far and the least
+    one to come.
+    """
+    values = np.clip(
+        values,
+        _most_so_far(np.where(fixed, values, -np.inf)),
+        _least_to_come(np.where(fixed, values, np.inf)),
+    )
+    return (_most_so_far(values) + _least_to_come(values)) / 2
+
+
+def _most_so_far(values: Floats) -> Floats:
     return np.maximum.accumulate(values, axis=1)
 
 
-def _capped(values: Floats) -> Floats:
+def _least_to_come(values: Floats) -> Floats:
     return np.minimum.accumulate(values[:, ::-1], axis=1)[:, ::-1]

@@ -1,4 +1,9 @@
-"""Which outline of a specimen is which, and where each starts."""
+"""Which outline of a specimen is which, and where each starts.
+
+A point is the complex number x + iy, so a rotation is a product, and the Procrustes distance between unit
+shapes z and w follows from |z* w| (Dryden and Mardia, 2016). That product for every start of an outline is a
+circular cross-correlation, which one FFT gives.
+"""
 
 from dataclasses import dataclass
 
@@ -15,6 +20,9 @@ _CLEARLY_BETTER = 4.0  # in squared distance: the rule for mirrored specimens, w
 _LEANING = 1 + (_CLEARLY_BETTER - 1) * np.minimum(1, (_ANGLES / (np.pi / 2)) ** 2)
 _RESOLUTION = 3e-4  # a squared distance that starting half a point off can cause, and so is no evidence
 _ROUNDS = 3
+_HIGHEST_STRESSED = 8  # harmonic; finer detail is mostly the mask's pixels
+_UPRIGHT = np.abs(_ANGLES) < np.pi / 5
+_MOSTLY = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,35 +51,54 @@ def match_outlines(outlines: Floats) -> OutlineMatch:
     a specimen is turned far only when that fits clearly better: the two ends of a bone can be much alike.
     """
     n_shapes, _, n_points, _ = outlines.shape
-    shapes = outlines[..., 0] + 1j * outlines[..., 1]
-    shapes -= shapes.mean(axis=(1, 2), keepdims=True)
     # Stressing detail lets the form of a bone's two ends count for more than which way its shaft bends.
-    detail = np.sqrt(np.clip(np.abs(np.fft.fftfreq(n_points, 1 / n_points)), 1, 8))
-    shapes = np.fft.ifft(np.fft.fft(shapes) * detail)
-    shapes /= np.linalg.norm(shapes, axis=(1, 2), keepdims=True)
-    sides = np.stack([shapes, -np.roll(shapes[..., ::-1], 1, axis=-1).conj()], axis=1)
+    detail = np.sqrt(np.clip(np.abs(np.fft.fftfreq(n_points, 1 / n_points)), 1, _HIGHEST_STRESSED))
+    shapes = _preshapes(outlines, detail)
+    sides = np.stack([shapes, _mirror_image(shapes)], axis=1)
     spectra = np.fft.fft(sides)
-    everyone, order = np.arange(n_shapes), np.arange(n_points)
+    everyone = np.arange(n_shapes)
     mean = shapes[_most_typical(spectra[:, 0])]
     for _ in range(_ROUNDS):
         tried = [_try_every_pose(mean, spectrum) for spectrum in track(spectra, "Matching outlines")]
         misfits, all_parts, all_shifts = map(np.array, zip(*tried, strict=True))
-        upright = np.abs(_ANGLES) < np.pi / 5
-        if np.mean(misfits[..., upright].min(axis=(1, 2)) < 2 * misfits.min(axis=(1, 2))) > 0.7:
-            misfits *= _LEANING
-        side = (_CLEARLY_BETTER * misfits[:, 1].min(axis=1) < misfits[:, 0].min(axis=1)).astype(int)
-        turn = misfits[everyone, side].argmin(axis=1)
+        side, turn = _best_side_and_turn(misfits)
         parts, shifts = all_parts[everyone, side, turn], all_shifts[everyone, side, turn]
         own = sides[everyone[:, None], side[:, None], parts]
-        matched = np.take_along_axis(own, (shifts[..., None] + order) % n_points, axis=-1)
-        rotations = np.exp(1j * np.angle((matched.conj() * mean).sum(axis=(1, 2))))
-        mean = (matched * rotations[:, None, None]).mean(axis=0) * np.exp(-1j * np.angle(rotations.sum()))
-        mean /= np.linalg.norm(mean)
-        if flipped := bool(side.mean() > 0.5):
-            mean = -np.roll(mean[:, ::-1], 1, axis=-1).conj()
+        matched = np.take_along_axis(own, (shifts[..., None] + np.arange(n_points)) % n_points, axis=-1)
+        mean = _procrustes_mean(matched, mean)
+        if flipped := bool(side.mean() > 0.5):  # the mean takes the side of the majority
+            mean = _mirror_image(mean)
     return _numbered(
         np.fft.ifft(np.fft.fft(mean) / detail), parts, shifts / n_points, side.astype(bool), flipped
     )
+
+
+def _preshapes(outlines: Floats, gains: Floats) -> _Complex:
+    """Centred and of unit size, with each harmonic multiplied by its gain."""
+    shapes = outlines[..., 0] + 1j * outlines[..., 1]
+    shapes = np.fft.ifft(np.fft.fft(shapes - shapes.mean(axis=(1, 2), keepdims=True)) * gains)
+    return np.asarray(shapes / np.linalg.norm(shapes, axis=(1, 2), keepdims=True))
+
+
+def _mirror_image(shapes: _Complex) -> _Complex:
+    """Reflected, and read backwards from the same start so that it still runs clockwise."""
+    return -np.roll(shapes[..., ::-1], 1, axis=-1).conj()
+
+
+def _best_side_and_turn(misfits: Floats) -> tuple[Ints, Ints]:
+    """Choose for each specimen among its (n_shapes, 2, n_angles) `misfits`."""
+    fits_upright = misfits[..., _UPRIGHT].min(axis=(1, 2)) < 2 * misfits.min(axis=(1, 2))
+    if fits_upright.mean() > _MOSTLY:
+        misfits = misfits * _LEANING
+    side = (_CLEARLY_BETTER * misfits[:, 1].min(axis=1) < misfits[:, 0].min(axis=1)).astype(int)
+    return side, misfits[np.arange(len(misfits)), side].argmin(axis=1)
+
+
+def _procrustes_mean(shapes: _Complex, target: _Complex) -> _Complex:
+    """The unit mean of `shapes`, each turned onto `target`, lying as they do on average."""
+    rotations = np.exp(1j * np.angle((shapes.conj() * target).sum(axis=(1, 2))))
+    mean = (shapes * rotations[:, None, None]).mean(axis=0) * np.exp(-1j * np.angle(rotations.sum()))
+    return np.asarray(mean / np.linalg.norm(mean))
 
 
 def _numbered(mean: _Complex, parts: Ints, starts: Floats, mirrored: Bools, flipped: bool) -> OutlineMatch:

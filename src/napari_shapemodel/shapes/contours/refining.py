@@ -1,4 +1,4 @@
-"""What an editor of pseudo-landmarks needs besides sliding: kinds, normals and the original clicks."""
+"""What an editor of pseudo-landmarks needs besides sliding: kinds, normals and how far points moved."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.shapes.alignment import align
+from napari_shapemodel.shapes.alignment import superimpose
 from napari_shapemodel.shapes.directions import construction_lines
 from napari_shapemodel.shapes.frame import Affine
 from napari_shapemodel.shapes.landmarks import Landmarks
@@ -24,7 +24,7 @@ def with_kind(
     parents: Sequence[int] = (),
     fraction: float | None = None,
 ) -> Landmarks:
-    """Give some points another kind. No point is moved.
+    """Give some points another kind. Only a derived point moves.
 
     Parameters
     ----------
@@ -61,9 +61,7 @@ def where_complete(shapes: Landmarks, refine: Callable[[Landmarks], Landmarks]) 
     complete = shapes.complete
     if complete.all() or not complete.any():
         return refine(shapes)
-    points = shapes.points.copy()
-    points[complete] = refine(shapes.select(complete)).points
-    return shapes.replace(points=points)
+    return shapes.with_rows(np.flatnonzero(complete), refine(shapes.select(complete)))
 
 
 def movement(before: Landmarks, after: Landmarks) -> str:
@@ -87,37 +85,10 @@ def measured_bars(shapes: Landmarks) -> Floats:
     incomplete specimens, have zeros.
     """
     complete, scheme = shapes.complete, shapes.scheme
-    aligned = align(shapes.select(complete), allow_mirrored=True)
+    aligned = superimpose(shapes.select(complete), allow_mirrored=True)
     pose = aligned.placed.to_mean.inverse().then(Affine.scaling(1 / aligned.shapes.corrections()))
     bars = np.zeros((*shapes.points.shape, shapes.n_dims))
     squared_length = _NORMAL_LENGTH**2 / len(scheme.independent)
     bars[np.ix_(complete, scheme.independent)] = pose.covariances(squared_length * aligned.space.projectors)
     bars[:, scheme.is_kind(Kind.LANDMARK)] = 0
     return bars
-
-
-class Originals:
-    """The clicks that refined specimens came from.
-
-    A specimen is known by its points, so this holds through undo, redo and leaving specimens out.
-    """
-
-    def __init__(self) -> None:
-        self._clicks: dict[tuple[str, int], Floats] = {}
-
-    def remember(self, before: Landmarks, after: Landmarks) -> None:
-        for index, points in enumerate(before.points):
-            clicks = self.of(before, index)
-            self._clicks[_key(after, index)] = points if clicks is None else clicks
-
-    def of(self, shapes: Landmarks, index: int) -> Floats | None:
-        """(n_points, n_dims) One specimen's clicks, or None if it has not been refined."""
-        return self._clicks.get(_key(shapes, index))
-
-    def restored(self, shapes: Landmarks) -> Landmarks:
-        clicks = [self._clicks.get(_key(shapes, index), points) for index, points in enumerate(shapes.points)]
-        return shapes.replace(points=np.array(clicks))
-
-
-def _key(shapes: Landmarks, index: int) -> tuple[str, int]:
-    return shapes.ids[index], hash(shapes.points[index].tobytes())

@@ -9,7 +9,7 @@ from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.progress import track
 from napari_shapemodel.shapes.contours.curve_sliders import can_slide
 from napari_shapemodel.shapes.contours.curves import Spline
-from napari_shapemodel.shapes.contours.sliding import placed_points, with_points
+from napari_shapemodel.shapes.contours.sliding import placed_points
 from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
 
 
@@ -21,9 +21,15 @@ def resample(shapes: Landmarks | ArrayLike, contours: Iterable[int] | None = Non
 
     Parameters
     ----------
-    shapes
-    contours
+    shapes : Landmarks or array_like
+        The specimens.
+    contours : iterable of int, optional
         Indices into `shapes.scheme.contours`; all by default.
+
+    Returns
+    -------
+    Landmarks
+        With the moved points marked as `slid`.
 
     Examples
     --------
@@ -58,4 +64,4 @@ def resample(shapes: Landmarks | ArrayLike, contours: Iterable[int] | None = Non
         curves = Spline.along(contour, original, scheme)
         spaced = curves.at(curves.between(start, end, (places - start) / (end - start)))
         points[:, np.array(contour.points)[free]] = spaced
-    return with_points(shapes, original, points)
+    return shapes.with_configurations(points, "slid")

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError, SpecimenError, require_choice
 from napari_shapemodel.base.progress import quietly, report
-from napari_shapemodel.shapes.alignment import align
+from napari_shapemodel.shapes.alignment import superimpose
 from napari_shapemodel.shapes.contours.bending import bending_matrix, least_bending
 from napari_shapemodel.shapes.contours.curve_sliders import CurveSliders
 from napari_shapemodel.shapes.contours.curves import Spline
@@ -48,9 +48,9 @@ def slide(shapes: Landmarks | ArrayLike, criterion: str = "normal") -> Landmarks
 
     Parameters
     ----------
-    shapes
+    shapes : Landmarks or array_like
         With a scheme that has contour, surface or constructed points.
-    criterion
+    criterion : str
         "normal" puts each point on the mean shape's normal. "bending" puts the points where the thin-plate
         spline from the mean bends least.
 
@@ -58,6 +58,12 @@ def slide(shapes: Landmarks | ArrayLike, criterion: str = "normal") -> Landmarks
     -------
     Landmarks
         In the frame of `shapes`.
+
+    References
+    ----------
+    F. L. Bookstein, *Landmark methods for forms without landmarks*, 1997.
+
+    P. Gunz, P. Mitteroecker and F. L. Bookstein, *Semilandmarks in three dimensions*, 2005.
 
     Examples
     --------
@@ -84,14 +90,14 @@ def slide(shapes: Landmarks | ArrayLike, criterion: str = "normal") -> Landmarks
         )
     _refuse_collapsed(shapes, curves)
     with quietly():
-        aligned = align(shapes)
+        aligned = superimpose(shapes)
     _construct(points, curves, scheme)
     sliders: list[_Sliders] = [curve for curve in curves if curve.free.any()]
     if on_surface.size:
         mean, pose = aligned.space.mean, aligned.placed.to_mean.inverse()
         sliders.append(SurfaceSliders.fitted(original, on_surface, mean, surface_normals(mean, scheme), pose))
-    return with_points(
-        shapes, original, iterate_sliding(points, sliders, scheme, criterion) if sliders else points
+    return shapes.with_configurations(
+        iterate_sliding(points, sliders, scheme, criterion) if sliders else points, "slid"
     )
 
 
@@ -117,16 +123,9 @@ def iterate_sliding(points: Floats, sliders: Sequence[_Sliders], scheme: Scheme,
 
 def placed_points(shapes: Landmarks) -> Floats:
     """The corrected points that are not derived, refusing specimens that lack some."""
-    points = shapes.scheme.drop_derived(shapes.corrected())
+    points = shapes.configurations()
     centre_usable(shapes, points)
     return points
-
-
-def with_points(shapes: Landmarks, original: Floats, moved: Floats) -> Landmarks:
-    """Undo `placed_points` for the `moved` copy of its result. What did not move keeps its exact numbers."""
-    own = shapes.scheme.drop_derived(shapes.points)
-    points = np.where(moved == original, own, moved / shapes.corrections()[:, None])
-    return shapes.replace(points=shapes.scheme.add_derived(points))
 
 
 def _project(points: Floats, sliders: Sequence[_Sliders], mean: Floats, scheme: Scheme) -> Floats:

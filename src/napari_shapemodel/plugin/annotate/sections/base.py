@@ -18,7 +18,7 @@ class AnnotateSection(Section):
     def __init__(self, session: Session) -> None:
         self.annotator = annotator_of(session)
         super().__init__(session)
-        self.annotator.changed.connect(self.update_controls)
+        self.annotator.state.changed.connect(self.update_controls)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
     def focusInEvent(self, event: Any) -> None:
@@ -40,7 +40,7 @@ class AnnotateSection(Section):
 
     def command(self, text: str, tip: str, on_click: Callable[[], object], *needs: Need) -> Button:
         """A button that needs an open study."""
-        return self.button(text, tip, on_click, self.annotator.unmet, *needs)
+        return self.button(text, tip, on_click, self.annotator.state.unmet, *needs)
 
     def option(
         self, text: str, tip: str, on_toggle: Callable[[bool], object], checked: bool = False
@@ -52,7 +52,7 @@ class AnnotateSection(Section):
         return box
 
     def choice(self, choices: Sequence[str], tip: str, on_choose: Callable[[str], object]) -> QComboBox:
-        box = self.control(QComboBox(), tip, self.annotator.unmet)
+        box = self.control(QComboBox(), tip, self.annotator.state.unmet)
         box.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         box.addItems(list(choices))
         box.activated.connect(self.guarded(lambda: on_choose(box.currentText())))

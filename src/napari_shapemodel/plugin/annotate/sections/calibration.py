@@ -5,7 +5,7 @@ from functools import partial
 from qtpy.QtWidgets import QDoubleSpinBox
 
 from napari_shapemodel.plugin.annotate.sections.base import AnnotateSection
-from napari_shapemodel.plugin.annotate.tools import Tool
+from napari_shapemodel.plugin.annotate.state import Tool
 from napari_shapemodel.study.records import SIDES, Calibration
 
 
@@ -24,7 +24,7 @@ class CalibrationSection(AnnotateSection):
         self.measure = self.command(
             "Measure",
             "Calibrate this image by clicking the ruler's two ends.",
-            partial(annotator.use, Tool.RULER),
+            partial(annotator.navigator.use, Tool.RULER),
         )
         self.add(self.length, self.measure, label="Ruler, mm")
         self.spread = self.command(
@@ -32,7 +32,9 @@ class CalibrationSection(AnnotateSection):
             "Give this image's pixel size to every image that has none.",
             self._spread,
             lambda: (
-                None if annotator.study.calibration(annotator.position) else "Calibrate this image first."
+                None
+                if annotator.state.study.calibration(annotator.state.position)
+                else "Calibrate this image first."
             ),
         )
         self.append(self.spread)
@@ -46,13 +48,13 @@ class CalibrationSection(AnnotateSection):
 
     def refresh(self) -> None:
         annotator = self.annotator
-        if annotator.is_open:
-            calibration = annotator.study.calibration(annotator.position)
+        if annotator.state.is_open:
+            calibration = annotator.state.study.calibration(annotator.state.position)
             self.state.say(f"This image: {calibration or 'not calibrated'}.")
             if calibration is not None and calibration != self._calibration:
                 self.spacing.setValue(calibration.spacing[0])
             self._calibration = calibration
-            self.side.setCurrentText(annotator.study.side(annotator.position))
+            self.side.setCurrentText(annotator.state.study.side(annotator.state.position))
         else:
             self.state.say("")
 
@@ -65,18 +67,19 @@ class CalibrationSection(AnnotateSection):
         return box
 
     def _set_spacing(self) -> None:
-        self.annotator.edit(lambda study: study.calibrate(self.annotator.position, self.spacing.value()))
+        position, spacing = self.annotator.state.position, self.spacing.value()
+        self.annotator.editor.edit(lambda study: study.calibrate(position, spacing))
 
     def _spread(self) -> None:
-        study = self.annotator.study
-        calibration = study.calibration(self.annotator.position)
+        study = self.annotator.state.study
+        calibration = study.calibration(self.annotator.state.position)
         assert calibration is not None
         bare = [at for at in range(len(study.images)) if study.calibration(at) is None]
-        self.annotator.batch(
+        self.annotator.editor.batch(
             lambda study: study.calibrate(bare, calibration.spacing, calibration.source),
-            lambda _: self.session.say(f"Calibrated {len(bare)} more images."),
+            lambda _: self.session.status.say(f"Calibrated {len(bare)} more images."),
         )
 
     def _set_all_sides(self) -> None:
         side = self.side.currentText()
-        self.annotator.batch(lambda study: study.set_side(study.images, side))
+        self.annotator.editor.batch(lambda study: study.set_side(study.images, side))

@@ -8,7 +8,6 @@ from napari_shapemodel.plugin.annotate.sections.base import AnnotateSection
 from napari_shapemodel.plugin.setup.importing import FILE_FILTER, import_landmarks
 from napari_shapemodel.plugin.widgets.controls import Dialogs
 from napari_shapemodel.shapes.landmarks import Landmarks
-from napari_shapemodel.study.exchange import previewed
 from napari_shapemodel.study.study import Study
 
 
@@ -42,7 +41,7 @@ class ExchangeSection(AnnotateSection):
         self.restore = self.command(
             "Restore my clicks",
             "Put back the points as they were before any sliding or repair, on every image.",
-            lambda: self.annotator.batch(Study.restore_clicks),
+            lambda: self.annotator.editor.batch(Study.restore_clicks),
         )
         self.append(self.restore)
         self.lost = self.choice([], "Annotated images whose file is gone or has changed.", lambda _: None)
@@ -53,7 +52,7 @@ class ExchangeSection(AnnotateSection):
 
     def refresh(self) -> None:
         annotator = self.annotator
-        imported = annotator.view.imported if annotator.is_open else {}
+        imported = annotator.view.imported if annotator.state.is_open else {}
         self._choices.setVisible(bool(imported))
         self.overwrite.setVisible(bool(imported))
         self.preview.say(
@@ -62,7 +61,7 @@ class ExchangeSection(AnnotateSection):
             if imported and self._shapes
             else ""
         )
-        missing = annotator.study.missing if annotator.is_open else {}
+        missing = annotator.state.study.missing if annotator.state.is_open else {}
         self._orphans.setVisible(bool(missing))
         if list(missing) != [self.lost.itemData(row) for row in range(self.lost.count())]:
             self.lost.clear()
@@ -71,21 +70,19 @@ class ExchangeSection(AnnotateSection):
 
     def _choose(self) -> None:
         if path := Dialogs.open_file(self, "Landmark file", FILE_FILTER):
-            folder = self.annotator.study.catalogue.radiographs
+            folder = self.annotator.state.study.radiographs
             import_landmarks(self.session, self, path, self._preview, images=folder)
 
     def _preview(self, shapes: Landmarks) -> None:
-        catalogue = self.annotator.study.catalogue
-        self.session.run(
-            "Placing the points", partial(previewed, catalogue, shapes), partial(self._show, shapes)
-        )
+        study = self.annotator.state.study
+        self.session.run("Placing the points", partial(study.preview, shapes), partial(self._show, shapes))
 
     def _show(self, shapes: Landmarks | None, points: dict[int, Floats]) -> None:
         annotator = self.annotator
         self._shapes, annotator.view.imported = shapes, points
-        annotator.use(None)
-        if points and annotator.position not in points:
-            annotator.go_to(min(points))
+        annotator.navigator.use(None)
+        if points and annotator.state.position not in points:
+            annotator.navigator.go_to(min(points))
 
     def _take(self, as_proposals: bool) -> None:
         shapes, overwrite = self._shapes, self.overwrite.isChecked()
@@ -93,24 +90,27 @@ class ExchangeSection(AnnotateSection):
 
         def done(unmatched: list[str]) -> None:
             rest = f" No image is named like {listed(unmatched)}." if unmatched else ""
-            self.session.say(f"Imported {len(shapes) - len(unmatched)} shapes.{rest}")
+            self.session.status.say(f"Imported {len(shapes) - len(unmatched)} shapes.{rest}")
 
         self._show(None, {})
-        self.annotator.batch(lambda study: study.import_landmarks(shapes, overwrite, as_proposals), done)
+        self.annotator.editor.batch(
+            lambda study: study.import_landmarks(shapes, overwrite, as_proposals), done
+        )
 
     def _export(self) -> None:
         from napari_shapemodel.workflow.files import write
 
-        study = self.annotator.study
+        study = self.annotator.state.study
         kinds = "Landmarks (*.csv *.tsv *.tps *.pts *.mrk.json)"
         self.save("Export the points", "landmarks.csv", kinds, lambda path: write(study.started(), path))
 
     def _attach(self) -> None:
         if path := Dialogs.open_file(self, "Table of covariates"):
-            self.annotator.batch(
+            self.annotator.editor.batch(
                 lambda study: study.attach_covariates(path),
-                lambda _: self.session.say(f"Attached {path.name}."),
+                lambda _: self.session.status.say(f"Attached {path.name}."),
             )
 
     def _reattach(self) -> None:
-        self.annotator.edit(lambda study: study.reattach(self.lost.currentData(), self.annotator.position))
+        key, position = self.lost.currentData(), self.annotator.state.position
+        self.annotator.editor.edit(lambda study: study.reattach(key, position))

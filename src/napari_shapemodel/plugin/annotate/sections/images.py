@@ -25,10 +25,14 @@ class _Rows(QAbstractListModel):
 
     def data(self, index: Any, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
         annotator = self._annotator
-        if role != Qt.ItemDataRole.DisplayRole or not annotator.is_open or self.order is not annotator.order:
+        if (
+            role != Qt.ItemDataRole.DisplayRole
+            or not annotator.state.is_open
+            or self.order is not annotator.state.worklist.order
+        ):
             return None
-        study, at = annotator.study, self.order[index.row()]
-        annotation, ids = study.annotation(at), study.catalogue.ids
+        study, at = annotator.state.study, self.order[index.row()]
+        annotation, ids = study.annotation(at), study.ids
         parts = [f"{'✓' if annotation.finished else '○'}  {ids[at]}"]
         if not annotation.finished:
             parts += [f"{annotation.n_settled} of {len(study.protocol.needed)}"] * (annotation.n_settled > 0)
@@ -47,7 +51,7 @@ class ImagesSection(AnnotateSection):
     title = "Images"
 
     def build(self) -> None:
-        annotator, actions = self.annotator, self.annotator.actions
+        annotator = self.annotator
         self.progress = self.note()
         self.rows = _Rows(annotator)
         self.list = self.append(self.control(QListView(), "Click an image to go to it. ✓ is finished."))
@@ -57,7 +61,7 @@ class ImagesSection(AnnotateSection):
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.pressed.connect(self._on_pressed)
         self.next = self.command(
-            "Next to do", "Go to the next unfinished image (N).", actions.next_unfinished
+            "Next to do", "Go to the next unfinished image (N).", annotator.navigator.next_unfinished
         )
         self.sorting = self.choice(
             [BY_NAME, BY_DOUBT], "The order of the images. Doubt is the proposal's.", self._sort
@@ -76,27 +80,28 @@ class ImagesSection(AnnotateSection):
 
     def refresh(self) -> None:
         annotator = self.annotator
-        self.back.native.setVisible(annotator.is_open and annotator.study.sitting > 1)
-        if not annotator.is_open:
+        self.back.native.setVisible(annotator.state.is_open and annotator.state.study.sitting > 1)
+        if not annotator.state.is_open:
             self.progress.say("")
             self.rows.take([])
             return
-        study = annotator.study
-        if self.rows.order is not annotator.order:
-            self.rows.take(annotator.order)
+        study = annotator.state.study
+        if self.rows.order is not annotator.state.worklist.order:
+            self.rows.take(annotator.state.worklist.order)
             self.sorting.setCurrentText(BY_DOUBT if annotator.proposer.doubts else BY_NAME)
-        if due := annotator.opener.to_repeat:
-            self.progress.say(
-                f"{len(annotator.finished & due)} of {len(due)} repeated, sitting {study.sitting}"
-            )
+        if due := annotator.state.worklist.to_repeat:
+            done = annotator.state.worklist.finished & due
+            self.progress.say(f"{len(done)} of {len(due)} repeated, sitting {study.sitting}")
         else:
-            self.progress.say(f"{len(annotator.finished)} of {len(study.images)} finished")
-        self.list.setCurrentIndex(self.rows.index(annotator.order.index(annotator.position)))
+            self.progress.say(f"{len(annotator.state.worklist.finished)} of {len(study.images)} finished")
+        self.list.setCurrentIndex(
+            self.rows.index(annotator.state.worklist.order.index(annotator.state.position))
+        )
         if viewport := self.list.viewport():
             viewport.update()
 
     def _on_pressed(self, index: QModelIndex) -> None:
-        self.guarded(partial(self.annotator.go_to, self.rows.order[index.row()]))()
+        self.guarded(partial(self.annotator.navigator.go_to, self.rows.order[index.row()]))()
 
     def _sort(self, how: str) -> None:
         self.sorting.setCurrentText(BY_NAME)  # until the doubts are known
@@ -104,7 +109,7 @@ class ImagesSection(AnnotateSection):
             self.annotator.proposer.sort_by_doubt()
         else:
             self.annotator.proposer.doubts = {}
-            self.annotator.sort(sorted(self.annotator.order))
+            self.annotator.state.worklist.order = sorted(self.annotator.state.worklist.order)
 
     def _needs_finished(self) -> str | None:
-        return None if self.annotator.position in self.annotator.finished else "Finish this image first."
+        return None if self.annotator.state.finished else "Finish this image first."

@@ -8,7 +8,7 @@ from napari_shapemodel.plugin.annotate.input import KEYS
 from napari_shapemodel.plugin.annotate.proposer import SOURCES
 from napari_shapemodel.plugin.annotate.sections.base import AnnotateSection
 from napari_shapemodel.plugin.annotate.sections.reference import ReferencePicture
-from napari_shapemodel.plugin.annotate.tools import Tool
+from napari_shapemodel.plugin.annotate.state import Tool
 from napari_shapemodel.study.records import State
 
 
@@ -23,7 +23,7 @@ class PointsSection(AnnotateSection):
         font.setBold(True)
         self.prompt.setFont(font)
         self.hint = self.note()
-        self.picture = self.append(ReferencePicture(annotator))
+        self.picture = self.append(ReferencePicture(annotator, self.session.jobs))
         self.confirm = self.command(
             "Done",
             "Finish the trace, accept this proposal, or go to the next image (Enter).",
@@ -31,10 +31,10 @@ class PointsSection(AnnotateSection):
         )
         self.skip = self.command("Skip", "This point cannot be seen on this image (S).", actions.skip)
         self.undo = self.command(
-            "Undo", "Take back the last edit (Ctrl+Z).", actions.undo, partial(self._needs, True)
+            "Undo", "Take back the last edit (Ctrl+Z).", annotator.editor.undo, partial(self._needs, True)
         )
         self.redo = self.command(
-            "Redo", "Make it again (Ctrl+Shift+Z).", actions.redo, partial(self._needs, False)
+            "Redo", "Make it again (Ctrl+Shift+Z).", annotator.editor.redo, partial(self._needs, False)
         )
         self.add(self.confirm, self.skip, self.undo, self.redo)
         self.accept = self.command(
@@ -63,35 +63,37 @@ class PointsSection(AnnotateSection):
 
     def refresh(self) -> None:
         annotator = self.annotator
-        prompt, hint = self._instructions() if annotator.is_open else ("", "")
+        prompt, hint = self._instructions() if annotator.state.is_open else ("", "")
         self.prompt.say(prompt)
-        offer = annotator.proposer.offer
-        suspect = annotator.is_open and bool(offer and offer.suspect) and not self._needs_proposals()
+        offer = annotator.state.offer
+        suspect = annotator.state.is_open and bool(offer and offer.suspect) and not self._needs_proposals()
         self.hint.say(f"This whole proposal is doubtful. {hint}" if suspect else hint, warning=suspect)
-        self.learnt.say(annotator.proposer.summary if annotator.is_open else "")
+        self.learnt.say(annotator.proposer.summary if annotator.state.is_open else "")
         self.picture.follow()
-        if self._defining and annotator.tool is not Tool.DEFINE:
+        if self._defining and annotator.state.tool is not Tool.DEFINE:
             self.wanted.emit()
-        self._defining = annotator.tool is Tool.DEFINE
+        self._defining = annotator.state.tool is Tool.DEFINE
 
     def _instructions(self) -> tuple[str, str]:
-        annotator, step = self.annotator, self.annotator.step
-        protocol, annotation = annotator.study.protocol, annotator.annotation
-        if annotator.tool is Tool.DEFINE:
+        annotator, step = self.annotator, self.annotator.state.step
+        protocol, annotation = annotator.state.study.protocol, annotator.state.annotation
+        if annotator.state.tool is Tool.DEFINE:
             return "Click each landmark", "For a contour, click its anchors and join them under Scheme."
-        if annotator.tool is Tool.RULER:
+        if annotator.state.tool is Tool.RULER:
             return "Click both ends of the ruler", "Esc cancels."
         if not protocol.steps:
             return "The study has no points yet", "Add or load some under Scheme."
         if step is None:
             return "Finished", "Drag a point to correct it. Enter goes to the next image."
+        if step not in protocol.steps:
+            return "The scheme is changing", ""
         name = protocol.describe(step)
         name = (
             f"{'point ' * name.isdigit()}{name} ({protocol.steps.index(step) + 1} of {len(protocol.steps)})"
         )
         state = annotation.states[step.points[0]]
         if annotation.has(State.PROPOSED)[list(step.points)].any():
-            doubtful = len(annotator.proposer.doubtful)
+            doubtful = len(annotator.state.doubtful)
             visit = f"D: {doubtful} in doubt. " if doubtful else ""
             return f"Check {name}", f"Drag to correct. {visit}A: accept all."
         if step.ends:
@@ -103,7 +105,7 @@ class PointsSection(AnnotateSection):
         return f"Click {name}", "S skips it." if state is State.EMPTY else f"It is {state}."
 
     def _needs(self, undo: bool) -> str | None:
-        history = self.annotator.study.history
+        history = self.annotator.state.study.history
         return (
             None
             if (history.done if undo else history.undone)
@@ -111,7 +113,11 @@ class PointsSection(AnnotateSection):
         )
 
     def _needs_proposals(self) -> str | None:
-        return None if State.PROPOSED in self.annotator.annotation.states else "This image has no proposals."
+        return (
+            None
+            if State.PROPOSED in self.annotator.state.annotation.states
+            else "This image has no proposals."
+        )
 
     def _set_zoom(self, zoom: bool) -> None:
         self.annotator.view.zoom_to_step = zoom

@@ -11,7 +11,8 @@ from qtpy.QtWidgets import QWidget
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.figures.palette import SKY, YELLOW
 from napari_shapemodel.plugin.annotate.annotator import Annotator
-from napari_shapemodel.plugin.annotate.tools import Tool
+from napari_shapemodel.plugin.annotate.state import Tool
+from napari_shapemodel.plugin.jobs import Jobs
 from napari_shapemodel.plugin.widgets.controls import set_tip
 from napari_shapemodel.study.guide import thumbnail, visible_reference
 
@@ -21,9 +22,9 @@ _HEIGHT = 130
 class ReferencePicture(QWidget):
     """The study's reference image with the step's points ringed, mirrored for an image of the other side."""
 
-    def __init__(self, annotator: Annotator) -> None:
+    def __init__(self, annotator: Annotator, jobs: Jobs) -> None:
         super().__init__()
-        self._annotator = annotator
+        self._annotator, self._jobs = annotator, jobs
         self._source: object = None
         self._image, self._stride = QImage(), 1
         self.points: Floats | None = None
@@ -37,21 +38,21 @@ class ReferencePicture(QWidget):
 
     def follow(self) -> None:
         annotator = self._annotator
-        wanted = annotator.is_open and annotator.tool is not Tool.DEFINE
-        reference = visible_reference(annotator.study, annotator.position) if wanted else None
+        wanted = annotator.state.is_open and annotator.state.tool is not Tool.DEFINE
+        reference = visible_reference(annotator.state.study, annotator.state.position) if wanted else None
         self.points = reference and reference.points
         self.setVisible(reference is not None)
         if reference is not None:
-            study = annotator.study
-            self._mirrored = study.side(reference.position) != study.side(annotator.position)
-            if (source := (study, reference.position, reference.files)) != self._source:
+            study = annotator.state.study
+            self._mirrored = study.side(reference.position) != study.side(annotator.state.position)
+            if (source := (study, reference.position, reference.sitting)) != self._source:
                 self._source, self._image = source, QImage()
                 work = partial(thumbnail, study, reference)
-                annotator.session.run("Reading the reference", work, self._take, stale_on=[], quiet=True)
+                self._jobs.run("Reading the reference", work, self._take, quiet=True)
             self.update()
 
     def paintEvent(self, event: Any) -> None:
-        points, step = self.points, self._annotator.step
+        points, step = self.points, self._annotator.state.step
         if points is None:
             return
         to_widget = self._fitted(points[np.isfinite(points[:, 0])])

@@ -6,7 +6,7 @@ from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QSpinBox
 
 from napari_shapemodel.plugin.annotate.sections.base import AnnotateSection
-from napari_shapemodel.plugin.annotate.tools import Tool
+from napari_shapemodel.plugin.annotate.state import Tool
 from napari_shapemodel.plugin.widgets.controls import Dialogs
 from napari_shapemodel.study.protocol import Protocol, Step
 
@@ -19,7 +19,7 @@ class SchemeSection(AnnotateSection):
         self._defining = False
         self.hint = self.note()
         self.name = self.control(
-            QLineEdit(), "The name of the next point or contour that you add.", self.annotator.unmet
+            QLineEdit(), "The name of the next point or contour that you add.", self.annotator.state.unmet
         )
         self.name.setPlaceholderText("Next name (optional)")
         self.name.textChanged.connect(partial(setattr, self.annotator.actions, "new_name"))
@@ -69,8 +69,8 @@ class SchemeSection(AnnotateSection):
 
     def refresh(self) -> None:
         annotator = self.annotator
-        protocol = annotator.study.protocol if annotator.is_open else None
-        defining = annotator.is_open and annotator.tool is Tool.DEFINE
+        protocol = annotator.state.study.protocol if annotator.state.is_open else None
+        defining = annotator.state.is_open and annotator.state.tool is Tool.DEFINE
         if defining and not self._defining:
             self.wanted.emit()
         self._defining = defining
@@ -104,50 +104,50 @@ class SchemeSection(AnnotateSection):
         return [steps[row] for row in rows if row < len(steps)]
 
     def _set(self, protocol: Protocol, label: str) -> None:
-        self.annotator.edit(lambda study: study.set_scheme(protocol, label))
+        self.annotator.editor.edit(lambda study: study.set_scheme(protocol, label))
 
     def _toggle(self) -> None:
-        self.annotator.use(None if self._defining else Tool.DEFINE)
+        self.annotator.navigator.use(None if self._defining else Tool.DEFINE)
 
     def _on_renamed(self, item: QListWidgetItem) -> None:
-        index, name = self.annotator.study.protocol.steps[self.list.row(item)].points[0], item.text()
+        index, name = self.annotator.state.study.protocol.steps[self.list.row(item)].points[0], item.text()
 
         def rename() -> None:
             self._protocol = None  # so that a refused name is put back
-            self.annotator.edit(lambda study: study.rename_point(index, name))
+            self.annotator.editor.edit(lambda study: study.rename_point(index, name))
 
         QTimer.singleShot(0, self.guarded(rename))  # renaming rebuilds the list, which is still in use
 
     def _anchors(self) -> list[int]:
         selected = [step.points[0] for step in self._selected() if not step.ends]
-        return selected or self.annotator.study.protocol.unjoined
+        return selected or self.annotator.state.study.protocol.unjoined
 
     def _needs_anchors(self) -> str | None:
         return None if self._anchors() else "Add the contour's anchors first, or select them in the list."
 
     def _join(self, closed: bool) -> None:
-        annotator, protocol = self.annotator, self.annotator.study.protocol
+        annotator, protocol = self.annotator, self.annotator.state.study.protocol
         joined = protocol.with_contour(
             self._anchors(), self.between.value(), closed, annotator.actions.new_name
         )
         annotator.actions.new_name = ""
         self._set(joined, "Join a contour")
-        annotator.use(None)
+        annotator.navigator.use(None)
 
     def _recount(self) -> None:
         index, count = self._selected()[0].points[0], self.between.value()
-        self.annotator.batch(lambda study: study.set_count(index, count))
+        self.annotator.editor.batch(lambda study: study.set_count(index, count))
 
     def _remove(self) -> None:
         indices = [index for step in self._selected() for index in step.points]
-        self._set(self.annotator.study.protocol.without(indices), "Remove from the scheme")
+        self._set(self.annotator.state.study.protocol.without(indices), "Remove from the scheme")
 
     def _load(self) -> None:
         from napari_shapemodel.workflow.files import read_scheme
 
         if path := Dialogs.open_file(self, "A landmark file, or a study's study.json"):
-            self.annotator.use(None)
-            self.annotator.batch(lambda study: study.set_scheme(read_scheme(path), "Load a scheme"))
+            self.annotator.navigator.use(None)
+            self.annotator.editor.batch(lambda study: study.set_scheme(read_scheme(path), "Load a scheme"))
 
     def _needs_stretch(self) -> str | None:
         selected = self._selected()

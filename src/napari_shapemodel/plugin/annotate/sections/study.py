@@ -46,7 +46,7 @@ class StudySection(AnnotateSection):
 
     def refresh(self) -> None:
         annotator, opener = self.annotator, self.annotator.opener
-        study = annotator.study if annotator.is_open else None
+        study = annotator.state.study if annotator.state.is_open else None
         if (state := (study, opener.waiting)) != self._shown:
             self._shown = state
             names = [study.observer, *opener.observers] if study and not opener.waiting else opener.observers
@@ -57,7 +57,7 @@ class StudySection(AnnotateSection):
         self.continue_button.native.setVisible(
             bool(opener.waiting or (study and self._name() != study.observer))
         )
-        unsaved = study is not None and study.unsaved and annotator.unmet() is None
+        unsaved = study is not None and study.unsaved and annotator.state.unmet() is None
         if unsaved and not self._unsaved:
             self.wanted.emit()
         self._unsaved = unsaved
@@ -76,11 +76,11 @@ class StudySection(AnnotateSection):
             )
 
     def _problems(self) -> list[str]:
-        study = self.annotator.study
+        study = self.annotator.state.study
         problems = study.problems
         if len(problems) > _MOST_PROBLEMS:
             problems[_MOST_PROBLEMS:] = [f"And {len(problems) - _MOST_PROBLEMS} more such files."]
-        ids = study.catalogue.ids
+        ids = study.ids
         if pairs := [f"{ids[first]} = {ids[second]}" for first, second in self.annotator.opener.duplicates]:
             problems.append(f"Duplicate images: {listed(pairs, 2)}.")
         return problems
@@ -90,10 +90,10 @@ class StudySection(AnnotateSection):
 
     def _open(self) -> None:
         if folder := Dialogs.open_folder(self, "Folder of radiographs"):
-            self.annotator.open(folder, self._name() or None)
+            self.annotator.opener.open(folder, self._name() or None)
 
     def _continue(self) -> None:
-        if self.annotator.is_open or self.annotator.opener.waiting:
+        if self.annotator.state.is_open or self.annotator.opener.waiting:
             self.annotator.opener.continue_as(self._name())
 
     def _save_elsewhere(self) -> None:
@@ -101,5 +101,5 @@ class StudySection(AnnotateSection):
             self.annotator.opener.save_elsewhere(folder, self._name() or None)
 
     def _retry(self) -> None:
-        self.annotator.edit(lambda study: study.save())
-        self.session.say("Everything is saved.")
+        self.annotator.editor.edit(lambda study: study.save())
+        self.session.status.say("Everything is saved.")

@@ -1,0 +1,9 @@
+from .appearance import AppearanceModel as AppearanceModel
+from .appearance import Reconstruction as Reconstruction
+from .missing import fill_missing as fill_missing
+from .model import ChiSquared as ChiSquared
+from .model import ShapeModel as ShapeModel
+from .model import load_model as load_model
+from .posterior import Posterior as Posterior
+from .posterior import ShapePrior as ShapePrior
+from .settings import FitSettings as FitSettings

@@ -1,0 +1,133 @@
+"""Moving from image to image, and from step to step."""
+
+from functools import partial
+
+from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.io.radiograph.header import Radiograph
+from napari_shapemodel.plugin.annotate.proposer import Proposer
+from napari_shapemodel.plugin.annotate.state import AnnotationState, Tool
+from napari_shapemodel.plugin.annotate.view import AnnotationView
+from napari_shapemodel.plugin.annotate.worklist import Worklist
+from napari_shapemodel.plugin.cursor import Cursor
+from napari_shapemodel.plugin.session import Session
+from napari_shapemodel.study.guide import consider_as_reference
+from napari_shapemodel.study.protocol import Step
+from napari_shapemodel.study.study import Study
+
+
+class Navigator:
+    """Moves the cursor and the step, and has the proposals and the view follow."""
+
+    def __init__(
+        self, session: Session, state: AnnotationState, proposer: Proposer, view: AnnotationView
+    ) -> None:
+        self._session, self._state, self._proposer, self._view = session, state, proposer, view
+        session.document_changed.connect(self._start_over)
+        session.annotating_changed.connect(self.catch_up)
+        proposer.reordered.connect(self._go_to_first)
+        self._start_over()
+
+    def go_to(self, position: int) -> None:
+        """Show an image, and its first step that is still to do."""
+        session, state, study = self._session, self._state, self._state.study
+        if position != state.position:
+            session.status.say("")
+            if study.scheme.n_points:  # or the first click here would add to the scheme
+                state.tool = state.ruler_start = None
+        session.cursor, state.shown = Cursor(position), False
+        if not state.unmet():
+            session.document.submit(partial(_arrive, study, position)).result()
+        self._proposer.leave()
+        state.step, images = state.pending(), state.worklist
+        near = [
+            images.neighbour(position, 1),
+            images.next_unfinished(position),
+            images.neighbour(position, -1),
+            images.neighbour(position, 2),
+        ]
+        session.radiographs.show(
+            study.images[position],
+            self._on_shown,
+            spacing=study.spacing(position),
+            ahead=[study.images[at] for at in dict.fromkeys(near) if at is not None and at != position],
+        )
+        if not state.shown:
+            state.changed.emit()
+
+    def move_image(self, distance: int) -> None:
+        self.go_to(self._state.worklist.neighbour(self._state.position, distance))
+
+    def next_unfinished(self) -> None:
+        state, say = self._state, self._session.status.say
+        if (position := state.worklist.next_unfinished(state.position)) is not None:
+            self.go_to(position)
+        elif not state.finished:
+            say("This is the last unfinished image.")
+        elif state.worklist.to_repeat:
+            say("Every finished image has been repeated. Press End the repeat.")
+        else:
+            say("Every image is finished. Fit a model in the next tab.")
+
+    def select(self, step: Step | None) -> None:
+        self._state.step = step
+        self._view.follow()
+        self._state.show()
+
+    def move_step(self, distance: int) -> None:
+        step, steps = self._state.step, self._state.study.protocol.steps
+        if steps:
+            at = steps.index(step) + distance if step in steps else min(distance, 0)
+            self.select(steps[at % len(steps)])
+
+    def next_doubtful(self) -> None:
+        if not (doubtful := self._state.doubtful):
+            raise InputError("No proposed point is in doubt.")
+        last = self._view.visited
+        index = doubtful[(doubtful.index(last) + 1) % len(doubtful) if last in doubtful else 0]
+        self.select(self._state.study.protocol.step_of[index])
+        self._view.visit(index)
+
+    def use(self, tool: Tool | None) -> None:
+        state = self._state
+        state.tool, state.ruler_start, state.step = tool, None, state.pending()
+        self._proposer.learn()
+        state.show()
+
+    def catch_up(self) -> None:
+        """Show the study as it is now, after changes that were made elsewhere."""
+        state = self._state
+        if state.is_open and self._session.annotating:
+            state.worklist.count(state.study)
+            if not state.unmet():
+                first = min(state.worklist.finished, default=0)
+                self._session.document.submit(partial(consider_as_reference, state.study, first)).result()
+            self._proposer.edited(everywhere=True)
+            self.go_to(state.position)
+        else:
+            state.shown = False
+            self._view.reframe()
+            state.changed.emit()
+
+    def _start_over(self) -> None:
+        state, study = self._state, self._session.study
+        state.worklist, state.step, state.shown = Worklist(len(study.images) if study else 0), None, False
+        state.tool = Tool.DEFINE if study and not study.scheme.n_points else None
+        self._proposer.reset()
+        self._view.imported = {}
+        self._view.reframe()
+
+    def _go_to_first(self) -> None:
+        self.go_to(self._state.worklist.order[0])
+
+    def _on_shown(self, radiograph: Radiograph | None) -> None:
+        self._state.shown = True
+        self._view.arrive(radiograph)
+        self._state.show()
+        self._proposer.propose()
+
+
+def _arrive(study: Study, position: int) -> None:
+    study.refresh(position)
+    # Merely looking makes no one an observer, but it does put a repeat under way.
+    if position != study.bookmark and (position or study.bookmark or study.sitting > 1):
+        study.bookmark = position

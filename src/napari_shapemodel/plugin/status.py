@@ -1,0 +1,32 @@
+"""The one line of text that tells the user what has happened."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from psygnal import Signal
+
+from napari_shapemodel.base.errors import InputError
+
+
+class Status:
+    """The last message, as plain `text`, and whether it `is_error`."""
+
+    changed = Signal()
+
+    def __init__(self) -> None:
+        self.text, self.is_error = "", False
+
+    def say(self, text: str, error: bool = False) -> None:
+        self.text, self.is_error = text, error
+        self.changed.emit()
+
+    def refuse(self, error: InputError) -> None:
+        self.say(str(error), error=True)
+
+    @contextmanager
+    def refusals(self) -> Iterator[None]:
+        """Show an `InputError` from the enclosed code."""
+        try:
+            yield
+        except InputError as error:
+            self.refuse(error)

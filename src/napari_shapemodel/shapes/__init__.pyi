@@ -1,0 +1,13 @@
+from . import masks as masks
+from . import outlines as outlines
+from .alignment import Alignment as Alignment
+from .contours.resampling import resample as resample
+from .contours.sliding import slide as slide
+from .frame import Frame as Frame
+from .identity import Identity as Identity
+from .landmarks import Landmarks as Landmarks
+from .scheme import Construction as Construction
+from .scheme import Contour as Contour
+from .scheme import Derivation as Derivation
+from .scheme import Kind as Kind
+from .scheme import Scheme as Scheme

@@ -1,0 +1,2 @@
+from .selection import Selection as Selection
+from .study import Study as Study

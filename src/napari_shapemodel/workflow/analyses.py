@@ -1,0 +1,390 @@
+"""One function an analysis. The library, the command, the panel and the report all call these."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from napari_shapemodel.base.arrays import Floats, Ints
+from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.base.groups import first_rows
+from napari_shapemodel.models.appearance import AppearanceModel, fit_appearance_model
+from napari_shapemodel.models.fitting import fit_model
+from napari_shapemodel.models.model import ShapeModel
+from napari_shapemodel.models.settings import FitSettings, as_settings
+from napari_shapemodel.quality.check import Quality, find_mistakes
+from napari_shapemodel.shapes.alignment import Alignment, superimpose
+from napari_shapemodel.shapes.contours.resampling import resample
+from napari_shapemodel.shapes.contours.sliding import slide
+from napari_shapemodel.shapes.identity import column_named
+from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.outlines import Tracing, corresponding_points, split_outlines, without_faulty
+from napari_shapemodel.shapes.repeats import representatives
+from napari_shapemodel.stats.design import parse, source_column
+from napari_shapemodel.stats.observers import ObserverStudy, compare_observers
+from napari_shapemodel.stats.procrustes_anova import Anova, procrustes_anova
+from napari_shapemodel.stats.validation import Validation, cross_validate
+from napari_shapemodel.workflow.dataset import Data, Dataset, renumbering
+from napari_shapemodel.workflow.settings import Criterion, OutlineSettings
+
+
+def align(
+    shapes: Data, *, keep_size: bool = False, tangent: str = "partial", allow_mirrored: bool = False
+) -> Alignment:
+    """Superimpose the specimens on their mean, after applying their calibration and sides.
+
+    Parameters
+    ----------
+    shapes : Landmarks, Dataset or array_like
+        The data. Repeated annotations of a structure are averaged first.
+    keep_size : bool
+        Remove position and rotation only.
+    tangent : {"partial", "full"}
+        "partial" projects the unit-size shape, as R `shapes` does; "full" projects its full Procrustes
+        fit, as Larsen does.
+    allow_mirrored : bool
+        Keep mirror images as they are, where they would otherwise raise `MirroredError`.
+
+    Returns
+    -------
+    Alignment
+        With a row for each of its `shapes`.
+
+    References
+    ----------
+    I. L. Dryden and K. V. Mardia, *Statistical Shape Analysis*, 2nd edition, 2016.
+
+    Examples
+    --------
+    >>> aligned = align([[[0, 0], [4, 0], [0, 3]], [[1, 1], [1, 9], [-5, 1]]])
+    >>> aligned.distances.round(6).tolist(), float((aligned.sizes[1] / aligned.sizes[0]).round(6))
+    ([0.0, 0.0], 2.0)
+    """
+    with Dataset.of(shapes).analysing(allow_mirrored) as specimens:
+        return superimpose(specimens, keep_size=keep_size, tangent=tangent, allow_mirrored=allow_mirrored)
+
+
+def fit(
+    shapes: Data, method: str | FitSettings = "pca", *, repeats: Landmarks | None = None, **options: Any
+) -> ShapeModel:
+    """Align the specimens and find their modes of variation.
+
+    Parameters
+    ----------
+    shapes : Landmarks, Dataset or array_like
+        The data. Repeated annotations of a structure are averaged first.
+    method : {"pca", "qmaf", "rmaf", "weighted"} or FitSettings
+        Q-MAF's modes are smooth along the contours, and R-MAF's along a series. The weighted method takes
+        each point's measurement covariance into account.
+    repeats : Landmarks, optional
+        Weighted: annotations to take the noise from, such as an observer study; by default the data's own.
+    **options
+        Those below. One that belongs to another method is refused.
+
+    Other Parameters
+    ----------------
+    n_modes, variance : int or float
+        Keep at most this many modes, or as many as hold this share of the variance. By default all are
+        kept, but the weighted method chooses by cross-validation.
+    subspace : int or "full"
+        MAFs: how many principal components to find the factors in. The default holds 99% of the variance,
+        capped so that the factors still depend on the data.
+    cyclic : bool
+        R-MAF: whether the last shape leads to the first.
+    order, series : str or array_like
+        R-MAF: what to sort by (file order by default), and what tells several series apart. Each is a
+        covariate's name or one value a shape.
+    permutations : int
+        R-MAF: shuffles for the p-value; 999 by default, down to 99 for very long series. 0 skips the test.
+    noise : {"repeats", "residuals"}
+        Weighted: where the noise is estimated from; by default repeats when there are any.
+    keep_size, tangent, allow_mirrored
+        As for `align`.
+    seed : int
+        Of shuffles and folds.
+
+    Returns
+    -------
+    ShapeModel
+        Whose `ids` and `scores` have a row a specimen.
+
+    References
+    ----------
+    R. Larsen, *Shape modelling using maximum autocorrelation factors*, Technical University of Denmark.
+
+    N. A. Thacker and H. Ragheb, *Measurement covariance structure for pseudo landmarks*, 2011.
+
+    Examples
+    --------
+    >>> boxes = [[[0, 0], [width, 0], [width, 5], [0, 5]] for width in (8, 9, 10, 12)]
+    >>> fit(boxes).modes.shape
+    (1, 4, 2)
+    """
+    dataset, settings = _prepared(shapes, method, repeats, options)
+    with dataset.analysing(settings.allow_mirrored) as specimens:
+        model = fit_model(specimens, settings, _noise_source(dataset, settings))
+    if len(specimens) == len(dataset.rows):
+        return model
+    return replace(model, settings={**model.settings, "annotations_averaged": len(dataset.rows)})
+
+
+def fit_appearance(
+    shapes: Data, method: str | FitSettings = "pca", *, images: Sequence[Any] | None = None, **options: Any
+) -> AppearanceModel:
+    """Warp each radiograph to the mean shape, and find the modes of shape and texture together.
+
+    Parameters
+    ----------
+    shapes : Landmarks, Dataset or array_like
+        The data. Repeated annotations of a structure are averaged first.
+    method : {"pca", "rmaf"} or FitSettings
+        R-MAF is for an ordered series.
+    images : sequence of path or array_like, optional
+        One for each of `shapes`; by default their own radiographs.
+    **options
+        As for `fit`.
+
+    Returns
+    -------
+    AppearanceModel
+        Whose `scores` have a row a specimen.
+
+    References
+    ----------
+    T. F. Cootes, G. J. Edwards and C. J. Taylor, *Active appearance models*, 2001.
+    """
+    dataset, settings = _prepared(shapes, method, None, options)
+    if images is not None:
+        if len(images) != len(dataset.rows):
+            raise InputError(f"There are {len(images)} images for {len(dataset.rows)} shapes; give one each.")
+        images = [images[row] for row in representatives(dataset.annotations, dataset.specimen_of)]
+    with dataset.analysing(settings.allow_mirrored) as specimens:
+        return fit_appearance_model(specimens, settings, images)
+
+
+def leave_one_out(
+    shapes: Data,
+    method: str | FitSettings = "pca",
+    *,
+    folds: int | None = None,
+    subject: str | None = None,
+    repeats: Landmarks | None = None,
+    **options: Any,
+) -> Validation:
+    """Leave out each subject, fit alignment and model to the rest, and reconstruct what was left out.
+
+    Parameters
+    ----------
+    shapes : Landmarks, Dataset or array_like
+        The data. Repeated annotations of a structure are averaged first.
+    method : str or FitSettings
+        As for `fit`.
+    folds : int, optional
+        Leave out this many groups of subjects in turn. By default each subject is its own group, or there
+        are 10 groups if there are over 1,000 subjects, or over 50 for the weighted method.
+    subject : str, optional
+        The column that says whose each shape is; see `Identity.subjects`.
+    repeats : Landmarks, optional
+        As for `fit`.
+    **options
+        As for `fit`. A number of modes shortens the curves, unless more than that are suggested.
+
+    Returns
+    -------
+    Validation
+        For model sizes from 0 to the most modes that every fold's model has.
+
+    References
+    ----------
+    R. H. Davies, *Learning shape: optimal models for analysing natural variability*, 2002.
+
+    Examples
+    --------
+    >>> boxes = [[[0, 0], [width, 0], [width, 5], [0, 5]] for width in (8, 9, 10, 12)]
+    >>> leave_one_out(boxes).errors.round(2)[0].tolist()
+    [0.49, 0.0]
+    """
+    dataset, settings = _prepared(Dataset.of(shapes, subject=subject), method, repeats, options)
+    with dataset.analysing(settings.allow_mirrored) as specimens:
+        return cross_validate(
+            specimens, _subjects(dataset), settings, folds, _noise_source(dataset, settings)
+        )
+
+
+def check_quality(shapes: Data, *, fast: bool = False, subject: str | None = None) -> Quality:
+    """Score every annotation against a model made without its subject, and name likely mistakes.
+
+    Parameters
+    ----------
+    shapes : Landmarks, Dataset or array_like
+        The data. Repeats are not averaged, since a mistake is made in one annotation.
+    fast : bool
+        Look for gross mistakes only, in time that grows linearly, and skip incomplete specimens. A set that
+        is too small to check then gives no findings, where it would otherwise be refused.
+    subject : str, optional
+        The column that says whose each shape is; see `Identity.subjects`.
+
+    Returns
+    -------
+    Quality
+        Misfits and findings, which `repair` takes.
+    """
+    dataset = Dataset.of(shapes, subject=subject)
+    return find_mistakes(dataset.annotations, dataset.subjects, fast)
+
+
+def anova(
+    shapes: Data,
+    terms: str | Sequence[str],
+    *,
+    subject: str | None = None,
+    permutations: int = 999,
+    keep_size: bool = False,
+    allow_mirrored: bool = False,
+    seed: int = 0,
+) -> Anova:
+    """Test shape against groups, numbers or size, by a Procrustes ANOVA with permuted residuals.
+
+    Shapes of one subject that agree in every variable are averaged first. If a variable still changes
+    within subjects, the table has two parts, between and within subjects, each with its own residuals.
+    A model that names the subject column itself is fitted to the shapes as they are.
+
+    Parameters
+    ----------
+    shapes : Landmarks, Dataset or array_like
+        The data, with their covariates.
+    terms : str or sequence of str
+        Such as "log(size) + species * site". A column of text gives groups and one of numbers a trend;
+        `group(code)` treats numbers as groups. "size" is the centroid size.
+    subject : str, optional
+        The column that says whose each shape is; see `Identity.subjects`.
+    permutations : int
+        How many shuffles give the p-values.
+    keep_size, allow_mirrored : bool
+        As for `align`.
+    seed : int
+        Of the shuffles.
+
+    Returns
+    -------
+    Anova
+        The table, and each variable's effect on shape.
+
+    References
+    ----------
+    C. Goodall, *Procrustes methods in the statistical analysis of shape*, 1991.
+
+    D. Freedman and D. Lane, *A nonstochastic interpretation of reported significance levels*, 1983.
+    """
+    dataset = Dataset.of(shapes, subject=subject)
+    covariates, named = dataset.everything.covariates, dataset.settings.subject
+    model = parse(terms, list(covariates))
+    columns = {source_column(name, covariates) for term in model for name in term}
+    whose = column_named(covariates, named) if named else dataset.everything.identity.columns.get("subject")
+    # Where the subject is a term, repeats are the replicates that it is tested against.
+    dataset = (
+        Dataset.of(dataset, average_repeats=False)
+        if whose in columns
+        else dataset.keeping_apart(*sorted(columns))
+    )
+    aligned = align(dataset, keep_size=keep_size, allow_mirrored=allow_mirrored)
+    return procrustes_anova(aligned, model, _subjects(dataset), whose, permutations, seed)
+
+
+def observer_study(
+    shapes: Landmarks | Dataset, model: ShapeModel | None = None, n_modes: int = 10
+) -> ObserverStudy:
+    """Measure each point's bias and error between and within observers, and each mode's repeatability.
+
+    Parameters
+    ----------
+    shapes : Landmarks or Dataset
+        In which repeats share an id, and differ in an observer or sitting column.
+    model : ShapeModel, optional
+        Whose modes to rate; by default a PCA of the complete specimens.
+    n_modes : int
+        How many of its modes to rate.
+
+    Returns
+    -------
+    ObserverStudy
+        Biases, error ellipses and intraclass correlations.
+
+    References
+    ----------
+    P. E. Shrout and J. L. Fleiss, *Intraclass correlations: uses in assessing rater reliability*, 1979.
+
+    K. O. McGraw and S. P. Wong, *Forming inferences about some intraclass correlation coefficients*, 1996.
+    """
+    dataset = Dataset.of(shapes)
+    if dataset.repeats is None:
+        raise InputError(
+            "No image is annotated more than once; give repeats one ID and an observer or sitting column."
+        )
+    if n_modes < 1:
+        raise InputError(f"Cannot compare {n_modes} modes; ask for at least 1.")
+    if model is None:
+        complete = dataset.annotations.complete
+        with renumbering(lambda indices: np.flatnonzero(complete)[indices]):
+            model = fit(dataset.without(np.flatnonzero(~complete).tolist(), "incomplete"), n_modes=n_modes)
+    return compare_observers(dataset.repeats, model, n_modes)
+
+
+class Scores(NamedTuple):
+    """The (n_specimens, n_modes) `values` of a `dataset`'s specimens."""
+
+    dataset: Dataset
+    values: Floats
+
+
+def score(model: ShapeModel, shapes: Data) -> Scores:
+    """Score specimens, which need not be those that `model` was fitted on, treating repeats as it did."""
+    dataset = Dataset.of(shapes).keeping_apart(model.settings.get("order"), model.settings.get("series"))
+    with dataset.analysing(model.settings["allow_mirrored"]) as specimens:
+        return Scores(dataset, model.project(specimens))
+
+
+def refine(shapes: Landmarks, criterion: Criterion, contours: Iterable[int] | None = None) -> Landmarks:
+    """Slide the pseudo-landmarks, or space those of some `contours` evenly."""
+    return resample(shapes, contours) if criterion is Criterion.EVEN else slide(shapes, criterion.value)
+
+
+def outline(tracings: Sequence[Tracing], settings: OutlineSettings) -> tuple[Landmarks, list[str]]:
+    """Corresponding points from outlines, and a sentence on each fault that was skipped."""
+    tracings = split_outlines(tracings) if settings.separately else tracings
+    tracings, faults = without_faulty(tracings, settings.n_parts) if settings.skip_faulty else (tracings, [])
+    return corresponding_points(tracings, settings.n_points, settings.n_parts, settings.criterion), faults
+
+
+def with_given_columns(dataset: Dataset, options: Mapping[str, Any]) -> tuple[Dataset, dict[str, Any]]:
+    """Make covariates of an `order` or `series` that is given as values, so that it stays with its shapes."""
+    given = {name: options[name] for name in ("order", "series") if np.ndim(options.get(name, 0))}
+    if not given:
+        return dataset, dict(options)
+    columns = {**dataset.everything.covariates, **{f"given {name}": values for name, values in given.items()}}
+    dataset = replace(dataset, everything=dataset.everything.replace(covariates=columns))
+    return dataset, {**options, **{name: f"given {name}" for name in given}}
+
+
+def _prepared(
+    shapes: Data, method: str | FitSettings, repeats: Landmarks | None, options: Mapping[str, Any]
+) -> tuple[Dataset, FitSettings]:
+    dataset, options = with_given_columns(Dataset.of(shapes), options)
+    settings = as_settings(method, options)
+    if repeats is not None:
+        if settings.method != "weighted":
+            raise InputError(
+                "The option 'repeats' is for the weighted method; drop it, or change the method."
+            )
+        dataset = replace(dataset, other_repeats=repeats)
+    return dataset.keeping_apart(settings.order, settings.series), settings
+
+
+def _noise_source(dataset: Dataset, settings: FitSettings) -> Landmarks | None:
+    return dataset.repeats if settings.method == "weighted" else None
+
+
+def _subjects(dataset: Dataset) -> Ints:
+    """(n_specimens,) The subject of each of the dataset's shapes."""
+    return dataset.subjects[first_rows(dataset.specimen_of)]

@@ -1,0 +1,321 @@
+"""The data, ready for analysis."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_shapemodel.base.arrays import Bools, Ints
+from napari_shapemodel.base.errors import SpecimenError, listed
+from napari_shapemodel.base.progress import quietly
+from napari_shapemodel.base.settings import built, names_of
+from napari_shapemodel.base.text import counted
+from napari_shapemodel.io.options import Location
+from napari_shapemodel.shapes.alignment import superimpose
+from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
+from napari_shapemodel.shapes.repeats import average_groups, repeat_groups
+from napari_shapemodel.study.selection import SKIPPED, Survey
+from napari_shapemodel.workflow.files import (
+    by_observer,
+    read_everything,
+    study_observers,
+    without_sole_author,
+)
+from napari_shapemodel.workflow.settings import DataSettings
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Says which shapes are analysed, what became of repeats, and what was left out and why.
+
+    Every analysis takes one, or makes one of the shapes that it is given. It is frozen: a change returns a
+    new one. Make it with `Dataset.read` or `Dataset.of`.
+
+    Attributes
+    ----------
+    everything : Landmarks
+        Every annotation in the source.
+    settings : DataSettings
+        Whose annotations to take, and what to make of repeats and subjects.
+    excluded : mapping of int to str
+        The reason for each of `everything` that the user has left out, by index.
+    unfinished : mapping of int to str
+        The same for a study's annotations that are not finished.
+    absent : mapping of str to str
+        Why a specimen is left out if it has no annotation at all, by id.
+    notes : tuple of str
+        What was done to the shapes, and what else to know of them.
+    study_observers : tuple of str, optional
+        Who has worked on the study, if the source is one.
+    apart : tuple of str
+        Covariates whose values are never averaged over, because the analysis is about them.
+    other_repeats : Landmarks, optional
+        Annotations to take the measurement noise from, in place of these.
+    """
+
+    everything: Landmarks
+    settings: DataSettings = field(default_factory=DataSettings)
+    excluded: Mapping[int, str] = field(default_factory=dict)
+    unfinished: Mapping[int, str] = field(default_factory=dict)
+    absent: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    study_observers: tuple[str, ...] | None = None
+    apart: tuple[str, ...] = ()
+    other_repeats: Landmarks | None = None
+
+    def __repr__(self) -> str:
+        return f"<Dataset: {len(self.shapes)} specimens from {len(self.rows)} annotations>"
+
+    @staticmethod
+    def of(shapes: "Data", **options: Any) -> "Dataset":
+        """Make a dataset of some shapes, or change the settings of one.
+
+        Parameters
+        ----------
+        shapes : Landmarks, Dataset or array_like
+            An array is (n_shapes, n_points, n_dims).
+        **options
+            The settings below. One that is None stays as it is.
+
+        Other Parameters
+        ----------------
+        observer : str
+            Analyse this observer's annotations only; in a study, those of the first sitting. The others
+            still show the measurement error. By default, everyone's.
+        subject : str
+            The covariate that says whose each shape is; see `Identity.subjects`.
+        average_repeats : bool
+            True, the default, makes one specimen of the annotations of a structure. With False each
+            annotation counts as a specimen, so the observers' differences become modes.
+        keep_skipped : bool
+            Keep a study's finished images that have skipped points, to estimate those.
+
+        Returns
+        -------
+        Dataset
+            The shapes and the settings.
+
+        Examples
+        --------
+        >>> triangles = [[[0, 0], [4, 0], [0, y]] for y in (2, 4)]
+        >>> twice = Landmarks(triangles, ids="aa", covariates={"Observer": ["A", "B"]})
+        >>> Dataset.of(twice).shapes.points[0, 2].tolist()
+        [0.0, 3.0]
+        """
+        dataset = shapes if isinstance(shapes, Dataset) else Dataset(as_landmarks(shapes))
+        if not (given := {name: value for name, value in options.items() if value is not None}):
+            return dataset
+        return replace(dataset, settings=built(DataSettings, vars(dataset.settings) | given))
+
+    @staticmethod
+    def read(path: Location | Sequence[Location], **options: Any) -> "Dataset":
+        """Read a file or a study as the command and the panel do.
+
+        Parameters
+        ----------
+        path : path or list of paths
+            As for `read`. A study's unfinished images are left out, and named in `left_out`.
+        **options
+            Those of `read`, and those of `Dataset.of`.
+
+        Returns
+        -------
+        Dataset
+            Everyone's annotations, and which of them are analysed.
+        """
+        own = {name: options.pop(name) for name in names_of(DataSettings) if name in options}
+        shapes, survey = read_everything(path, **options)
+        if survey is None:
+            return Dataset.of(shapes, **own)
+        return Dataset.of(surveyed(replace(survey, shapes=shapes), study_observers(path) or ()), **own)
+
+    @cached_property
+    def rows(self) -> Ints:
+        """The indices in `everything` of the `annotations`."""
+        return np.setdiff1d(np.flatnonzero(self._chosen), list(self._reasons), assume_unique=True)
+
+    @cached_property
+    def annotations(self) -> Landmarks:
+        """The annotations that are analysed. Edits, mistakes and a refusal's `indices` refer to these."""
+        return (
+            self.everything if len(self.rows) == len(self.everything) else self.everything.select(self.rows)
+        )
+
+    @cached_property
+    def specimen_of(self) -> Ints:
+        """(n_annotations,) The index in `shapes` of each annotation's specimen."""
+        if not self.settings.average_repeats:
+            return np.arange(len(self.rows))
+        return repeat_groups(self.annotations, self.apart)
+
+    @cached_property
+    def shapes(self) -> Landmarks:
+        """The specimens: what is aligned, modelled and tested."""
+        averaged = average_groups(self.annotations, self.specimen_of)
+        return averaged if self.study_observers is None else without_sole_author(averaged)
+
+    @cached_property
+    def subjects(self) -> Ints:
+        """(n_annotations,) A number, from 0, shared by the annotations of one subject."""
+        return self.annotations.identity.subjects(self.settings.subject)
+
+    @cached_property
+    def repeats(self) -> Landmarks | None:
+        """Every observer's finished annotations, if some structure has several."""
+        if self.other_repeats is not None:
+            return self.other_repeats
+        if not self.everything.identity.has_repeats:
+            return None
+        everyone = self.everything.without([*self.excluded, *self.unfinished])
+        return everyone if everyone.identity.has_repeats else None
+
+    @cached_property
+    def left_out(self) -> dict[str, str]:
+        """The reason for each specimen that is not analysed, and for each annotation that was dropped."""
+        ids, analysed = self.everything.ids, set(self.annotations.ids)
+        reasons = {name: reason for name, reason in self.absent.items() if name not in analysed}
+        for row, reason in sorted(self._reasons.items()):
+            if self._chosen[row]:
+                reasons[self.everything.identity.labels[row] if ids[row] in analysed else ids[row]] = reason
+        return reasons
+
+    @property
+    def has_skipped(self) -> bool:
+        """Whether some finished images are left out for their skipped points."""
+        return any(reason == SKIPPED and self._chosen[row] for row, reason in self._reasons.items())
+
+    @property
+    def provenance(self) -> str:
+        """Whose points these are and what became of repeats, as a sentence; "" if the set does not say."""
+        identity, count = self.annotations.identity, len(self.rows)
+        observers = sorted(set(identity.observers) - {""})
+        by = f" by {listed(observers, 12)}" if observers else ""
+        if len(self.shapes) < count:
+            return f"{count:,} annotations{by} were averaged into {counted(len(self.shapes), 'specimen')}."
+        if identity.has_repeats:
+            images = counted(int(identity.structures.max()) + 1, "structure")
+            return f"{count:,} annotations{by} of {images} each count as a specimen."
+        return f"The points are{by}." if by else ""
+
+    def without(self, indices: Iterable[int], reason: str) -> "Dataset":
+        """Leave some annotations out.
+
+        Parameters
+        ----------
+        indices : iterable of int
+            Into `annotations`.
+        reason : str
+            A few words, for `left_out`.
+
+        Returns
+        -------
+        Dataset
+            Of the others.
+        """
+        rows = self.rows[list(indices)].tolist()
+        return replace(self, excluded={**self.excluded, **dict.fromkeys(rows, reason)})
+
+    def edited(self, annotations: Landmarks, note: str = "") -> "Dataset":
+        """Take back a changed copy of `annotations`.
+
+        Parameters
+        ----------
+        annotations : Landmarks
+            As many, with other points, sides, scales or kinds of point.
+        note : str
+            A sentence on what was done.
+
+        Returns
+        -------
+        Dataset
+            In which other observers' annotations of a structure have changed side with these.
+        """
+        everything = annotations
+        if len(self.rows) < len(self.everything):
+            structures = self.everything.identity.structures
+            turned = structures[self.rows[annotations.mirrored != self.annotations.mirrored]]
+            others = np.isin(structures, turned) & ~self._chosen
+            everything = self.everything.mirror(others).with_rows(self.rows, annotations)
+        return replace(self, everything=everything, notes=(*self.notes, note) if note else self.notes)
+
+    def keeping_apart(self, *columns: str | None) -> "Dataset":
+        """Prepare for an analysis that is about some covariates, such as the observer.
+
+        Parameters
+        ----------
+        *columns : str or None
+            The covariates' names. None, and a name that the data lack, is passed over.
+
+        Returns
+        -------
+        Dataset
+            In which annotations that differ in these columns are not averaged.
+        """
+        known = set(map(str.casefold, self.everything.covariates))
+        apart = tuple(name for name in columns if name and name.strip().casefold() in known)
+        return (
+            replace(self, apart=apart)
+            if apart != self.apart and self.everything.identity.has_repeats
+            else self
+        )
+
+    @contextmanager
+    def analysing(self, allow_mirrored: bool = False) -> Iterator[Landmarks]:
+        """Give the specimens, and make the `indices` of a refusal of them refer to `annotations`.
+
+        Parameters
+        ----------
+        allow_mirrored : bool
+            Do not refuse a mirrored annotation, which averaging would hide.
+
+        Yields
+        ------
+        Landmarks
+            The `shapes`.
+        """
+        if len(self.shapes) < len(self.rows) and len(whole := np.flatnonzero(self.annotations.complete)) > 1:
+            with renumbering(lambda indices: whole[indices]), quietly():
+                superimpose(self.annotations.select(whole), allow_mirrored=allow_mirrored)
+        with renumbering(lambda indices: np.flatnonzero(np.isin(self.specimen_of, indices))):
+            yield self.shapes
+
+    @cached_property
+    def _chosen(self) -> Bools:
+        if self.settings.observer is None:
+            return np.ones(len(self.everything), dtype=bool)
+        return by_observer(self.everything, self.settings.observer, self.study_observers)
+
+    @cached_property
+    def _reasons(self) -> dict[int, str]:
+        drop = self.study_observers is not None and not self.settings.keep_skipped
+        skipped = np.flatnonzero(~self.everything.complete).tolist() if drop else []
+        return {**dict.fromkeys(skipped, SKIPPED), **self.unfinished, **self.excluded}
+
+
+Data = Dataset | Landmarks | ArrayLike
+"""What an analysis takes: a dataset, a set of landmarks, or an array of (n_shapes, n_points, n_dims)."""
+
+
+def surveyed(survey: Survey, observers: Iterable[str]) -> Dataset:
+    """The dataset of a study."""
+    return Dataset(
+        survey.shapes,
+        unfinished=survey.unfinished,
+        absent=survey.absent,
+        notes=tuple(survey.notes),
+        study_observers=tuple(observers),
+    )
+
+
+@contextmanager
+def renumbering(renumber: Callable[[list[int]], Ints]) -> Iterator[None]:
+    """Translate the `indices` of a refusal from the enclosed code."""
+    try:
+        yield
+    except SpecimenError as error:
+        error.indices = tuple(renumber(list(error.indices)).tolist())
+        raise

@@ -1,0 +1,107 @@
+"""The document of a file, a folder of files or a sample."""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_shapemodel.base.arrays import Floats, Ints
+from napari_shapemodel.base.history import Edit, History
+from napari_shapemodel.io.options import Location
+from napari_shapemodel.io.tables.covariates import attach_covariates
+from napari_shapemodel.shapes.landmarks import ORIGINS, Landmarks
+from napari_shapemodel.workflow.dataset import Dataset
+from napari_shapemodel.workflow.document import Document
+from napari_shapemodel.workflow.settings import DataSettings
+
+_Result = TypeVar("_Result")
+
+
+_FILE_UNDO_DEPTH = 50  # each step holds a copy of the points
+
+
+class _FileState(NamedTuple):
+    dataset: Dataset
+    clicks: Landmarks
+
+
+class FileDocument(Document):
+    """Data that are edited in memory, and written only on request. It starts empty without a `dataset`."""
+
+    def __init__(self, dataset: Dataset | None = None, name: str = "") -> None:
+        super().__init__(name, History(_FILE_UNDO_DEPTH), dataset.settings if dataset else DataSettings())
+        self._state = _FileState(dataset, dataset.everything) if dataset else None
+        self._saved = dataset.everything.points if dataset else None
+
+    def submit(self, action: Callable[[], _Result]) -> Future[_Result]:
+        done: Future[_Result] = Future()
+        done.set_result(action())
+        return done
+
+    @property
+    def unsaved(self) -> bool:
+        return self._state is not None and self._state.dataset.everything.points is not self._saved
+
+    def mark_saved(self, dataset: Dataset) -> None:
+        """Record that the points of `dataset` have been written."""
+        self._saved = dataset.everything.points
+
+    def places(self, dataset: Dataset) -> Ints:
+        return dataset.rows
+
+    def edit(self, annotations: Landmarks, label: str) -> Future[None]:
+        edited, before = self._shown.edited(annotations), self._shown.everything.points
+        if np.array_equal(edited.everything.points, before, equal_nan=True):
+            edited = replace(edited, everything=edited.everything.replace(points=before))
+        return self._change(label, edited)
+
+    def move_points(self, index: int, positions: Mapping[int, ArrayLike]) -> Future[None]:
+        def moved(shapes: Landmarks) -> Landmarks:
+            arrays = {name: getattr(shapes, name).copy() for name in ("points", *ORIGINS)}
+            where = self._shown.rows[index], list(positions)
+            arrays["points"][where] = list(positions.values())
+            for origin in ORIGINS:
+                arrays[origin][where] = False
+            return shapes.replace(**arrays)
+
+        return self._change(
+            "Move points", replace(self._shown, everything=moved(self._shown.everything)), moved(self._clicks)
+        )
+
+    def clicks(self, index: int) -> Floats:
+        return self._shown.annotations.scheme.with_derived(self._clicks.points[self._shown.rows[index]])
+
+    def restore_clicks(self) -> Future[None]:
+        clicks = self._clicks.select(self._shown.rows)
+        restored = self._shown.annotations.replace(
+            **{name: getattr(clicks, name) for name in ("points", *ORIGINS)}
+        )
+        return self.edit(restored, "Restore clicks")
+
+    def attach_covariates(self, table: Location) -> Future[None]:
+        joined = attach_covariates(self._shown.everything, table)
+        return self._change("Attach covariates", replace(self._shown, everything=joined))
+
+    def leave_out(self, indices: Sequence[int], reason: str) -> Future[None]:
+        self._require_some_left(indices)
+        return self._change("Leave out", self._shown.without(indices, reason))
+
+    def bring_back(self) -> Future[None]:
+        return self._change("Bring back", replace(self._shown, excluded={}))
+
+    @property
+    def _clicks(self) -> Landmarks:
+        assert self._state is not None
+        return self._state.clicks
+
+    def _change(self, label: str, dataset: Dataset, clicks: Landmarks | None = None) -> Future[None]:
+        states = _FileState(dataset, self._clicks if clicks is None else clicks), self._state
+        make, take_back = (partial(setattr, self, "_state", state) for state in states)
+        return self.submit(lambda: self.history.do(Edit(label, make, take_back)))
+
+    def _read(self, settings: DataSettings) -> Dataset | None:
+        return replace(self._state.dataset, settings=settings) if self._state else None

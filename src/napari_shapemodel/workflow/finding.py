@@ -1,0 +1,25 @@
+"""Training a finder on a dataset, and choosing what it searches."""
+
+from pathlib import Path
+
+from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.finder.finder import Finder, train_finder
+from napari_shapemodel.io.radiograph.files import list_radiographs
+from napari_shapemodel.models.model import ShapeModel
+from napari_shapemodel.workflow.dataset import Dataset
+from napari_shapemodel.workflow.files import open_study
+
+
+def train(dataset: Dataset, method: str = "cascade", model: ShapeModel | None = None) -> Finder:
+    """Learn from each of the dataset's annotations."""
+    return train_finder(dataset.annotations.images, dataset.annotations, method, model=model)
+
+
+def images_to_search(path: Path, subfolders: bool = False) -> dict[Path, bool | None]:
+    """The radiographs of a study or folder, or one file, and whether each is mirrored if a study knows."""
+    if (study := open_study(path)) is not None:
+        sides = {image: study.known_side(image) for image in study.images}
+        return {image.absolute(): None if side is None else side == "left" for image, side in sides.items()}
+    if not (images := [path] if path.is_file() else list_radiographs(path, subfolders)):
+        raise InputError(f"{path} holds no radiograph; choose another folder, or add --subfolders.")
+    return dict.fromkeys(image.absolute() for image in images)
