@@ -137,7 +137,7 @@ def panel(many, large):
         time.sleep(0.05)
         app.processEvents()
 
-    session.run("Training", train_until_cancelled, quiet=True)
+    session.jobs.run("Training", train_until_cancelled, quiet=True)
     clicking = median_seconds(lambda point: annotator.actions.click(points[30 + point]), 25, pause)
     row("The same while the finder trains", where, duration(clicking), "20 ms")
     session.jobs.cancel()

@@ -97,7 +97,7 @@ def actions(panel, folder):
         "Colour the scores": lambda: setattr(panel.section(ScoresSection).colour, "value", "age"),
         **{f"Show the {name} tab": lambda name=name: panel.show_tab(name) for name in reversed(panel.pages)},
         "Back to the Model tab": lambda: panel.show_tab("Model"),
-        "Leave a specimen out": lambda: session.leave_out([7], "benchmark"),
+        "Leave a specimen out": lambda: session.change(lambda document: document.leave_out([7], "benchmark")),
         "Undo": session.undo,
         "Switch to 3D data": lambda: session.open(solids, "Solids"),
         "Switch back to 2D": lambda: session.open(shapes, "Outlines"),

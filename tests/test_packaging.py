@@ -39,6 +39,12 @@ def test_help_loads_no_numerical_library():
     assert "numpy" not in python("import sys, napari_shapemodel.cli; print(*sys.modules)").split()
 
 
+def test_reading_and_fitting_load_nothing_that_is_slow_to_import():
+    script = "import sys, napari_shapemodel as sm; sm.fit(sm.read(sys.argv[1])); print(*sys.modules)"
+    loaded = python(script, ROOT / "sample_data" / "hands.tps").split()
+    assert not {"scipy", "pandas", "statsmodels", "sklearn", "numba"} & set(loaded)
+
+
 def test_the_reference_lists_every_public_name():
     reference = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
     assert [name for name in sm.__all__ if f"`{name}" not in reference] == []

@@ -26,7 +26,7 @@ def command(
 ) -> None:
     """Test shape against groups, age or size, by permutation Procrustes ANOVA."""
     from napari_shapemodel.base.text import text_table
-    from napari_shapemodel.workflow.analyses import anova
+    from napari_shapemodel.workflow.comparing import anova
 
     results = ResultsFolder(out, figure, inputs.source.files)
     with progress_bar():

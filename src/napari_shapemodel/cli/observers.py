@@ -22,7 +22,7 @@ def command(
     """Measure the error between and within observers, from repeated annotations."""
     from napari_shapemodel.base.text import text_table
     from napari_shapemodel.models.model import load_model
-    from napari_shapemodel.workflow.analyses import observer_study
+    from napari_shapemodel.workflow.agreement import observer_study
 
     results = ResultsFolder(out, figure, [*inputs.source.files, model])
     with progress_bar():

@@ -23,8 +23,9 @@ from napari_shapemodel.plugin.status import Status
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.study.study import Study
 from napari_shapemodel.workflow.dataset import Dataset
-from napari_shapemodel.workflow.document import Document, Results
+from napari_shapemodel.workflow.document import Document
 from napari_shapemodel.workflow.file_document import FileDocument
+from napari_shapemodel.workflow.results import Results
 from napari_shapemodel.workflow.study_document import StudyDocument
 
 _SESSIONS: WeakValueDictionary[int, "Session"] = WeakValueDictionary()

@@ -19,14 +19,8 @@ from napari_shapemodel.report.methods import methods_chapter, references
 from napari_shapemodel.report.page import Chapter, render, without_folders
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.stats.validation import Validation
-from napari_shapemodel.workflow.analyses import (
-    align,
-    check_quality,
-    fit,
-    leave_one_out,
-    observer_study,
-    with_given_columns,
-)
+from napari_shapemodel.workflow.agreement import observer_study
+from napari_shapemodel.workflow.analyses import align, check_quality, fit, leave_one_out, with_given_columns
 from napari_shapemodel.workflow.dataset import Data, Dataset
 
 

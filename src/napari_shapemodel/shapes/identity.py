@@ -15,6 +15,8 @@ from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.base.groups import connected, first_rows, numbered
 
 OBSERVER, SITTING = "observer", "sitting"
+STRUCTURE = "structure"
+"""The covariate that names which of an image's structures a shape is, such as "left"."""
 SOURCE_IMAGE = "source_image"
 """The covariate that names the image of structures which were cut from one mask or layer."""
 

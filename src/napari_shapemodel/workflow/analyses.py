@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from napari_shapemodel.base.arrays import Floats, Ints
+from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.base.groups import first_rows
-from napari_shapemodel.models.appearance import AppearanceModel, fit_appearance_model
 from napari_shapemodel.models.fitting import fit_model
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.models.settings import FitSettings, as_settings
@@ -17,16 +15,15 @@ from napari_shapemodel.quality.check import Quality, find_mistakes
 from napari_shapemodel.shapes.alignment import Alignment, superimpose
 from napari_shapemodel.shapes.contours.resampling import resample
 from napari_shapemodel.shapes.contours.sliding import slide
-from napari_shapemodel.shapes.identity import column_named
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.outlines import Tracing, corresponding_points, split_outlines, without_faulty
 from napari_shapemodel.shapes.repeats import representatives
-from napari_shapemodel.stats.design import parse, source_column
-from napari_shapemodel.stats.observers import ObserverStudy, compare_observers
-from napari_shapemodel.stats.procrustes_anova import Anova, procrustes_anova
 from napari_shapemodel.stats.validation import Validation, cross_validate
-from napari_shapemodel.workflow.dataset import Data, Dataset, renumbering
+from napari_shapemodel.workflow.dataset import Data, Dataset
 from napari_shapemodel.workflow.settings import Criterion, OutlineSettings
+
+if TYPE_CHECKING:
+    from napari_shapemodel.models.appearance import AppearanceModel
 
 
 def align(
@@ -131,7 +128,7 @@ def fit(
 
 def fit_appearance(
     shapes: Data, method: str | FitSettings = "pca", *, images: Sequence[Any] | None = None, **options: Any
-) -> AppearanceModel:
+) -> "AppearanceModel":
     """Warp each radiograph to the mean shape, and find the modes of shape and texture together.
 
     Parameters
@@ -154,6 +151,8 @@ def fit_appearance(
     ----------
     T. F. Cootes, G. J. Edwards and C. J. Taylor, *Active appearance models*, 2001.
     """
+    from napari_shapemodel.models.appearance import fit_appearance_model  # loads SciPy, which is slow
+
     dataset, settings = _prepared(shapes, method, None, options)
     if images is not None:
         if len(images) != len(dataset.rows):
@@ -208,7 +207,7 @@ def leave_one_out(
     dataset, settings = _prepared(Dataset.of(shapes, subject=subject), method, repeats, options)
     with dataset.analysing(settings.allow_mirrored) as specimens:
         return cross_validate(
-            specimens, _subjects(dataset), settings, folds, _noise_source(dataset, settings)
+            specimens, dataset.specimen_subjects, settings, folds, _noise_source(dataset, settings)
         )
 
 
@@ -232,103 +231,6 @@ def check_quality(shapes: Data, *, fast: bool = False, subject: str | None = Non
     """
     dataset = Dataset.of(shapes, subject=subject)
     return find_mistakes(dataset.annotations, dataset.subjects, fast)
-
-
-def anova(
-    shapes: Data,
-    terms: str | Sequence[str],
-    *,
-    subject: str | None = None,
-    permutations: int = 999,
-    keep_size: bool = False,
-    allow_mirrored: bool = False,
-    seed: int = 0,
-) -> Anova:
-    """Test shape against groups, numbers or size, by a Procrustes ANOVA with permuted residuals.
-
-    Shapes of one subject that agree in every variable are averaged first. If a variable still changes
-    within subjects, the table has two parts, between and within subjects, each with its own residuals.
-    A model that names the subject column itself is fitted to the shapes as they are.
-
-    Parameters
-    ----------
-    shapes : Landmarks, Dataset or array_like
-        The data, with their covariates.
-    terms : str or sequence of str
-        Such as "log(size) + species * site". A column of text gives groups and one of numbers a trend;
-        `group(code)` treats numbers as groups. "size" is the centroid size.
-    subject : str, optional
-        The column that says whose each shape is; see `Identity.subjects`.
-    permutations : int
-        How many shuffles give the p-values.
-    keep_size, allow_mirrored : bool
-        As for `align`.
-    seed : int
-        Of the shuffles.
-
-    Returns
-    -------
-    Anova
-        The table, and each variable's effect on shape.
-
-    References
-    ----------
-    C. Goodall, *Procrustes methods in the statistical analysis of shape*, 1991.
-
-    D. Freedman and D. Lane, *A nonstochastic interpretation of reported significance levels*, 1983.
-    """
-    dataset = Dataset.of(shapes, subject=subject)
-    covariates, named = dataset.everything.covariates, dataset.settings.subject
-    model = parse(terms, list(covariates))
-    columns = {source_column(name, covariates) for term in model for name in term}
-    whose = column_named(covariates, named) if named else dataset.everything.identity.columns.get("subject")
-    # Where the subject is a term, repeats are the replicates that it is tested against.
-    dataset = (
-        Dataset.of(dataset, average_repeats=False)
-        if whose in columns
-        else dataset.keeping_apart(*sorted(columns))
-    )
-    aligned = align(dataset, keep_size=keep_size, allow_mirrored=allow_mirrored)
-    return procrustes_anova(aligned, model, _subjects(dataset), whose, permutations, seed)
-
-
-def observer_study(
-    shapes: Landmarks | Dataset, model: ShapeModel | None = None, n_modes: int = 10
-) -> ObserverStudy:
-    """Measure each point's bias and error between and within observers, and each mode's repeatability.
-
-    Parameters
-    ----------
-    shapes : Landmarks or Dataset
-        In which repeats share an id, and differ in an observer or sitting column.
-    model : ShapeModel, optional
-        Whose modes to rate; by default a PCA of the complete specimens.
-    n_modes : int
-        How many of its modes to rate.
-
-    Returns
-    -------
-    ObserverStudy
-        Biases, error ellipses and intraclass correlations.
-
-    References
-    ----------
-    P. E. Shrout and J. L. Fleiss, *Intraclass correlations: uses in assessing rater reliability*, 1979.
-
-    K. O. McGraw and S. P. Wong, *Forming inferences about some intraclass correlation coefficients*, 1996.
-    """
-    dataset = Dataset.of(shapes)
-    if dataset.repeats is None:
-        raise InputError(
-            "No image is annotated more than once; give repeats one ID and an observer or sitting column."
-        )
-    if n_modes < 1:
-        raise InputError(f"Cannot compare {n_modes} modes; ask for at least 1.")
-    if model is None:
-        complete = dataset.annotations.complete
-        with renumbering(lambda indices: np.flatnonzero(complete)[indices]):
-            model = fit(dataset.without(np.flatnonzero(~complete).tolist(), "incomplete"), n_modes=n_modes)
-    return compare_observers(dataset.repeats, model, n_modes)
 
 
 class Scores(NamedTuple):
@@ -383,8 +285,3 @@ def _prepared(
 
 def _noise_source(dataset: Dataset, settings: FitSettings) -> Landmarks | None:
     return dataset.repeats if settings.method == "weighted" else None
-
-
-def _subjects(dataset: Dataset) -> Ints:
-    """(n_specimens,) The subject of each of the dataset's shapes."""
-    return dataset.subjects[first_rows(dataset.specimen_of)]

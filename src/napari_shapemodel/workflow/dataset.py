@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from napari_shapemodel.base.arrays import Bools, Ints
 from napari_shapemodel.base.errors import SpecimenError, listed
+from napari_shapemodel.base.groups import first_rows
 from napari_shapemodel.base.progress import quietly
 from napari_shapemodel.base.settings import built, names_of
 from napari_shapemodel.base.text import counted
@@ -162,6 +163,11 @@ class Dataset:
     def subjects(self) -> Ints:
         """(n_annotations,) A number, from 0, shared by the annotations of one subject."""
         return self.annotations.identity.subjects(self.settings.subject)
+
+    @property
+    def specimen_subjects(self) -> Ints:
+        """(n_specimens,) The subject of each of `shapes`, numbered as in `subjects`."""
+        return self.subjects[first_rows(self.specimen_of)]
 
     @cached_property
     def repeats(self) -> Landmarks | None:

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
@@ -13,35 +12,12 @@ from napari_shapemodel.base.arrays import Bools, Floats, Ints
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.history import Edit, History
 from napari_shapemodel.io.options import Location
-from napari_shapemodel.models.appearance import AppearanceModel
-from napari_shapemodel.models.model import ShapeModel
-from napari_shapemodel.quality.check import Quality
-from napari_shapemodel.shapes.alignment import Alignment
 from napari_shapemodel.shapes.landmarks import Landmarks
-from napari_shapemodel.stats.observers import ObserverStudy
-from napari_shapemodel.stats.procrustes_anova import Anova
-from napari_shapemodel.stats.validation import Validation
-from napari_shapemodel.workflow.analyses import Scores
 from napari_shapemodel.workflow.dataset import Dataset
+from napari_shapemodel.workflow.results import Results
 from napari_shapemodel.workflow.settings import DataSettings
 
 _Result = TypeVar("_Result")
-
-
-@dataclass
-class Results:
-    """What has been computed from a document's dataset. A change to that drops them, but see `adopt`."""
-
-    model: ShapeModel | None = None
-    model_is_loaded: bool = False
-    scores: Scores | None = None
-    alignment: Alignment | None = None
-    normals: Floats | None = None
-    quality: Quality | None = None
-    validations: Sequence[Validation] = ()
-    anova: Anova | None = None
-    observer_study: ObserverStudy | None = None
-    appearance: AppearanceModel | None = None
 
 
 class Document(ABC):

@@ -14,7 +14,7 @@ from napari_shapemodel.plugin.widgets.remedies import RemedyButtons
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.plugin.widgets.table import ResultTable
 from napari_shapemodel.stats.procrustes_anova import Anova
-from napari_shapemodel.workflow.analyses import anova
+from napari_shapemodel.workflow.comparing import anova
 from napari_shapemodel.workflow.files import without_sole_author
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from napari_shapemodel.plugin.widgets.plot import Plot
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.plugin.widgets.table import ResultTable
 from napari_shapemodel.stats.observers import ObserverStudy
-from napari_shapemodel.workflow.analyses import observer_study
+from napari_shapemodel.workflow.agreement import observer_study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
