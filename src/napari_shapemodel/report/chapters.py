@@ -3,10 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
-from pandas import DataFrame
 
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.base.text import counted
@@ -110,7 +108,7 @@ def validation_chapter(validations: Sequence[Validation]) -> Chapter:
 
 def outliers_chapter(quality: Quality) -> Chapter:
     count = max(int(quality.flagged.sum()), _WORST_LISTED)
-    columns = _columns(quality.table.head(count).drop(columns="mistake"))
+    columns = quality.table.head(count).drop(columns="mistake")
     caption = "How badly each specimen, and its worst point, fit a model made without it."
     return Chapter(
         "Outliers",
@@ -121,7 +119,7 @@ def outliers_chapter(quality: Quality) -> Chapter:
 
 
 def observers_chapter(study: ObserverStudy) -> Chapter:
-    points, modes = _columns(study.point_table.drop(columns="unit")), _columns(study.mode_table)
+    points, modes = study.point_table.drop(columns="unit"), study.mode_table
     unit = study.unit or "the file's units"
     return Chapter(
         "Observer error",
@@ -155,11 +153,3 @@ def _on_radiograph(models: Sequence[ShapeModel], aligned: Alignment, sds: float,
                 for model in models
             ]
     return []
-
-
-def _columns(table: DataFrame) -> dict[str, list[Any]]:
-    return {_header(str(name)): values.tolist() for name, values in table.items()}
-
-
-def _header(name: str) -> str:
-    return name.replace("_", " ").capitalize().replace(" sd", " SD").replace("Icc", "ICC")

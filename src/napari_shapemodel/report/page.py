@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
+from pandas import DataFrame
 
 from napari_shapemodel.base.progress import track
 from napari_shapemodel.base.text import cell_text
@@ -30,16 +31,20 @@ class Table(NamedTuple):
     """Rows past `shown` are folded away."""
 
     caption: str
-    columns: Mapping[str, Sequence[Any]]
+    columns: Mapping[str, Sequence[Any]] | DataFrame
     shown: int = 25
 
 
 @dataclass
 class Chapter:
+    """`methods` are its sentences for the methods paragraph, and `references` the works that they cite."""
+
     title: str
     paragraphs: list[str]
     plates: list[Plate] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
+    methods: list[str] = field(default_factory=list)
+    references: list[str] = field(default_factory=list)
 
 
 def without_folders(text: str) -> str:
@@ -56,7 +61,7 @@ def render(title: str, chapters: Sequence[Chapter], references: Sequence[str]) -
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    environment.filters |= {"text": _text, "width": _width}
+    environment.filters |= {"text": _text, "width": _width, "headed": _headed}
     plates = [plate for chapter in chapters for plate in chapter.plates]
     pictures = {plate.stem: _png(plate.figure) for plate in track(plates, "Drawing the figures")}
     page = environment.get_template("page.html")
@@ -67,6 +72,12 @@ def _text(value: object) -> str:
     return without_folders(cell_text(value))
 
 
+def _headed(columns: Mapping[str, Sequence[Any]] | DataFrame) -> Mapping[str, Sequence[Any]]:
+    if not isinstance(columns, DataFrame):
+        return columns
+    return {_header(str(name)): values.tolist() for name, values in columns.items()}
+
+
 def _png(figure: Figure) -> str:
     figure.savefig(buffer := BytesIO(), format="png", dpi=_DPI, metadata={"Software": None})
     return b64encode(buffer.getvalue()).decode()
@@ -74,3 +85,7 @@ def _png(figure: Figure) -> str:
 
 def _width(figure: Figure) -> int:
     return round(figure.get_figwidth() * _CSS_PIXELS_PER_INCH)
+
+
+def _header(name: str) -> str:
+    return name.replace("_", " ").capitalize().replace(" sd", " SD").replace("Icc", "ICC")
