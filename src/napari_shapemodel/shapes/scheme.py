@@ -1,9 +1,8 @@
-"""What the points of a shape are: their names, kinds and contours."""
+"""What the points of a shape are: their names, kinds and contours, and what is measured on them."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from enum import StrEnum
 from functools import cached_property, lru_cache
 from operator import index as as_index
 from typing import Any
@@ -12,104 +11,12 @@ import numpy as np
 
 from napari_shapemodel.base.arrays import Bools, Floats, Ints, frozen
 from napari_shapemodel.base.errors import InputError, listed, require_choice
+from napari_shapemodel.shapes.expressions import MAX_MEASUREMENTS, Measurement, renamed, surviving
+from napari_shapemodel.shapes.scheme_parts import Construction, Contour, Derivation, Kind
+
+__all__ = ["MAX_POINTS", "Construction", "Contour", "Derivation", "Kind", "Measurement", "Scheme"]
 
 MAX_POINTS = 100_000
-
-
-class Kind(StrEnum):
-    """In which directions a point carries information."""
-
-    LANDMARK = "landmark"
-    CONTOUR = "contour"
-    SURFACE = "surface"
-    CONSTRUCTED = "constructed"
-    DERIVED = "derived"
-
-
-@dataclass(frozen=True)
-class Contour:
-    """A curve through some points.
-
-    Attributes
-    ----------
-    points : tuple of int
-        Their indices, in order along it.
-    closed : bool
-        Whether the last leads back to the first.
-    name : str
-        For people to read.
-    """
-
-    points: tuple[int, ...]
-    closed: bool = False
-    name: str = ""
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "points", tuple(map(as_index, self.points)))
-        fewest = 3 if self.closed else 2
-        if len(self.points) < fewest:
-            raise InputError(
-                f"A contour of {len(self.points)} points is too short; "
-                f"give {'a closed' if self.closed else 'an open'} one at least {fewest}."
-            )
-        if len(set(self.points)) < len(self.points):
-            raise InputError("A contour lists a point twice; list each once, and mark a loop as closed.")
-
-    @property
-    def segments(self) -> list[tuple[int, int]]:
-        """Each pair of consecutive points."""
-        following = self.points[1:] + (self.points[:1] if self.closed else ())
-        return list(zip(self.points, following, strict=False))
-
-
-@dataclass(frozen=True)
-class Construction:
-    """A point that lies where a contour meets a line.
-
-    Attributes
-    ----------
-    point : int
-        Its index.
-    start, end : int
-        The points that the line runs through.
-    fraction : float, optional
-        Take instead that line's perpendicular, at this fraction of the way (2D only).
-    """
-
-    point: int
-    start: int
-    end: int
-    fraction: float | None = None
-
-
-@dataclass(frozen=True)
-class Derivation:
-    """A point that is a fixed weighted average of others.
-
-    Attributes
-    ----------
-    point : int
-        Its index.
-    parents : tuple of int
-        The indices of the others.
-    weights : tuple of float
-        One a parent, adding up to 1; equal by default.
-    """
-
-    point: int
-    parents: tuple[int, ...]
-    weights: tuple[float, ...] = ()
-
-    def __post_init__(self) -> None:
-        parents = tuple(map(as_index, self.parents))
-        weights = tuple(map(float, self.weights)) or tuple(1 / len(parents) for _ in parents)
-        if len(weights) != len(parents) or not abs(sum(weights) - 1) < 1e-9:
-            raise InputError(
-                f"Derived point {self.point + 1} would not move with the shape; "
-                "give it one weight a parent, adding up to 1."
-            )
-        object.__setattr__(self, "parents", parents)
-        object.__setattr__(self, "weights", weights)
 
 
 @dataclass(frozen=True)
@@ -130,6 +37,14 @@ class Scheme:
         Points that lie where a contour meets a line.
     derivations : tuple of Derivation
         Points that are computed from others.
+    definitions : tuple of str
+        A sentence a point, which says where it lies; "" for a point without one.
+    diagram : tuple
+        Where each point lies in a schematic drawing, as (x, y) with y down; None for one that is not in it.
+    optional : tuple of int
+        Points that may stay unplaced: an image is finished without them, and models leave them out.
+    measurements : tuple of Measurement
+        Angles and lengths, each with its own name.
 
     Examples
     --------
@@ -144,6 +59,10 @@ class Scheme:
     edges: tuple[tuple[int, int], ...] = ()
     constructions: tuple[Construction, ...] = ()
     derivations: tuple[Derivation, ...] = ()
+    definitions: tuple[str, ...] = ()
+    diagram: tuple[tuple[float, float] | None, ...] = ()
+    optional: tuple[int, ...] = ()
+    measurements: tuple[Measurement, ...] = ()
 
     def __post_init__(self) -> None:
         _check_count(len(self.names))
@@ -153,6 +72,10 @@ class Scheme:
             "edges": ((as_index(first), as_index(second)) for first, second in self.edges),
             "constructions": self.constructions,
             "derivations": self.derivations,
+            "definitions": self._one_a_point("definitions", map(str, self.definitions), ""),
+            "diagram": self._one_a_point("places in its diagram", map(_place, self.diagram), None),
+            "optional": sorted(set(map(as_index, self.optional))),
+            "measurements": _measurements(self.measurements),
         }.items():
             object.__setattr__(self, name, tuple(value))
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
@@ -161,6 +84,7 @@ class Scheme:
         self._check_indices(index for edge in self.edges for index in edge)
         self._check_indices(i for rule in self.constructions for i in (rule.point, rule.start, rule.end))
         self._check_indices(i for rule in self.derivations for i in (rule.point, *rule.parents))
+        self._check_indices(self.optional)
         object.__setattr__(self, "kinds", self._settled_kinds())
         self._check_rules()
 
@@ -214,6 +138,41 @@ class Scheme:
             raise InputError(f"No point is named {name!r}; choose among {listed(self.names)}.")
         return self._indices[name]
 
+    def with_name(self, index: int, name: str) -> "Scheme":
+        """Rename a point, in the measurements too.
+
+        Parameters
+        ----------
+        index : int
+            Of the point.
+        name : str
+            Its new name.
+
+        Returns
+        -------
+        Scheme
+            A changed copy.
+        """
+        self._check_indices([index])
+        return self.with_names((*self.names[:index], name, *self.names[index + 1 :]))
+
+    def with_names(self, names: Sequence[str]) -> "Scheme":
+        """Rename all the points, in the measurements too.
+
+        Parameters
+        ----------
+        names : sequence of str
+            One a point.
+
+        Returns
+        -------
+        Scheme
+            A changed copy.
+        """
+        new = {at: name for at, (old, name) in enumerate(zip(self.names, names, strict=True)) if old != name}
+        measurements = renamed(self.measurements, "figure", self.names, new)
+        return replace(self, names=tuple(names), measurements=measurements)
+
     def with_contours(self, contours: Iterable[Contour]) -> "Scheme":
         """Replace the contours. A contour point that is left on none becomes a landmark.
 
@@ -257,7 +216,7 @@ class Scheme:
         return replace(self, kinds=tuple(kinds))
 
     def select(self, indices: Sequence[int]) -> "Scheme":
-        """Keep some points. One whose definition is lost becomes a landmark.
+        """Keep some points. One whose rule is lost becomes a landmark; a measurement goes with its points.
 
         Parameters
         ----------
@@ -281,8 +240,9 @@ class Scheme:
             kind if kind is Kind.SURFACE or (kind is Kind.CONTOUR and position in covered) else Kind.LANDMARK
             for position, kind in enumerate(self.kinds[index] for index in indices)
         )
+        names = tuple(self.names[index] for index in indices)
         return Scheme(
-            tuple(self.names[index] for index in indices),
+            names,
             tuple(contours),
             tuple(kinds),
             tuple((new[first], new[second]) for first, second in self.edges if {first, second} <= new.keys()),
@@ -295,6 +255,14 @@ class Scheme:
                 Derivation(new[rule.point], tuple(new[parent] for parent in rule.parents), rule.weights)
                 for rule in self.derivations
                 if {rule.point, *rule.parents} <= new.keys()
+            ),
+            tuple(self.definitions[index] for index in indices) if self.definitions else (),
+            tuple(self.diagram[index] for index in indices) if self.diagram else (),
+            tuple(new[index] for index in self.optional if index in new),
+            surviving(
+                self.measurements,
+                (*self.names, *(contour.name for contour in self.contours)),
+                (*names, *(contour.name for contour in contours)),
             ),
         )
 
@@ -332,6 +300,17 @@ class Scheme:
     def without_derived(self) -> "Scheme":
         """The scheme of the `independent` points."""
         return self.select(self.independent.tolist()) if self.derivations else self
+
+    @cached_property
+    def required(self) -> Bools:
+        """(n_points,) Which points are neither optional nor derived from an optional one."""
+        following = [rule.point for rule in self.derivations if set(rule.parents) & set(self.optional)]
+        return frozen(~np.isin(np.arange(self.n_points), [*self.optional, *following]))
+
+    @cached_property
+    def bare(self) -> "Scheme":
+        """The scheme without definitions, diagram and measurements, which change no point."""
+        return replace(self, definitions=(), diagram=(), measurements=())
 
     @cached_property
     def neighbours(self) -> Ints:
@@ -447,6 +426,10 @@ class Scheme:
                 stored.get("edges", ()),
                 tuple(Construction(**rule) for rule in stored.get("constructions", ())),
                 tuple(Derivation(**rule) for rule in stored.get("derivations", ())),
+                stored.get("definitions", ()),
+                stored.get("diagram", ()),
+                stored.get("optional", ()),
+                tuple(Measurement(**each) for each in stored.get("measurements", ())),
             )
         except (KeyError, TypeError, AttributeError, ValueError) as error:
             raise InputError(f"The scheme is damaged ({error}); restore it or define it again.") from error
@@ -462,6 +445,13 @@ class Scheme:
                     f"The scheme refers to point {index + 1} (index {index}), "
                     f"but has {self.n_points} points; correct the point numbers."
                 )
+
+    def _one_a_point(self, what: str, values: Iterable[object], blank: object) -> list[object]:
+        """Nothing if all `values` are blank. Otherwise the points that were added after them get a blank."""
+        given = list(values)
+        if len(given) > self.n_points:
+            raise InputError(f"The scheme has {self.n_points} points and {len(given)} {what}; give one each.")
+        return given + [blank] * (self.n_points - len(given)) if any(given) else []
 
     def _settled_kinds(self) -> tuple[Kind, ...]:
         for kind in set(self.kinds):
@@ -500,3 +490,22 @@ class Scheme:
 def _check_count(n_points: int) -> None:
     if n_points > MAX_POINTS:
         raise InputError(f"A shape of {n_points:,} points is over the limit; use at most {MAX_POINTS:,}.")
+
+
+def _place(place: Sequence[float] | None) -> tuple[float, ...] | None:
+    if place is not None and (len(place) != 2 or not np.isfinite(place).all()):
+        raise InputError(
+            "A place in the scheme's diagram is not usable; give each point two numbers, x and y."
+        )
+    return None if place is None else tuple(map(float, place))
+
+
+def _measurements(given: Iterable[Measurement | str]) -> list[Measurement]:
+    measurements = [Measurement.parse(each) if isinstance(each, str) else each for each in given]
+    if len(measurements) > MAX_MEASUREMENTS:
+        raise InputError(
+            f"{len(measurements):,} measurements are too many; use at most {MAX_MEASUREMENTS:,}."
+        )
+    if repeated := [name for name, count in Counter(each.name for each in measurements).items() if count > 1]:
+        raise InputError(f"More than one measurement is named {listed(repeated)}; give each its own name.")
+    return measurements
