@@ -15,6 +15,9 @@ contributions:
     - id: napari-shapemodel.hands
       title: Open the synthetic hands
       python_name: napari_shapemodel.plugin.samples:hands
+    - id: napari-shapemodel.pelvis
+      title: Open the synthetic pelvis
+      python_name: napari_shapemodel.plugin.samples:pelvis
     - id: napari-shapemodel.ventricle
       title: Open the synthetic ventricle
       python_name: napari_shapemodel.plugin.samples:ventricle
@@ -38,6 +41,9 @@ contributions:
     - key: hands
       display_name: Synthetic hands
       command: napari-shapemodel.hands
+    - key: pelvis
+      display_name: Synthetic pelvis
+      command: napari-shapemodel.pelvis
     - key: ventricle
       display_name: Synthetic beating ventricle
       command: napari-shapemodel.ventricle

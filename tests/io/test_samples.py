@@ -22,7 +22,7 @@ TRUTH = dict(np.load(samples.folder() / "truth.npz"))
 
 
 def test_the_samples_are_small_named_synthetic_and_ready_for_qmaf():
-    assert sum(path.stat().st_size for path in (ROOT / "sample_data").rglob("*") if path.is_file()) < 3e6
+    assert sum(path.stat().st_size for path in (ROOT / "sample_data").rglob("*") if path.is_file()) < 5e6
     for shapes, size in ((samples.hands(), (24, 50, 2)), (samples.ventricle(), (30, 40, 2))):
         assert shapes.points.shape == size
         assert shapes.scheme == sm.Scheme.outline(size[1])
@@ -33,6 +33,24 @@ def test_the_samples_are_small_named_synthetic_and_ready_for_qmaf():
 def test_the_planted_modes_are_recovered():
     assert np.degrees(subspace_angles(sm.fit(samples.hands()).scores[:, :4], TRUTH["hand_scores"])).max() < 20
     assert sm.fit(TRUTH["hand_points"]).variance_share[:4].sum() > 0.999
+
+
+def test_the_pelvis_has_both_hips_on_each_film_and_a_ball_of_known_size():
+    hips = samples.pelvis()
+    assert sum(path.stat().st_size for path in set(hips.images)) < 2e6
+    assert hips.identity.subjects().tolist() == np.arange(20).repeat(2).tolist()
+    assert hips.mirrored.tolist() == [False, True] * 20
+    assert not sm.check_quality(hips).obvious
+    for film in (0, 19):
+        x, y = TRUTH["pelvis_balls"][film].round().astype(int)
+        ball = sm.read_radiograph(hips.images[2 * film]).pixels[y - 35 : y + 35, x - 35 : x + 35] > 150
+        assert 2 * np.sqrt(ball.sum() / np.pi) * hips.scales[2 * film, 0] == pytest.approx(25, abs=0.7)
+
+
+def test_the_pelvis_modes_hold_the_planted_traits():
+    scores = sm.fit(samples.pelvis(), n_modes=8).scores
+    for trait in (TRUTH["pelvis_cam"], TRUTH["pelvis_coverage"]):
+        assert np.degrees(subspace_angles(scores, (trait - trait.mean())[:, None]))[0] < 30
 
 
 def test_tracing_error_is_largest_at_the_ends():

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 from scipy import ndimage
-from xray import Grid, bump, expose, grain, outline, rotation, traced
+from xray import Grid, bump, corners, expose, grain, outline, rotation, traced
 
 SPACING = 0.25
 MODES = ("width", "bending", "head", "base")
@@ -51,10 +51,6 @@ PALM = (
     "-27 -95,-27 -50,-28 -10,-31 10,-41 30,-52 52,-44 66,-37 84,-35 106,-22 116,-10 120,10 116,28 104,44 88"
 )
 PALM += ",46 66,41 36,34 10,34 -12,35 -50,38 -95"
-
-
-def corners(text):
-    return np.array([pair.split() for pair in text.split(",")], dtype=float)
 
 
 def both_sides(profile, ulnar=1.0):

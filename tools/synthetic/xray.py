@@ -70,3 +70,7 @@ def traced(rng, points, error):
     """A closed outline as someone might trace it: `error` is each point's SD, and neighbours err alike."""
     slow = grain(rng, (len(points) * 8, 2), (1.0, 0))[: len(points)]
     return points + error[:, None] * (0.6 * slow + 0.8 * rng.normal(size=points.shape))
+
+
+def corners(text):
+    return np.array([pair.split() for pair in text.split(",")], dtype=float)

@@ -1,6 +1,7 @@
-"""The samples: two synthetic ones that come with the package, and real chests that are downloaded."""
+"""The samples: three synthetic ones that come with the package, and real chests that are downloaded."""
 
 import json
+from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 
@@ -24,7 +25,8 @@ CHEST_MASKS_URL = (
     "51fca0d0d089b2fa7b0b95f0aed32ebaebd561f2/annotations/all-images-semantic-masks/"
 )
 
-HANDS, VENTRICLE, CHESTS = "Synthetic hands", "Synthetic beating ventricle", "Chest radiographs (download)"
+HANDS, PELVIS, VENTRICLE = "Synthetic hands", "Synthetic pelvis", "Synthetic beating ventricle"
+CHESTS = "Chest radiographs (download)"
 
 
 def folder() -> Path:
@@ -47,6 +49,17 @@ def hands() -> Landmarks:
         With the covariates sex and age.
     """
     return read_files([folder() / "hands.tps"], ReadOptions())
+
+
+def pelvis() -> Landmarks:
+    """Load 20 synthetic pelvic radiographs with both hips outlined.
+
+    Returns
+    -------
+    Landmarks
+        40 hips, with the covariates structure, subject, age, sex and oa (osteoarthritis, 0 or 1).
+    """
+    return read_files([folder() / "pelvis.tps"], ReadOptions())
 
 
 def ventricle() -> Landmarks:
@@ -88,6 +101,14 @@ def chests(cache: Path | None = None) -> Landmarks:
         for name, entry in track(index.items(), "Downloading the chests")
     ]
     return corresponding_points(trace_files(pairs), DEFAULT_POINTS, 2)
+
+
+SAMPLES: dict[str, Callable[[], Landmarks]] = {
+    HANDS: hands,
+    PELVIS: pelvis,
+    VENTRICLE: ventricle,
+    CHESTS: chests,
+}
 
 
 def _fetch(base_url: str, path: Path, sha256: str) -> Path:

@@ -6,13 +6,17 @@ import napari
 import numpy as np
 
 from napari_shapemodel.io import samples
-from napari_shapemodel.io.samples import CHESTS, HANDS, VENTRICLE
+from napari_shapemodel.io.samples import CHESTS, HANDS, PELVIS, VENTRICLE
 from napari_shapemodel.plugin.layers.specimen import layer_data
 from napari_shapemodel.shapes.landmarks import Landmarks
 
 
 def hands() -> list[Any]:
     return _offer(samples.hands(), HANDS)
+
+
+def pelvis() -> list[Any]:
+    return _offer(samples.pelvis(), PELVIS)
 
 
 def ventricle() -> list[Any]:

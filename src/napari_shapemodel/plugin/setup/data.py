@@ -8,7 +8,7 @@ from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QMenu
 
 from napari_shapemodel.io import samples
-from napari_shapemodel.io.samples import CHESTS, HANDS, VENTRICLE
+from napari_shapemodel.io.samples import CHESTS, SAMPLES
 from napari_shapemodel.plugin.layers.specimen import POINTS
 from napari_shapemodel.plugin.session import OPENING
 from napari_shapemodel.plugin.setup.importing import FILE_FILTER, open_path
@@ -119,10 +119,9 @@ class DataSection(Section):
         open_path(self.session, path, self)
 
     def open_sample(self, name: str) -> None:
-        load = {HANDS: samples.hands, VENTRICLE: samples.ventricle, CHESTS: samples.chests}[name]
         notes = (samples.CHESTS_CREDIT,) if name == CHESTS else ()
         self.session.jobs.run(
-            OPENING, load, lambda shapes: self.session.open(Dataset(shapes, notes=notes), name)
+            OPENING, SAMPLES[name], lambda shapes: self.session.open(Dataset(shapes, notes=notes), name)
         )
 
     def _bring_back(self) -> None:
@@ -142,7 +141,7 @@ class DataSection(Section):
 
     def _offer_samples(self) -> None:
         menu = QMenu(self)
-        for name in (HANDS, VENTRICLE, CHESTS):
+        for name in SAMPLES:
             menu.addAction(name, self.guarded(partial(self.open_sample, name)))
         menu.aboutToHide.connect(menu.deleteLater)
         menu.popup(self.sample.native.mapToGlobal(self.sample.native.rect().bottomLeft()))
