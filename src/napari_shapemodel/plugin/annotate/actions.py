@@ -51,6 +51,8 @@ class Actions:
             self._define(position)
         elif state.tool is Tool.RULER:
             self._measure(position)
+        elif state.tool is Tool.PICK:
+            state.picked.emit(position)
         elif on is not None and self.picks(on):
             self._navigator.select(on.step)
         elif step is None:
@@ -91,6 +93,8 @@ class Actions:
             self._editor.commit(
                 "Finish the trace", self._oriented(handles.closed(annotation, step, self.route))
             )
+        elif state.finished:  # only optional points are left
+            self._navigator.next_unfinished()
         else:
             raise InputError("There is nothing to confirm yet; click on the image, or skip this step.")
 

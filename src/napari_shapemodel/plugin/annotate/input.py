@@ -130,7 +130,7 @@ class Input:
             return
         start, on_screen, button = canvas.at(event.position), tuple(event.pos), event.button
         image, annotation, handle = state.position, state.annotation, self._handle(start)
-        held = handle if button == _LEFT and state.tool is not Tool.RULER else None
+        held = handle if button == _LEFT and state.tool not in (Tool.RULER, Tool.PICK) else None
         offset = 0.0 if held is None or held.new else held.position(annotation) - start
         # A nudge of a point that is on show must not count as a click for another.
         nudging = held is not None and (held.step == state.step or self._actions.picks(held))

@@ -82,9 +82,9 @@ class Proposer:
 
     def edited(self, everywhere: bool = False) -> None:
         state = self._state
-        if state.study.scheme != self._scheme:
+        if state.study.scheme.bare != self._scheme:
             self.reset()
-            self._scheme = state.study.scheme
+            self._scheme = state.study.scheme.bare
         self._behind |= everywhere or state.finished
 
     def leave(self) -> None:

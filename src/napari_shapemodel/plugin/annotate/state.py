@@ -9,6 +9,8 @@ from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.plugin.annotate.worklist import Worklist
 from napari_shapemodel.plugin.session import Session
+from napari_shapemodel.shapes.frame import Frame
+from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.study.annotation import Annotation
 from napari_shapemodel.study.guide import Offer
 from napari_shapemodel.study.protocol import Step
@@ -23,6 +25,8 @@ class Tool(Enum):
     """Each click adds a point to the scheme."""
     RULER = auto()
     """Two clicks measure something of known length."""
+    PICK = auto()
+    """Each click chooses one of the points that are on show, and changes nothing."""
 
 
 class AnnotationState:
@@ -34,6 +38,8 @@ class AnnotationState:
         What the next click is for; None once the image is finished.
     tool, ruler_start
         What takes the clicks instead, and the first end of a ruler.
+    request
+        What `Tool.PICK` asks for.
     offer
         The proposals of the moment, which stay in memory until they are accepted.
     shown, busy
@@ -43,6 +49,8 @@ class AnnotationState:
     changed = Signal()
     drawing = Signal()
     """The annotation must be drawn again."""
+    picked = Signal(object)
+    """`Tool.PICK` has had a click at this (x, y)."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -50,6 +58,7 @@ class AnnotationState:
         self.step: Step | None = None
         self.tool: Tool | None = None
         self.ruler_start: Floats | None = None
+        self.request = ""
         self.offer: Offer | None = None
         self.shown = self.busy = False
         self._combined: tuple[Annotation, Offer, Annotation] | None = None
@@ -82,7 +91,7 @@ class AnnotationState:
         """The image's annotation, with the `offer`."""
         stored, offer = self.study.annotation(self.position), self.offer
         # A long edit changes the scheme on another thread, before the offer can be dropped.
-        if offer is None or offer.scheme != stored.protocol.scheme:
+        if offer is None or offer.scheme.bare != stored.protocol.scheme.bare:
             return stored
         if self._combined is None or self._combined[0] is not stored or self._combined[1] is not offer:
             self._combined = stored, offer, stored.proposed(offer.points)
@@ -99,6 +108,17 @@ class AnnotationState:
         """The proposed points that deserve a look, worst first."""
         proposed = np.flatnonzero(self.annotation.has(State.PROPOSED))
         return [index for index in self.offer.doubtful if index in proposed] if self.offer else []
+
+    def shapes(self, annotation: Annotation) -> Landmarks:
+        """What is on the image, ready to measure. The first shape has the points that `annotation` shows."""
+        study, spacing = self.study, self.study.spacing(self.position)
+        return Landmarks(
+            annotation.shown[None],
+            annotation.protocol.scheme,
+            frame=Frame(unit="px"),
+            scales=spacing and [spacing],
+            mirrored=[study.side(self.position) == "left"],
+        )
 
     def unmet(self) -> str | None:
         """Why nothing can be edited just now."""

@@ -1,5 +1,7 @@
 """The annotation on the canvas. Its layers are pictures of the study, and are never read back."""
 
+from collections.abc import Callable
+
 import numpy as np
 from qtpy.QtCore import QTimer
 
@@ -23,7 +25,13 @@ _NAMING_MS = 60
 
 
 class AnnotationView:
-    """Draws the image's annotation, and moves the camera."""
+    """Draws the image's annotation, and moves the camera.
+
+    Attributes
+    ----------
+    underlays
+        Each gives what to draw beneath an annotation, also while one of its points is dragged.
+    """
 
     def __init__(self, canvas: Canvas, state: AnnotationState) -> None:
         self._canvas, self._state = canvas, state
@@ -32,6 +40,7 @@ class AnnotationView:
         self.visited: int | None = None
         self.dragged: Annotation | None = None
         self.imported: dict[int, Floats] = {}
+        self.underlays: list[Callable[[Annotation], list[glyphs.Glyph]]] = []
         self._extent: Floats | None = None
         self._marks: list[glyphs.Glyph] = []
         # Names cost as much as all the rest, so they follow: once for a click and the refit after it.
@@ -95,7 +104,8 @@ class AnnotationView:
             canvas.show_radiograph(canvas.radiograph, self._spacing())
             self._reframe(canvas.radiograph)
         annotation = self.dragged or state.annotation
-        self._marks = [*self._lines(annotation), *self._highlights(annotation), *self._dots(annotation)]
+        self._marks = [mark for underlay in self.underlays for mark in underlay(annotation)]
+        self._marks += [*self._lines(annotation), *self._highlights(annotation), *self._dots(annotation)]
         canvas.draw(ANNOTATION, *self._marks)
         if self.dragged is None:
             self._naming.start()
@@ -119,7 +129,7 @@ class AnnotationView:
     def _highlights(self, annotation: Annotation) -> list[glyphs.Glyph]:
         state, shown = self._state, annotation.shown
         found, offer, step = [], state.offer, state.step
-        if offer is not None and offer.scheme == annotation.protocol.scheme:
+        if offer is not None and offer.scheme.bare == annotation.protocol.scheme.bare:
             free = annotation.has(State.PROPOSED) & ~annotation.protocol.traced
             found.append(glyphs.ellipses(shown[free], offer.covariances[free], ORANGE + "70", width=1))
         if step is not None and state.tool is None:

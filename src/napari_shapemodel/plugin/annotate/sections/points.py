@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QGridLayout, QLabel, QWidget
 from napari_shapemodel.plugin.annotate.input import KEYS
 from napari_shapemodel.plugin.annotate.proposer import SOURCES
 from napari_shapemodel.plugin.annotate.sections.base import AnnotateSection
-from napari_shapemodel.plugin.annotate.sections.reference import ReferencePicture
+from napari_shapemodel.plugin.annotate.sections.reference import Diagram, ReferencePicture
 from napari_shapemodel.plugin.annotate.state import Tool
 from napari_shapemodel.study.records import State
 
@@ -22,8 +22,10 @@ class PointsSection(AnnotateSection):
         font = self.prompt.font()
         font.setBold(True)
         self.prompt.setFont(font)
+        self.definition = self.note()
         self.hint = self.note()
-        self.picture = self.append(ReferencePicture(annotator, self.session.jobs))
+        self.diagram, self.picture = Diagram(annotator), ReferencePicture(annotator, self.session.jobs)
+        self._pictures = self.add(self.diagram, self.picture)
         self.confirm = self.command(
             "Done",
             "Finish the trace, accept this proposal, or go to the next image (Enter).",
@@ -69,18 +71,30 @@ class PointsSection(AnnotateSection):
         suspect = annotator.state.is_open and bool(offer and offer.suspect) and not self._needs_proposals()
         self.hint.say(f"This whole proposal is doubtful. {hint}" if suspect else hint, warning=suspect)
         self.learnt.say(annotator.proposer.summary if annotator.state.is_open else "")
+        self.definition.say(self._definition())
+        self.diagram.follow()
         self.picture.follow()
+        self._pictures.setVisible(self.diagram.points is not None or self.picture.points is not None)
         if self._defining and annotator.state.tool is not Tool.DEFINE:
             self.wanted.emit()
         self._defining = annotator.state.tool is Tool.DEFINE
+
+    def _definition(self) -> str:
+        state = self.annotator.state
+        if not state.is_open or state.tool is not None or state.step not in state.study.protocol.steps:
+            return ""
+        definitions = state.study.scheme.definitions
+        return definitions[state.step.points[0]] if definitions else ""
 
     def _instructions(self) -> tuple[str, str]:
         annotator, step = self.annotator, self.annotator.state.step
         protocol, annotation = annotator.state.study.protocol, annotator.state.annotation
         if annotator.state.tool is Tool.DEFINE:
-            return "Click each landmark", "For a contour, click its anchors and join them under Scheme."
+            return "Click each landmark", "Or choose a template under Scheme, where contours are joined too."
         if annotator.state.tool is Tool.RULER:
             return "Click both ends of the ruler", "Esc cancels."
+        if annotator.state.tool is Tool.PICK:
+            return annotator.state.request, "Esc cancels."
         if not protocol.steps:
             return "The study has no points yet", "Add or load some under Scheme."
         if step is None:
@@ -102,6 +116,8 @@ class PointsSection(AnnotateSection):
                 f"Trace {name}",
                 "Drag the curve or its white points." if done else "Click along it; Enter finishes.",
             )
+        if state is State.EMPTY and annotator.state.finished:
+            return f"Click {name}", "It is optional. Enter goes to the next image without it."
         return f"Click {name}", "S skips it." if state is State.EMPTY else f"It is {state}."
 
     def _needs(self, undo: bool) -> str | None:

@@ -1,4 +1,4 @@
-"""The small picture that shows where the next point lies."""
+"""The small pictures that show where the next point lies."""
 
 from functools import partial
 from typing import Any
@@ -9,32 +9,97 @@ from qtpy.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QTransform
 from qtpy.QtWidgets import QWidget
 
 from napari_shapemodel.base.arrays import Floats
-from napari_shapemodel.figures.palette import SKY, YELLOW
+from napari_shapemodel.figures.palette import GREY, INK, SKY, YELLOW
 from napari_shapemodel.plugin.annotate.annotator import Annotator
 from napari_shapemodel.plugin.annotate.state import Tool
 from napari_shapemodel.plugin.jobs import Jobs
 from napari_shapemodel.plugin.widgets.controls import set_tip
 from napari_shapemodel.study.guide import thumbnail, visible_reference
 
-_HEIGHT = 130
+_HEIGHT = 150
 
 
-class ReferencePicture(QWidget):
-    """The study's reference image with the step's points ringed, mirrored for an image of the other side."""
+class _StepPicture(QWidget):
+    """Some `points` with those of the step ringed, mirrored for an image of the other side."""
 
-    def __init__(self, annotator: Annotator, jobs: Jobs) -> None:
+    def __init__(self, annotator: Annotator, tip: str) -> None:
         super().__init__()
-        self._annotator, self._jobs = annotator, jobs
-        self._source: object = None
-        self._image, self._stride = QImage(), 1
+        self._annotator = annotator
         self.points: Floats | None = None
         self._mirrored = False
         self.setFixedHeight(_HEIGHT)
-        set_tip(
-            self,
+        set_tip(self, tip)
+
+    def paintEvent(self, event: Any) -> None:
+        points, step = self.points, self._annotator.state.step
+        if points is None:
+            return
+        to_widget = self._fitted(points[np.isfinite(points[:, 0])])
+        with QPainter(self) as painter:
+            painter.setRenderHints(
+                QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
+            )
+            self._paint_ground(painter, to_widget)
+            painter.setPen(_pen(SKY, 3))
+            painter.drawPoints(QPolygonF(_mapped(points, to_widget)))
+            along = [*step.ends[:1], *step.points, *step.ends[1:]] if step else []
+            if along and max(along) < len(points):
+                painter.setPen(_pen(YELLOW, 2))
+                painter.drawPolyline(QPolygonF(_mapped(points[along], to_widget)))
+                for centre in _mapped(points[along[:1]], to_widget):
+                    painter.drawEllipse(centre, 6, 6)
+
+    def _paint_ground(self, painter: QPainter, to_widget: QTransform) -> None:
+        """Paint what lies beneath the points."""
+
+    def _extent(self, points: Floats) -> Floats:
+        return np.asarray(np.ptp(points, axis=0))
+
+    def _fitted(self, points: Floats) -> QTransform:
+        extent = np.maximum(1.2 * self._extent(points), 1e-9)
+        scale = float((np.array([self.width(), self.height()]) / extent).min())
+        x, y = (points.min(axis=0) + points.max(axis=0)) / 2
+        centred = QTransform.fromTranslate(self.width() / 2, self.height() / 2)
+        return centred.scale(-scale if self._mirrored else scale, scale).translate(-x, -y)
+
+
+class Diagram(_StepPicture):
+    """The scheme's own drawing, which is there before any image is done."""
+
+    def __init__(self, annotator: Annotator) -> None:
+        super().__init__(
+            annotator, "Where this step lies in the scheme's diagram; a trace starts at the ring."
+        )
+        self._links: Floats = np.empty((0, 2, 2))
+
+    def follow(self) -> None:
+        state, self.points = self._annotator.state, None
+        if state.is_open and state.tool is None and (scheme := state.study.scheme).diagram:
+            self.points = np.array([place or (np.nan, np.nan) for place in scheme.diagram])
+            self._links = self.points[scheme.neighbours]
+            self._mirrored = bool(state.shapes(state.annotation).mirrored[0])
+            self.update()
+        self.setVisible(self.points is not None)
+
+    def _paint_ground(self, painter: QPainter, to_widget: QTransform) -> None:
+        painter.fillRect(self.rect(), QColor(INK))  # as dark as a radiograph, whatever the theme
+        painter.setPen(_pen(GREY, 1))
+        for link in self._links:
+            painter.drawPolyline(QPolygonF(_mapped(link, to_widget)))
+
+
+class ReferencePicture(_StepPicture):
+    """The study's reference image."""
+
+    def __init__(self, annotator: Annotator, jobs: Jobs) -> None:
+        super().__init__(
+            annotator,
             "Where this step lies on a finished image; a trace starts at the ring. "
             "The image is blurred while the points are not your own.",
         )
+        self._jobs = jobs
+        self._source: object = None
+        self._image, self._stride = QImage(), 1
 
     def follow(self) -> None:
         annotator = self._annotator
@@ -51,46 +116,25 @@ class ReferencePicture(QWidget):
                 self._jobs.run("Reading the reference", work, self._take, quiet=True)
             self.update()
 
-    def paintEvent(self, event: Any) -> None:
-        points, step = self.points, self._annotator.state.step
-        if points is None:
-            return
-        to_widget = self._fitted(points[np.isfinite(points[:, 0])])
-        with QPainter(self) as painter:
-            painter.setRenderHints(
-                QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
-            )
-            painter.setTransform(to_widget)
-            size = self._image.size() * self._stride
-            painter.drawImage(QRectF(-0.5, -0.5, size.width(), size.height()), self._image)
-            painter.resetTransform()
+    def _paint_ground(self, painter: QPainter, to_widget: QTransform) -> None:
+        painter.setTransform(to_widget)
+        size = self._image.size() * self._stride
+        painter.drawImage(QRectF(-0.5, -0.5, size.width(), size.height()), self._image)
+        painter.resetTransform()
 
-            def mapped(indices: Any) -> list[QPointF]:
-                return [to_widget.map(QPointF(x, y)) for x, y in points[indices].tolist() if np.isfinite(x)]
-
-            painter.setPen(_pen(SKY, 3))
-            painter.drawPoints(QPolygonF(mapped(slice(None))))
-            if step is not None:
-                along = [*step.ends[:1], *step.points, *step.ends[1:]]
-                painter.setPen(_pen(YELLOW, 2))
-                painter.drawPolyline(QPolygonF(mapped(along)))
-                for centre in mapped(along[:1]):
-                    painter.drawEllipse(centre, 6, 6)
-
-    def _fitted(self, points: Floats) -> QTransform:
-        extent = np.maximum(
-            np.ptp(points, axis=0), 1 if len(points) > 2 else self._image.height() * self._stride / 2
-        )
-        scale = float((np.array([self.width(), self.height()]) / np.maximum(1.25 * extent, 1)).min())
-        x, y = (points.min(axis=0) + points.max(axis=0)) / 2
-        centred = QTransform.fromTranslate(self.width() / 2, self.height() / 2)
-        return centred.scale(-scale if self._mirrored else scale, scale).translate(-x, -y)
+    def _extent(self, points: Floats) -> Floats:
+        least = 1 if len(points) > 2 else max(self._image.height() * self._stride / 2, 1)
+        return np.maximum(super()._extent(points), least)
 
     def _take(self, result: tuple[Any, int]) -> None:
         pixels, self._stride = result
         rows, columns = pixels.shape
         self._image = QImage(pixels.tobytes(), columns, rows, columns, QImage.Format.Format_Grayscale8).copy()
         self.update()
+
+
+def _mapped(points: Floats, to_widget: QTransform) -> list[QPointF]:
+    return [to_widget.map(QPointF(x, y)) for x, y in points.tolist() if np.isfinite(x)]
 
 
 def _pen(colour: str, width: float) -> QPen:

@@ -1,5 +1,6 @@
 """Defining and changing a study's scheme."""
 
+from dataclasses import replace
 from functools import partial
 
 from qtpy.QtCore import Qt, QTimer
@@ -37,6 +38,17 @@ class SchemeSection(AnnotateSection):
         self.list.setFixedHeight(110)
         self.list.itemChanged.connect(self._on_renamed)
         self.list.itemSelectionChanged.connect(self.guarded(lambda: None))
+        self.definition = self.append(
+            self.control(
+                QLineEdit(),
+                "Where the selected point or stretch lies, in a sentence that every observer sees.",
+                self.annotator.state.unmet,
+                lambda: None if len(self._selected()) == 1 else "Select one step in the list first.",
+            )
+        )
+        self.definition.setPlaceholderText("Definition of the selected point")
+        self.definition.editingFinished.connect(self.guarded(self._set_definition))
+        self._defined: Step | None = None
         self.between = self.control(
             QSpinBox(),
             "How many pseudo-landmarks lie between one anchor and the next. With 0, nothing is traced.",
@@ -82,11 +94,36 @@ class SchemeSection(AnnotateSection):
         if self.name.text() != annotator.actions.new_name:
             self.name.setText(annotator.actions.new_name)
         if protocol is not self._protocol:
-            self._protocol = protocol
-            self.list.clear()
-            for step in protocol.steps if protocol else ():
-                self.list.addItem(self._item(step))
-            self.list.scrollToBottom()
+            before, self._protocol = self._protocol, protocol
+            # A new definition leaves the list alone, since a click on it may be what ended the typing.
+            if not (before and protocol and before.scheme.bare == protocol.scheme.bare):
+                self.list.clear()
+                for step in protocol.steps if protocol else ():
+                    self.list.addItem(self._item(step))
+                self.list.scrollToBottom()
+            self._defined = None
+            self.definition.clear()
+        self._show_definition()
+
+    def _show_definition(self) -> None:
+        selected = self._selected()
+        step = selected[0] if len(selected) == 1 else None
+        if step != self._defined:
+            self._defined = step
+            definitions = self._protocol.scheme.definitions if self._protocol else ()
+            self.definition.setText(definitions[step.points[0]] if step and definitions else "")
+            self.definition.setCursorPosition(0)
+
+    def _set_definition(self) -> None:
+        step, protocol = self._defined, self._protocol
+        if step is None or protocol is None or not self.definition.isModified():
+            return
+        self.definition.setModified(False)
+        definitions = list(protocol.scheme.definitions or [""] * protocol.scheme.n_points)
+        for index in step.points:
+            definitions[index] = self.definition.text().strip()
+        scheme = replace(protocol.scheme, definitions=tuple(definitions))
+        self._set(replace(protocol, scheme=scheme), "Define a point")
 
     def _item(self, step: Step) -> QListWidgetItem:
         assert self._protocol is not None
