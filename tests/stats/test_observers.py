@@ -5,7 +5,7 @@ from helpers.bones import annotated, bones
 import napari_shapemodel as sm
 from napari_shapemodel.figures.observers import observer_figure
 from napari_shapemodel.figures.style import rasterise
-from napari_shapemodel.stats.icc import icc
+from napari_shapemodel.stats.icc import Ratings, icc_between, icc_within
 
 
 def test_the_icc_of_shrout_and_fleiss_example():
@@ -13,7 +13,7 @@ def test_the_icc_of_shrout_and_fleiss_example():
         [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7.0]]
     )
     images, raters = np.indices(ratings.shape).reshape(2, -1)
-    result = icc(ratings.reshape(-1, 1), images, raters)
+    result = icc_between(Ratings(ratings.reshape(-1, 1), images, images, raters, 0 * raters))
     assert np.ravel(result) == pytest.approx([0.29, 0.019, 0.76, 0.71], abs=0.005)
 
 
@@ -23,7 +23,7 @@ def test_an_incomplete_design_gives_the_planted_icc():
     raters = rng.random((2000, 4)).argsort(axis=1)[:, :2].ravel()
     biases = np.array([-1.5, -0.5, 0.5, 1.5])
     values = rng.normal(0, 2, 2000)[images] + biases[raters] + rng.normal(size=4000)
-    result = icc(values[:, None], images, raters)
+    result = icc_between(Ratings(values[:, None], images, images, raters, 0 * raters))
     assert (*result.icc, *result.consistency) == pytest.approx((4 / (5 + biases.var(ddof=1)), 0.8), abs=0.04)
 
 
@@ -43,6 +43,30 @@ def test_planted_bias_and_ellipses_are_recovered_in_millimetres(missing):
     table = study.point_table
     assert table["between_degrees"].tolist() == pytest.approx([90] * 8, abs=8)
     assert table["within_long_sd"].tolist() == pytest.approx([0.2] * 8, rel=0.1)
+
+
+@pytest.mark.parametrize("missing", [0.0, 0.3])
+def test_both_iccs_have_limits_that_cover(missing):
+    rng = np.random.default_rng(0)
+    images, observers, sittings = np.indices((30, 2, 2)).reshape(3, -1)
+    values = rng.normal(size=(30, 1000))[images] + rng.normal(0, 0.7, (30, 2, 1000))[images, observers]
+    ratings = Ratings(values + rng.normal(0, 0.1, values.shape), images, images, observers, sittings)
+    ratings = ratings.select(rng.random(120) >= missing)
+    for truth, found in [(1 / 1.5, icc_between(ratings)), (1.49 / 1.5, icc_within(ratings))]:
+        assert 0.93 < np.mean((found.lower < truth) & (truth < found.upper)) < 0.975
+
+
+def test_observers_who_each_repeat_themselves_get_two_figures():
+    once = annotated(bones(40), "AB", noise=3)
+    twice = once.select(np.tile(np.arange(80), 2))
+    points = twice.points + np.random.default_rng(1).normal(0, 0.05, twice.points.shape)
+    covariates = {"observer": twice.covariates["observer"], "sitting": np.repeat([1, 2], 80)}
+    study = sm.observer_study(twice.replace(points=points, covariates=covariates), n_modes=3)
+    assert study.modes_within.icc.min() > 0.99
+    assert study.modes_between.icc == pytest.approx(sm.observer_study(once, n_modes=3).modes.icc, abs=0.01)
+    assert study.mode_table["within_icc"].tolist() == study.modes_within.icc.tolist()
+    assert "mode 1 within observers: 1.00" in study.summary
+    assert rasterise(observer_figure(study)).std() > 0
 
 
 def test_true_modes_repeat_and_noise_modes_do_not():

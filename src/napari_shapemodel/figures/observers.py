@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from napari_shapemodel.figures.observer_colours import OBSERVER_COLOURS, SCATTER_COLOURS
-from napari_shapemodel.figures.palette import BLUE, GREY, INK
+from napari_shapemodel.figures.palette import GREY, INK
 from napari_shapemodel.figures.style import draw_shape, new_figure, shape_axes, style_axes, with_unit
 from napari_shapemodel.models.settings import METHODS
 from napari_shapemodel.stats.observers import ObserverStudy
@@ -65,9 +65,14 @@ def _draw_points(axes: Axes, study: ObserverStudy) -> None:
 def _draw_modes(axes: Axes, study: ObserverStudy) -> None:
     style_axes(axes, f"{METHODS[study.model.method]} mode", "ICC", "Repeatability, with 95% limits")
     numbers = np.arange(1, len(study.modes.icc) + 1)
-    axes.vlines(numbers, study.modes.lower, study.modes.upper, color=BLUE, linewidth=1)
-    axes.plot(numbers, study.modes.icc, "o", color=BLUE, markersize=4, label="agreement")
-    axes.plot(numbers, study.modes.consistency, "_", color=INK, markersize=8, label="without bias")
-    axes.set_ylim(min(0, study.modes.lower.min().clip(-1)) - 0.35, 1.03)
+    shifts = (-0.15, 0.15) if len(study.correlations) > 1 else (0,)
+    for shift, (kind, rated) in zip(shifts, study.correlations.items(), strict=True):
+        axes.vlines(numbers + shift, rated.lower, rated.upper, color=SCATTER_COLOURS[kind], linewidth=1)
+        axes.plot(numbers + shift, rated.icc, "o", color=SCATTER_COLOURS[kind], markersize=4, label=kind)
+    axes.plot(
+        numbers + shifts[0], study.modes.consistency, "_", color=INK, markersize=8, label="without bias"
+    )
+    lowest = min(rated.lower.min() for rated in study.correlations.values())
+    axes.set_ylim(np.clip(lowest, -1, 0) - 0.35, 1.03)
     axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-    axes.legend(loc="lower left", frameon=False, fontsize=8, ncols=2, handletextpad=0.1, columnspacing=0.8)
+    axes.legend(loc="lower left", frameon=False, fontsize=8, ncols=3, handletextpad=0.1, columnspacing=0.8)

@@ -1,11 +1,17 @@
-"""Intraclass correlations for single ratings (Shrout and Fleiss 1979; McGraw and Wong 1996)."""
+"""Intraclass correlations for single ratings (Shrout and Fleiss 1979; McGraw and Wong 1996).
+
+A rating is target + observer + reading + error. A reading is how one observer sees one target, which all
+of that observer's sittings share. So sittings agree better than observers, and the two are rated apart.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from napari_shapemodel.base.arrays import Floats, Ints
-from napari_shapemodel.base.groups import group_means, observer_effects
+from napari_shapemodel.base.arrays import Bools, Floats, Ints
+from napari_shapemodel.base.groups import first_rows, group_means, observer_effects
+
+FEWEST_TARGETS = 3
 
 
 class IntraclassCorrelation(NamedTuple):
@@ -27,24 +33,75 @@ class IntraclassCorrelation(NamedTuple):
     consistency: Floats
 
 
-def icc(values: Floats, targets: Ints, raters: Ints) -> IntraclassCorrelation:
-    """The repeatability of (n_ratings, n_measures) `values`. Not every rater need rate every target."""
-    squares = _mean_squares(values, targets, raters)
-    k, n = squares.raters_a_target, squares.targets_a_rater
-    # ICC(2,1) = (BMS - EMS) / (BMS + (k - 1) EMS + k (JMS - EMS) / n)
-    unwanted = (k - 1) * squares.error + k * (squares.raters - squares.error) / n
+class Ratings(NamedTuple):
+    """(n_ratings, n_measures) `values`, and for each a number for its target, subject, observer and sitting.
 
-    def agreement(of_targets: Floats) -> Floats:
-        return np.asarray((of_targets - squares.error) / (of_targets + unwanted))
+    Not everyone need rate every target, nor equally often.
+    """
 
-    estimate = agreement(squares.targets)
-    # The limits are the same expression, with BMS divided and multiplied by a quantile of F.
-    mixed_df = _satterthwaite_df(squares, estimate.clip(0, 1 - 1e-12))
-    lower = agreement(squares.targets / _upper_f(squares.target_df, mixed_df))
-    upper = agreement(squares.targets * _upper_f(mixed_df, squares.target_df))
-    # ICC(3,1) = (BMS - EMS) / (BMS + (k - 1) EMS)
-    consistency = (squares.targets - squares.error) / (squares.targets + (k - 1) * squares.error)
-    return IntraclassCorrelation(estimate, lower, upper, consistency)
+    values: Floats
+    targets: Ints
+    subjects: Ints
+    observers: Ints
+    sittings: Ints
+
+    def select(self, which: Bools | Ints) -> "Ratings":
+        return Ratings(self.values[which], *(column[which] for column in self[1:]))
+
+    @property
+    def cells(self) -> Ints:
+        """A number for each pair of a target and an observer."""
+        return crossed(self.targets, self.observers)
+
+
+def crossed(first: Ints, second: Ints | int = 0) -> Ints:
+    """Number from 0, in sorted order, the pairs of values that occur."""
+    return np.unique(first * (np.max(second, initial=0) + 1) + second, return_inverse=True)[1]
+
+
+def with_limits(estimate: float, lower: float, upper: float, decimals: int = 2) -> str:
+    """An estimate and its limits for people to read; "" if there is none.
+
+    >>> with_limits(0.624, 0.494, 0.717)
+    '0.62 (0.49 to 0.72)'
+    """
+    return (
+        ""
+        if np.isnan(estimate)
+        else "{:z.{n}f} ({:z.{n}f} to {:z.{n}f})".format(estimate, lower, upper, n=decimals)
+    )
+
+
+def icc_between(ratings: Ratings) -> IntraclassCorrelation | None:
+    """The agreement of two observers' single ratings; None if too few targets have two observers.
+
+    The two-way table holds each observer's mean over sittings. The error that this averages away is put back.
+    """
+    observers_a_target = np.bincount(ratings.targets[first_rows(ratings.cells)])
+    ratings = ratings.select(observers_a_target[ratings.targets] > 1)
+    if len(np.unique(ratings.targets)) < FEWEST_TARGETS:
+        return None
+    cells = ratings.cells
+    table = ratings.select(first_rows(cells))._replace(values=group_means(ratings.values, cells))
+    if (squares := _mean_squares(table, crossed(table.targets), crossed(table.observers))) is None:
+        return None
+    sitting_df = max(len(cells) - len(table.values), 1)
+    of_sittings = ((ratings.values - table.values[cells]) ** 2).sum(axis=0) / sitting_df
+    share_averaged_away = 1 - np.mean(1 / np.bincount(cells))
+    return _icc(squares, share_averaged_away * of_sittings, sitting_df)
+
+
+def icc_within(ratings: Ratings) -> IntraclassCorrelation | None:
+    """The agreement of one observer's sittings, pooled over observers; None if too few targets have two.
+
+    Each observer has a two-way table of targets and sittings, and their sums of squares are added.
+    """
+    cells = ratings.cells
+    ratings = ratings.select(np.bincount(cells)[cells] > 1)
+    if len(np.unique(ratings.targets)) < FEWEST_TARGETS:
+        return None
+    squares = _mean_squares(ratings, ratings.cells, crossed(ratings.observers, ratings.sittings))
+    return None if squares is None else _icc(squares, np.zeros(1), 1)
 
 
 class _MeanSquares(NamedTuple):
@@ -53,41 +110,88 @@ class _MeanSquares(NamedTuple):
     targets: Floats
     raters: Floats
     error: Floats
-    target_df: int
+    target_df: Floats
     rater_df: int
-    error_df: int
+    error_df: Floats
     raters_a_target: float
     targets_a_rater: float
 
 
-def _mean_squares(values: Floats, targets: Ints, raters: Ints) -> _MeanSquares:
-    """The two-way table. Each factor is adjusted for the other, which matters only if cells are empty."""
-    count, n_targets, n_raters = len(values), int(targets.max()) + 1, int(raters.max()) + 1
-    _, residuals, error_df = observer_effects(values, targets, raters)
+def _icc(squares: _MeanSquares, averaged_away: Floats, sitting_df: int) -> IntraclassCorrelation:
+    """`averaged_away`, W below, is the variance that a single rating has beyond an entry of the table."""
+    k, n = squares.raters_a_target, squares.targets_a_rater
+    # ICC(3,1) = (BMS - EMS) / (BMS + (k - 1) EMS + k W)
+    random = (k - 1) * squares.error + k * averaged_away
+    consistency = (squares.targets - squares.error) / (squares.targets + random)
+    # ICC(2,1) = (BMS - EMS) / (BMS + (k - 1) EMS + k W + k (JMS - EMS) / n)
+    unwanted = random + k * (squares.raters - squares.error) / n
+
+    def agreement(of_targets: Floats) -> Floats:
+        return np.asarray((of_targets - squares.error) / (of_targets + unwanted))
+
+    estimate = agreement(squares.targets)
+    # Satterthwaite's df of a JMS + b EMS + c W, with McGraw and Wong's a and b times (1 - rho)
+    rho = estimate.clip(0, 1 - 1e-12)
+    parts = [
+        (k * rho / n * squares.raters, squares.rater_df),
+        ((1 - rho + k * rho * (n - 1) / n) * squares.error, squares.error_df),
+        (k * rho * averaged_away, sitting_df),
+    ]
+    mixed_df = np.asarray(sum(part for part, _ in parts) ** 2 / sum(part**2 / df for part, df in parts))
+    # The limits are the same expression, with BMS divided and multiplied by a quantile of F.
+    lower = agreement(squares.targets / _upper_f(squares.target_df, mixed_df))
+    upper = agreement(squares.targets * _upper_f(mixed_df, squares.target_df))
+    return IntraclassCorrelation(estimate, lower, upper, consistency)
+
+
+def _mean_squares(ratings: Ratings, rows: Ints, raters: Ints) -> _MeanSquares | None:
+    """The two-way table of `rows` and `raters`, or None if it leaves no residuals.
+
+    Each factor is adjusted for the other, which matters only if cells are empty.
+    """
+    values, count = ratings.values, len(rows)
+    n_rows, n_raters = int(rows.max()) + 1, int(raters.max()) + 1
+    _, residuals, error_df = observer_effects(values, rows, raters)
+    if error_df < 1:
+        return None
     residual_sum = (residuals**2).sum(axis=0)
     error = residual_sum / error_df + 1e-30 * values.var(axis=0) + 1e-150  # never zero
-
-    def added_to(other: Ints) -> Floats:
-        """The sum of squares that one factor explains beyond the `other`."""
-        return np.asarray(((values - group_means(values, other)[other]) ** 2).sum(axis=0) - residual_sum)
-
-    target_df, rater_df = n_targets - 1, max(n_raters - 1, 1)
-    of_raters = (added_to(targets) / rater_df).clip(0) if n_raters > 1 else error
+    about_rows, about_raters = (values - group_means(values, each)[each] for each in (rows, raters))
+    row_df, rater_df = count - n_raters - error_df, count - n_rows - error_df
+    of_rows = ((about_raters**2).sum(axis=0) - residual_sum) / row_df
+    of_raters = (((about_rows**2).sum(axis=0) - residual_sum) / rater_df).clip(0) if rater_df else error
     # The multiples of each variance in the expected mean squares; in a complete design, the plain counts.
-    k, n = (count - n_raters) / target_df, (count - n_targets) / rater_df
-    return _MeanSquares(added_to(raters) / target_df, of_raters, error, target_df, rater_df, error_df, k, n)
+    k, n = (count - n_raters) / row_df, (count - n_rows) / max(rater_df, 1)
+    # Two observers' rows of one target, and a subject's two sides, are not independent.
+    first = first_rows(rows)
+    row_effect = _design_effect(
+        group_means(about_raters, rows), ratings.targets[first], ratings.subjects[first]
+    )
+    error_effect = _design_effect(residuals, crossed(ratings.subjects, raters))
+    return _MeanSquares(
+        of_rows, of_raters, error, row_df / row_effect, max(rater_df, 1), error_df / error_effect, k, n
+    )
 
 
-def _satterthwaite_df(squares: _MeanSquares, rho: Floats) -> Floats:
-    """The degrees of freedom of a JMS + b EMS, with McGraw and Wong's a and b times (1 - rho)."""
-    k, n = squares.raters_a_target, squares.targets_a_rater
-    bias_part = k * rho / n * squares.raters
-    error_part = (1 - rho + k * rho * (n - 1) / n) * squares.error
-    spread = bias_part**2 / squares.rater_df + error_part**2 / squares.error_df
-    return np.asarray((bias_part + error_part) ** 2 / spread)
+def _design_effect(deviations: Floats, *clusterings: Ints) -> Floats:
+    """By what factor correlation within nested clusters, finest first, widens a sum of squares' variance.
+
+    For normal `deviations`, each ordered pair with a correlation r adds r² to the 1 that each row gives.
+    """
+    count, squares = len(deviations), (deviations**2).sum(axis=0) + 1e-300
+    effect, finer_pairs, finer_products = np.ones(deviations.shape[1]), count, squares
+    for clusters in map(crossed, clusterings):
+        sizes = np.bincount(clusters)
+        pairs = int((sizes**2).sum())
+        products = ((group_means(deviations, clusters) * sizes[:, None]) ** 2).sum(axis=0)
+        if pairs > finer_pairs:
+            correlation = (products - finer_products) / (pairs - finer_pairs) / (squares / count)
+            effect += (pairs - finer_pairs) / count * correlation.clip(0, 1) ** 2
+        finer_pairs, finer_products = pairs, products
+    return effect
 
 
-def _upper_f(numerator_df: Floats | int, denominator_df: Floats | int) -> Floats:
+def _upper_f(numerator_df: Floats, denominator_df: Floats) -> Floats:
     from scipy.special import fdtri
 
     return np.asarray(fdtri(numerator_df, denominator_df, 0.975))

@@ -17,12 +17,18 @@ from napari_shapemodel.shapes.alignment import superimpose
 from napari_shapemodel.shapes.frame import Affine
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.procrustes import similarity
-from napari_shapemodel.stats.icc import IntraclassCorrelation, icc
+from napari_shapemodel.stats.bland_altman import pairs_within
+from napari_shapemodel.stats.icc import (
+    FEWEST_TARGETS,
+    IntraclassCorrelation,
+    Ratings,
+    icc_between,
+    icc_within,
+    with_limits,
+)
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-FEWEST_IMAGES = 3
 
 
 class Scatter(NamedTuple):
@@ -60,8 +66,9 @@ class ObserverStudy:
         Between observers, and between one observer's sittings; None without such repeats.
     model : ShapeModel
         Whose modes were rated.
-    modes : IntraclassCorrelation
-        The repeatability of the scores on the leading modes of `model`.
+    modes_between, modes_within : IntraclassCorrelation, optional
+        The agreement of the scores on the leading modes of `model`: between observers, and between one
+        observer's sittings. None unless at least 3 images have such repeats.
     left_out : tuple of str
         The ids of repeated annotations that have a missing or estimated point.
     """
@@ -74,7 +81,8 @@ class ObserverStudy:
     between: Scatter | None
     within: Scatter | None
     model: ShapeModel
-    modes: IntraclassCorrelation
+    modes_between: IntraclassCorrelation | None
+    modes_within: IntraclassCorrelation | None
     left_out: tuple[str, ...]
 
     @property
@@ -82,6 +90,17 @@ class ObserverStudy:
         """`between` and `within` by name, where present."""
         both = {"between": self.between, "within": self.within}
         return {name: scatter for name, scatter in both.items() if scatter is not None}
+
+    @property
+    def correlations(self) -> dict[str, IntraclassCorrelation]:
+        """`modes_between` and `modes_within` as "between" and "within", where present."""
+        both = {"between": self.modes_between, "within": self.modes_within}
+        return {name: rated for name, rated in both.items() if rated is not None}
+
+    @property
+    def modes(self) -> IntraclassCorrelation:
+        """`modes_between`, or without a second observer `modes_within`."""
+        return next(iter(self.correlations.values()))
 
     @property
     def magnification(self) -> float:
@@ -101,8 +120,11 @@ class ObserverStudy:
             f"and most at point {names[distances.argmax()]!r} ({distances.max():.3g}{unit})."
             for kind, (_, distances) in self.scatters.items()
         ]
-        icc = self.modes.icc
-        parts.append(f"ICC of mode 1: {icc[0]:.2f}; lowest of the first {len(icc)}: {icc.min():.2f}.")
+        parts += [
+            f"ICC of mode 1 {kind} observers: {with_limits(icc[0], lower[0], upper[0])}; "
+            f"lowest of the first {len(icc)}: {icc.min():.2f}."
+            for kind, (icc, lower, upper, _) in self.correlations.items()
+        ]
         if self.left_out:
             parts.append(f"Left out for a missing or estimated point: {listed(self.left_out)}.")
         return " ".join(parts)
@@ -150,11 +172,12 @@ class ObserverStudy:
 
     @property
     def mode_table(self) -> "DataFrame":
-        """A row a mode."""
+        """A row a mode, with the figures of `modes`. If there are both, those within observers follow."""
         shares = self.model.variance_share[: len(self.modes.icc)]
-        return data_frame(
-            {"mode": range(1, len(shares) + 1), "variance_share": shares, **self.modes._asdict()}
-        )
+        columns = {"mode": range(1, len(shares) + 1), "variance_share": shares, **self.modes._asdict()}
+        if self.modes_between is not None and self.modes_within is not None:
+            columns |= {f"within_{name}": values for name, values in self.modes_within._asdict().items()}
+        return data_frame(columns)
 
     @property
     def tables(self) -> "dict[str, DataFrame]":
@@ -163,17 +186,20 @@ class ObserverStudy:
         return {f"observer_{name}.csv": table for name, table in tables.items()}
 
 
-def compare_observers(shapes: Landmarks, model: ShapeModel, n_modes: int) -> ObserverStudy:
+def compare_observers(shapes: Landmarks, subjects: Ints, model: ShapeModel, n_modes: int) -> ObserverStudy:
     """Compare the annotations of each structure, and their scores on the first `n_modes` of `model`."""
     structures, usable = shapes.identity.structures, shapes.placed_whole
     left_out = tuple(compress(shapes.ids, ~usable & (np.bincount(structures) > 1)[structures]))
-    shapes = shapes.select(usable & (np.bincount(structures, usable) > 1)[structures])
-    if (images := shapes.repeats) is None or images.max() + 1 < FEWEST_IMAGES:
-        raise InputError(f"Too few images are completely annotated twice; repeat at least {FEWEST_IMAGES}.")
+    kept = usable & (np.bincount(structures, usable) > 1)[structures]
+    shapes = shapes.select(kept)
+    if (images := shapes.repeats) is None or images.max() + 1 < FEWEST_TARGETS:
+        raise InputError(f"Too few images are completely annotated twice; repeat at least {FEWEST_TARGETS}.")
     names, observers = np.unique(shapes.identity.observers, return_inverse=True)
-    raters = numbered(zip(shapes.identity.observers, shapes.identity.sittings, strict=True))
-    if observer_effects(images * 1.0, images, raters)[2] < 1:
-        raise InputError("No two images share their observers; have the same people annotate several images.")
+    scores = model.project(shapes)[:, :n_modes]
+    ratings = Ratings(scores, images, subjects[kept], observers, numbered(shapes.identity.sittings))
+    modes_between, modes_within = icc_between(ratings), icc_within(ratings)
+    if modes_between is None and modes_within is None:
+        raise InputError("Too few images share their observers; have the same people annotate several.")
     alike = shapes.in_one_unit()
     space = superimpose(alike, keep_size=True, allow_mirrored=True).space
     deviations = compare_repeats(alike, space).deviations
@@ -188,7 +214,8 @@ def compare_observers(shapes: Landmarks, model: ShapeModel, n_modes: int) -> Obs
         between=None if between is None else Scatter(between, apart),
         within=None if within is None else Scatter(within, again),
         model=model,
-        modes=icc(model.project(shapes)[:, :n_modes], images, raters),
+        modes_between=modes_between,
+        modes_within=modes_within,
         left_out=left_out,
     )
 
@@ -227,10 +254,9 @@ def _sums_of_squares(deviations: Floats) -> Floats:
 
 def _mean_distances(deviations: Floats, images: Ints, observers: Ints) -> Floats:
     """(2, n_points) Over the pairs of annotations of one image: by two observers, and by the same one."""
-    order = np.argsort(images, kind="stable")
+    pairs = pairs_within(images)
     sums, counts = np.zeros((2, deviations.shape[1])), np.zeros((2, 1))
-    for gap in range(1, np.bincount(images).max()):
-        first, second = np.array([order[:-gap], order[gap:]])[:, images[order[:-gap]] == images[order[gap:]]]
+    for first, second in np.array_split(pairs, 1 + pairs.shape[1] // len(images), axis=1):  # to save memory
         same = observers[first] == observers[second]
         sums += np.array([~same, same]) @ np.linalg.norm(deviations[first] - deviations[second], axis=2)
         counts[:, 0] += (~same).sum(), same.sum()

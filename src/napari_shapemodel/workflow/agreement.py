@@ -46,4 +46,5 @@ def observer_study(
         complete = dataset.annotations.complete
         with renumbering(lambda indices: np.flatnonzero(complete)[indices]):
             model = fit(dataset.without(np.flatnonzero(~complete).tolist(), "incomplete"), n_modes=n_modes)
-    return compare_observers(dataset.repeats, model, n_modes)
+    subjects = dataset.repeats.identity.subjects(dataset.settings.subject)
+    return compare_observers(dataset.repeats, subjects, model, n_modes)

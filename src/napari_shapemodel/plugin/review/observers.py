@@ -12,6 +12,7 @@ from napari_shapemodel.plugin.widgets.controls import Dialogs
 from napari_shapemodel.plugin.widgets.plot import Plot
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.plugin.widgets.table import ResultTable
+from napari_shapemodel.stats.icc import with_limits
 from napari_shapemodel.stats.observers import ObserverStudy
 from napari_shapemodel.workflow.agreement import observer_study
 
@@ -38,6 +39,8 @@ class ObserverSection(Section):
         )
         self.table = self.append(self.control(ResultTable(), tip))
         self.table.cellClicked.connect(self._show_point)
+        tip = "Each mode's ICC(2,1) and its 95% limits: between observers, and between one's own sittings."
+        self.modes = self.append(self.control(ResultTable(), tip))
         self.plot = self.append(
             Plot(self, "Observer study", "Errors on the mean shape, and ICCs.", height=480)
         )
@@ -51,6 +54,7 @@ class ObserverSection(Section):
     def forget(self) -> None:
         self.summary.say("")
         self.table.show_columns({})
+        self.modes.show_columns({})
         self.plot.clear()
 
     def start(self) -> None:
@@ -87,6 +91,11 @@ class ObserverSection(Section):
             heading + unit: table[name].tolist() for name, heading in headings.items() if name in table
         }
         self.table.show_columns({"Point": table["point"].tolist(), **columns})
+        correlations = {
+            f"ICC {kind}": [with_limits(*each) for each in zip(icc, lower, upper, strict=True)]
+            for kind, (icc, lower, upper, _) in result.correlations.items()
+        }
+        self.modes.show_columns({"Mode": range(1, len(result.modes.icc) + 1), **correlations})
         self.plot.show_figure(figure)
         self.session.view.redraw()
 
