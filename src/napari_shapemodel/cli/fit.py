@@ -27,7 +27,7 @@ def command(
     ] = None,
 ) -> None:
     """Fit a model; write it, its scores and a figure of its modes."""
-    from napari_shapemodel.workflow.analyses import align, check_quality, fit, score
+    from napari_shapemodel.workflow.analyses import align, fit, gross_mistakes, score
     from napari_shapemodel.workflow.captions import describe_model
     from napari_shapemodel.workflow.exports import export_aligned, export_chi_squared, export_scores
 
@@ -57,7 +57,7 @@ def command(
             from napari_shapemodel.figures.modes import modes_figure
 
             results.figure("modes", modes_figure(models, sd))
-        mistakes = check_quality(dataset, fast=True).summary
+        mistakes = gross_mistakes(dataset)
     results.announce()
     if mistakes:
         typer.echo(f"Warning: {mistakes}", err=True)

@@ -29,4 +29,7 @@ def command(
         loaded = load_model(model)
         _, scores = inputs.analyse(lambda dataset: score(loaded, dataset))
         export_scores(out, scores)
+        mistakes = scores.mistakes
     typer.echo(f"Wrote the scores of {counted(len(scores.values), 'specimen')} to {out}.")
+    if mistakes:
+        typer.echo(f"Warning: {mistakes}", err=True)

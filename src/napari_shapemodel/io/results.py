@@ -127,8 +127,31 @@ def write_scores(
     extra : mapping, optional
         Further columns, with a value a shape.
     """
-    results = {**(extra or {}), **{f"mode_{mode}": column for mode, column in enumerate(scores.T, 1)}}
-    write_table(path, specimen_columns(_a_row_each(shapes, len(scores)), results) | results)
+    write_table(path, score_columns(shapes, scores, extra))
+
+
+def score_columns(
+    shapes: Landmarks, scores: Floats, extra: Mapping[str, ArrayLike] | None = None
+) -> dict[str, Any]:
+    """Lay out the table that `write_scores` writes.
+
+    Parameters
+    ----------
+    shapes : Landmarks
+        The specimens.
+    scores : ndarray, (n_shapes, n_modes)
+        The last columns.
+    extra : mapping, optional
+        Further columns, with a value a shape.
+
+    Returns
+    -------
+    dict
+        Columns by header. `study_number` is each row's id in a saved model of these specimens.
+    """
+    modes = {f"mode_{mode}": column for mode, column in enumerate(scores.T, 1)}
+    results = {"study_number": np.arange(1, len(scores) + 1), **(extra or {}), **modes}
+    return specimen_columns(_a_row_each(shapes, len(scores)), results) | results
 
 
 def write_aligned(

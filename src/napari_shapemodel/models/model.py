@@ -356,17 +356,19 @@ class ShapeModel:
         deviations = np.tensordot(self.scores[:, :count], self.basis[:count], axes=1)
         return widened_prior(self.space.shapes(self.offset), deviations, left_out, self.scheme, noise)
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model.
+    def save(self, path: str | PathLike[str], keep_ids: bool = False) -> None:
+        """Write the model. Its `ids` become study numbers, "1" to "n", since they may name patients.
 
         Parameters
         ----------
         path : path
             An .npz file.
+        keep_ids : bool
+            Store the ids as they are.
         """
         from napari_shapemodel.models.storage import write_fields
 
-        write_fields(path, vars(self))
+        write_fields(path, vars(self) | ({} if keep_ids else {"ids": study_numbers(len(self.ids))}))
 
     @cached_property
     def _whole_prior(self) -> ShapePrior:
@@ -441,6 +443,11 @@ def load_model(path: str | PathLike[str]) -> ShapeModel:
     from napari_shapemodel.models.storage import read_fields
 
     return ShapeModel(**read_fields(path))
+
+
+def study_numbers(count: int) -> tuple[str, ...]:
+    """The neutral ids of a saved model's rows."""
+    return tuple(map(str, range(1, count + 1)))
 
 
 def _like(points: Shapes, result: Floats) -> Floats:

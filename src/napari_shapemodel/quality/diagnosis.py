@@ -23,8 +23,8 @@ from napari_shapemodel.quality.thresholds import (
     UPSIDE_DOWN_COST,
 )
 from napari_shapemodel.shapes.landmarks import Landmarks
-from napari_shapemodel.shapes.procrustes import best_rotations, similarity
-from napari_shapemodel.shapes.scheme import Contour
+from napari_shapemodel.shapes.procrustes import best_rotations, cross_products, similarity
+from napari_shapemodel.shapes.scheme import Contour, Scheme
 
 
 class Limits(NamedTuple):
@@ -122,7 +122,7 @@ class Diagnosis:
         contours = self.shapes.scheme.without_derived.contours
         # Many files hold one outline and do not say so.
         for contour in contours or [Contour(tuple(range(n_points)), closed=True)]:
-            for mistake, order in _renumberings(whole, mean, contour):
+            for mistake, order in renumberings(whole, mean, contour):
                 yield _Trial(mistake, points[order], contour.points[:1], order, contour)
 
     def _handicap(self, trial: _Trial) -> float:
@@ -148,18 +148,28 @@ class Diagnosis:
             return replace(finding, text=text, remedy="Move it there", position=tuple(position.tolist()))
         if trial.order is None:
             return finding
-        moved = np.flatnonzero(trial.order != np.arange(len(trial.order)))
-        pairs = scheme.independent[np.array([moved, trial.order[moved]])]
-        finding = replace(finding, moves=tuple(zip(*pairs.tolist(), strict=True)))
-        if trial.contour is None:
-            return replace(finding, text=f"points {names[0]} and {names[1]} are swapped", remedy="Swap them")
-        which = (
-            f"contour {trial.contour.name!r}" if trial.contour.name else f"the contour from point {names[0]}"
-        )
-        if trial.mistake is Mistake.REVERSED:
-            return replace(finding, text=f"{which} is traced backwards", remedy="Reverse it")
-        start = scheme.names[scheme.independent[trial.order[trial.at[0]]]]
-        return replace(finding, text=f"{which} should start at its point {start!r}", remedy="Renumber it")
+        if trial.contour is not None:
+            return renumbering_finding(self.index, scheme, trial.mistake, trial.order, trial.contour)
+        text = f"points {names[0]} and {names[1]} are swapped"
+        return replace(finding, text=text, remedy="Swap them", moves=_moves(scheme, trial.order))
+
+
+def renumbering_finding(
+    index: int, scheme: Scheme, mistake: Mistake, order: Ints, contour: Contour
+) -> Finding:
+    """Say that a `contour` of the independent points should be read in another `order`."""
+    first, start = scheme.independent[[contour.points[0], order[contour.points[0]]]].tolist()
+    which = f"contour {contour.name!r}" if contour.name else f"the contour from point {scheme.names[first]!r}"
+    if mistake is Mistake.REVERSED:
+        text, remedy = f"{which} is traced backwards", "Reverse it"
+    else:
+        text, remedy = f"{which} should start at its point {scheme.names[start]!r}", "Renumber it"
+    return Finding(index, mistake, text, (first,), remedy, _moves(scheme, order))
+
+
+def _moves(scheme: Scheme, order: Ints) -> tuple[tuple[int, int], ...]:
+    moved = np.flatnonzero(order != np.arange(len(order)))
+    return tuple(zip(*scheme.independent[np.array([moved, order[moved]])].tolist(), strict=True))
 
 
 def turn_sizes(matrices: Floats) -> Floats:
@@ -172,19 +182,23 @@ def _flip(n_dims: int, axis: int) -> Floats:
     return np.where(np.arange(n_dims) == axis, -1.0, 1.0)
 
 
-def _renumberings(points: Floats, mean: Floats, contour: Contour) -> Iterator[tuple[Mistake, Ints]]:
+def renumberings(points: Floats, mean: Floats, contour: Contour) -> Iterator[tuple[Mistake, Ints]]:
     """The orders of all points in which one contour, reversed or started elsewhere, is most like `mean`."""
-    own, centred = np.array(contour.points), points - points.mean(axis=0)
-    others = centred.T @ mean - centred[own].T @ mean[own]
-    for mistake, walk in ((Mistake.SHIFTED, own), (Mistake.REVERSED, own[::-1])):
-        starts = [0]
-        if contour.closed:
-            # The cross products for every start at once are a circular correlation.
-            ours, theirs = np.fft.rfft(centred[walk], axis=0), np.fft.rfft(mean[own], axis=0).conj()
-            cross = np.fft.irfft(ours[:, :, None] * theirs[:, None, :], len(own), axis=0) + others
-            starts = np.argsort(-best_rotations(cross)[1])[:SUSPECT_POINTS].tolist()
-        for start in starts:
-            if start or mistake is Mistake.REVERSED:
+    own = np.array(contour.points)
+    for mistake, reverse in ((Mistake.SHIFTED, False), (Mistake.REVERSED, True)):
+        for start in np.argsort(-fits_by_start(points, mean, contour, reverse))[:SUSPECT_POINTS].tolist():
+            if start or reverse:
                 order = np.arange(len(points))
-                order[own] = np.roll(walk, -start)
+                order[own] = np.roll(own[::-1] if reverse else own, -start)
                 yield mistake, order
+
+
+def fits_by_start(points: Floats, mean: Floats, contour: Contour, reverse: bool) -> Floats:
+    """(..., n_starts) How well (..., n_points, n_dims) shapes fit `mean`. An open contour has one start."""
+    own, centred = np.array(contour.points), points - points.mean(axis=-2, keepdims=True)
+    others = cross_products(centred, mean) - cross_products(centred[..., own, :], mean[own])
+    walk = centred[..., own[::-1] if reverse else own, :]
+    # The cross products for every start at once are a circular correlation.
+    ours, theirs = np.fft.rfft(walk, axis=-2), np.fft.rfft(mean[own], axis=0).conj()
+    cross = np.fft.irfft(ours[..., None] * theirs[:, None, :], len(own), axis=-3) + others[..., None, :, :]
+    return best_rotations(cross if contour.closed else cross[..., :1, :, :])[1]

@@ -1,17 +1,21 @@
 """One function an analysis. The library, the command, the panel and the report all call these."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.base.text import data_frame
+from napari_shapemodel.io.results import score_columns
 from napari_shapemodel.models.fitting import fit_model
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.models.settings import FitSettings, as_settings
 from napari_shapemodel.quality.check import Quality, find_mistakes
+from napari_shapemodel.quality.numbering import with_numbering
 from napari_shapemodel.shapes.alignment import Alignment, superimpose
 from napari_shapemodel.shapes.contours.resampling import resample
 from napari_shapemodel.shapes.contours.sliding import slide
@@ -21,8 +25,11 @@ from napari_shapemodel.shapes.repeats import representatives
 from napari_shapemodel.stats.validation import Validation, cross_validate
 from napari_shapemodel.workflow.dataset import Data, Dataset
 from napari_shapemodel.workflow.settings import Criterion, OutlineSettings
+from napari_shapemodel.workflow.specimen_facts import specimen_facts
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from napari_shapemodel.models.appearance import AppearanceModel
 
 
@@ -233,18 +240,81 @@ def check_quality(shapes: Data, *, fast: bool = False, subject: str | None = Non
     return find_mistakes(dataset.annotations, dataset.subjects, fast)
 
 
-class Scores(NamedTuple):
-    """The (n_specimens, n_modes) `values` of a `dataset`'s specimens."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores:
+    """The result of `score`.
+
+    Attributes
+    ----------
+    dataset : Dataset
+        Whose `shapes` were scored.
+    values : ndarray, (n_specimens, n_modes)
+        The scores.
+    model : ShapeModel
+        Whose modes these are.
+    """
 
     dataset: Dataset
     values: Floats
+    model: ShapeModel
+
+    @property
+    def in_sd(self) -> Floats:
+        """(n_specimens, n_modes) The scores in standard deviations of the model's training set."""
+        return self.values / self.model.std
+
+    @cached_property
+    def mistakes(self) -> str:
+        """A sentence that names the specimens whose scores a gross mistake has spoilt, or "" for none."""
+        return gross_mistakes(self.dataset, self.model)
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The columns of `table`, by header."""
+        extra = specimen_facts(self.dataset, self.model.scheme)
+        extra |= {f"sd_score_{mode}": column for mode, column in enumerate(self.in_sd.T, 1)}
+        return score_columns(self.dataset.shapes, self.values, extra)
+
+    @property
+    def table(self) -> "DataFrame":
+        """A row a specimen: its id, covariates, study number, subject, side, size and scores."""
+        return data_frame(self.columns)
 
 
 def score(model: ShapeModel, shapes: Data) -> Scores:
-    """Score specimens, which need not be those that `model` was fitted on, treating repeats as it did."""
+    """Score specimens, which need not be those that `model` was fitted on, treating them as it did its own.
+
+    Parameters
+    ----------
+    model : ShapeModel
+        Fitted or loaded.
+    shapes : Landmarks, Dataset or array_like
+        The data. Repeated annotations of a structure are averaged first.
+
+    Returns
+    -------
+    Scores
+        With a row a specimen. Read its `mistakes` before its `table`.
+
+    Examples
+    --------
+    >>> boxes = [[[0, 0], [width, 0], [width, 5], [0, 5]] for width in (8, 9, 10, 12)]
+    >>> score(fit(boxes), boxes[:2]).in_sd.shape
+    (2, 1)
+    """
     dataset = Dataset.of(shapes).keeping_apart(model.settings.get("order"), model.settings.get("series"))
     with dataset.analysing(model.settings["allow_mirrored"]) as specimens:
-        return Scores(dataset, model.project(specimens))
+        return Scores(dataset, model.project(specimens), model)
+
+
+def gross_mistakes(shapes: Data, model: ShapeModel | None = None) -> str:
+    """A sentence that names the specimens with gross mistakes, or "". A `model` says where contours start."""
+    dataset = Dataset.of(shapes)
+    if model is None:
+        return with_numbering(check_quality(dataset, fast=True)).summary
+    own = dataset.annotations.with_scheme(model.scheme)
+    own = own.replace(points=own.points * own.corrections(model.frame)[:, None] / own.corrections()[:, None])
+    return with_numbering(find_mistakes(own, dataset.subjects, fast=True), model.prior()).summary
 
 
 def refine(shapes: Landmarks, criterion: Criterion, contours: Iterable[int] | None = None) -> Landmarks:

@@ -7,23 +7,23 @@ from napari_shapemodel.io.results import (
     long_columns,
     specimen_columns,
     write_aligned,
-    write_scores,
     write_table,
 )
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.shapes.alignment import Alignment
 from napari_shapemodel.workflow.analyses import Scores
 from napari_shapemodel.workflow.dataset import Dataset
+from napari_shapemodel.workflow.specimen_facts import size_header
 
 
 def export_scores(path: Location, scores: Scores) -> None:
     """One row a specimen."""
-    write_scores(path, scores.dataset.shapes, scores.values)
+    write_table(path, scores.columns)
 
 
 def export_aligned(path: Location, aligned: Alignment) -> None:
     """One row a point, with its specimen's centroid size and Procrustes distance."""
-    size = "_".join(filter(None, ("centroid_size", aligned.size_unit)))
+    size = size_header(aligned.size_unit)
     write_aligned(
         path, aligned.shapes, aligned.points, {size: aligned.sizes, "distance_rad": aligned.distances}
     )

@@ -13,7 +13,7 @@ from napari_shapemodel.models.settings import METHODS
 from napari_shapemodel.plugin.widgets.controls import Dialogs, offer_covariates
 from napari_shapemodel.plugin.widgets.remedies import RemedyButtons
 from napari_shapemodel.plugin.widgets.section import Section
-from napari_shapemodel.workflow.analyses import check_quality, fit
+from napari_shapemodel.workflow.analyses import fit, gross_mistakes
 from napari_shapemodel.workflow.captions import describe_model
 
 FITTING = "Fitting"
@@ -95,9 +95,7 @@ class FitSection(Section):
         def take(model: ShapeModel) -> None:
             self.session.set_model(model)
             self.wanted.emit()
-            self.session.run(
-                "Looking for mistakes", lambda: check_quality(dataset, fast=True).summary, warn, quiet=True
-            )
+            self.session.run("Looking for mistakes", lambda: gross_mistakes(dataset), warn, quiet=True)
 
         def warn(summary: str) -> None:
             self.mistakes.say(summary and f"{summary} The Check tab shows them.", warning=True)
