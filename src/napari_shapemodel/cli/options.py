@@ -141,7 +141,7 @@ class ReadFlags:
                 raise InputError("Anchors lie on a contour, and the data have none; add --outline.")
             scheme = scheme.with_anchors(parse_points(self.anchors, scheme))
         shapes = shapes.replace(scheme=scheme)
-        return shapes if self.covariates is None else attach_covariates(shapes, self.covariates)
+        return shapes if self.covariates is None else attach_covariates(shapes, self.covariates, self.decimal)
 
 
 @dataclass(frozen=True)

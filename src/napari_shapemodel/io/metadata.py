@@ -19,7 +19,6 @@ import numpy as np
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.progress import track
-from napari_shapemodel.io.pairing import written_name
 from napari_shapemodel.io.radiograph import read_header
 from napari_shapemodel.io.records import Record
 from napari_shapemodel.io.text import expecting, parse_json, read_text
@@ -51,12 +50,12 @@ def noted_scheme(note: Note) -> Scheme:
     )
 
 
-def specimen_note(shapes: Landmarks, index: int, plain: Record, axis_map: AxisMap | None) -> Note:
-    """Where specimen `index` differs from `plain`, which is what its file would give without a note."""
+def specimen_note(shapes: Landmarks, index: int, image: str, plain: Record, axis_map: AxisMap | None) -> Note:
+    """Where specimen `index`, on `image`, differs from `plain`: what its file would give without a note."""
     note: Note = {}
     if shapes.ids[index] != plain.id:
         note["id"] = shapes.ids[index]
-    if (image := written_name(shapes.images[index], plain.path.parent)) != plain.image:
+    if image != plain.image:
         note["image"] = image
     if shapes.frame != plain.frame:
         usual = vars(plain.frame)

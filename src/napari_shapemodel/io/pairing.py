@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import compress
 from pathlib import Path, PureWindowsPath
@@ -14,8 +14,13 @@ from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.io.options import Location
 from napari_shapemodel.io.radiograph import PICTURE_SUFFIXES, Header, list_radiographs, read_header
 from napari_shapemodel.io.records import Record
+from napari_shapemodel.io.text import refusal
+from napari_shapemodel.shapes.identity import OBSERVER
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.names import match_names
+
+_DEEPEST = 12
+_LEVELS_UP = 3
 
 
 def last_part(written: str) -> str:
@@ -33,10 +38,25 @@ def file_id(path: Path) -> str:
     return re.sub(r"(\.mrk|[_. -]RoiSet)$", "", path.stem, flags=re.IGNORECASE)
 
 
+def distinct_ends(paths: Iterable[str]) -> dict[str, str]:
+    """Each path's file name, after only as many folders as tell it from the others.
+
+    >>> list(distinct_ends(["C:/Smith/p0/IM1.jpg", "C:/Smith/p1/IM1.jpg", "C:/Smith/a.jpg"]).values())
+    ['p0/IM1.jpg', 'p1/IM1.jpg', 'a.jpg']
+    """
+    parts = {path: tuple(re.findall(r"(?!\.\.?[\\/])[^\\/:]+", path)[-_DEEPEST:]) for path in paths}
+    uses = Counter(own[start:] for own in set(parts.values()) for start in range(len(own)))
+    return {
+        path: "/".join(next((own[-n:] for n in range(1, len(own)) if uses[own[-n:]] == 1), own))
+        for path, own in parts.items()
+    }
+
+
 def find_images(records: Sequence[Record], folder: Location | None) -> list[Path | None]:
     """The image of each record: the one that it names, or else one named like its ID or its file.
 
-    An image that is named but not found is given as its bare name in the folder where it is expected.
+    An image that is named but not found is given in the folder where it is expected, without the folders
+    that are not needed to tell it from the others.
     """
     if folder is not None and not Path(folder).is_dir():
         raise InputError(f"There is no folder {folder}; give the folder that holds the images.")
@@ -44,29 +64,46 @@ def find_images(records: Sequence[Record], folder: Location | None) -> list[Path
     home_of = cache(lambda path: given or path.absolute().parent)
     by_home = defaultdict(list)
     for row, record in enumerate(records):
-        by_home[home_of(record.path)].append(row)
+        if "\0" in record.image:
+            problem = f"the image's name {record.image[:40]!r} holds a NUL character"
+            raise refusal(record.path, record.line, f"{problem}; correct the name")
+        # Each observer's computer may have its own path to one image.
+        by_home[home_of(record.path), record.covariates.get(OBSERVER)].append(row)
     images: dict[int, Path | None] = {}
-    for home, rows in by_home.items():
+    for (home, _), rows in by_home.items():
         images |= zip(rows, _find_in(home, [records[row] for row in rows], given is None), strict=True)
     return [images[row] for row in range(len(records))]
 
 
 def _find_in(home: Path, records: Sequence[Record], may_leave: bool) -> list[Path | None]:
     folders = [home, *home.glob("[Ii][Mm][Aa][Gg][Ee][Ss]")]
-    paths = [path for folder in folders if folder.is_dir() for path in list_radiographs(folder)]
+    if may_leave and "labels" in home.parts[-2:]:  # as YOLO keeps them
+        tail = ["images" if part == "labels" else part for part in home.parts[-2:]]
+        folders.append(Path(*home.parts[:-2], *tail))
+    known = {path: path.name for folder in folders if folder.is_dir() for path in list_radiographs(folder)}
+    if not may_leave:  # the images may have a folder a subject, as the landmarks do
+        for name in dict.fromkeys(record.path.parent.name for record in records):
+            if name and (home / name).is_dir():
+                known |= {path: f"{name}/{path.name}" for path in list_radiographs(home / name)}
+    paths = list(known)
 
     def look_up(names: list[str]) -> list[Path | None]:
-        matches = match_names(names, [path.name for path in paths]) if paths else [[]] * len(names)
+        matches = match_names(names, list(known.values())) if paths else [[]] * len(names)
         return [paths[found[0]] if found else None for found in matches]
 
-    per_file = Counter(record.path for record in records)
-    by_name = look_up([last_part(record.image) or record.id for record in records])
-    by_file = look_up([file_id(record.path) if per_file[record.path] == 1 else "" for record in records])
+    ends = distinct_ends(record.image for record in records if record.image)
+    at_path = {written: _as_written(written, home, may_leave) for written in ends}
+    claims = Counter(image for image, _ in {(at_path[written], end) for written, end in ends.items()})
+    ids_in_file = Counter(path for path, _ in {(record.path, record.image_id) for record in records})
+    by_name = look_up([ends[record.image] if record.image else record.image_id for record in records])
+    by_file = look_up(
+        [f"{r.path.parent.name}/{file_id(r.path)}" if ids_in_file[r.path] == 1 else "" for r in records]
+    )
     images: list[Path | None] = []
     for record, named, filed in zip(records, by_name, by_file, strict=True):
-        if name := last_part(record.image):
-            as_written = _as_written(record.image, home, may_leave) if name != record.image else None
-            images.append(as_written or named or home / name)
+        if end := ends.get(record.image):
+            as_written = at_path[record.image]
+            images.append((as_written if claims[as_written] == 1 else None) or named or home / end)
         else:
             images.append(named or filed)
     return images
@@ -95,23 +132,55 @@ def _header(image: Path | None) -> Header | None:
         return None
 
 
-def written_name(image: Path | None, folder: Path) -> str:
-    """How a file in `folder` refers to `image`: relatively, and never through the user's home folder."""
-    if image is None:
-        return ""
-    image, folder, home = image.absolute(), folder.absolute(), Path.home()
-    private = image.is_relative_to(home) and not folder.is_relative_to(home)
-    if private or image.drive != folder.drive or not os.path.isfile(image):  # noqa: PTH113 (never raises)
-        return image.name
-    return Path(os.path.relpath(image, folder)).as_posix()
+def names_in_set(shapes: Landmarks) -> list[str]:
+    """Each shape's image as a path from the data's own folder; "" for a shape without one."""
+    return written_names(shapes, None)
+
+
+def written_names(shapes: Landmarks, folder: Path | None) -> list[str]:
+    """How a file in `folder` refers to each shape's image. No folder above the data's own is named."""
+    images = {image: Path(os.path.normpath(image.absolute())) for image in set(filter(None, shapes.images))}
+    root = _own_folder(shapes, images)
+    folder = folder and Path(os.path.normpath(folder.absolute()))
+    if root is None:
+        ends = distinct_ends(image.as_posix() for image in images.values())
+        names = {image: ends[whole.as_posix()] for image, whole in images.items()}
+    else:
+        start = root
+        if folder and folder.is_relative_to(root):
+            start = folder
+        elif folder and root.parent in (folder, *folder.parents[:_LEVELS_UP]):
+            start = root.parent
+        names = {
+            image: Path(os.path.relpath(whole, start if os.path.isfile(whole) else root)).as_posix()  # noqa: PTH113
+            for image, whole in images.items()
+        }
+    return [names[image] if image else "" for image in shapes.images]
+
+
+def _own_folder(shapes: Landmarks, images: dict[Path, Path]) -> Path | None:
+    """The folder that holds all images and the folders that the IDs name; None if they lie far apart."""
+    folders = set()
+    for name, image in zip(shapes.ids, shapes.images, strict=True):
+        if image:
+            named, parent = tuple(name.split("/")[:-1]), images[image].parent
+            is_path = named and parent.parts[-len(named) :] == named
+            folders.add(parent.parents[len(named) - 1] if is_path else parent)
+    if len({folder.anchor for folder in folders}) != 1:
+        return None
+    root = Path(os.path.commonpath(list(folders)))
+    return None if root == root.parent or (root not in folders and Path.home().is_relative_to(root)) else root
 
 
 def _as_written(written: str, home: Path, may_leave: bool) -> Path | None:
     """Try the path itself, then ever shorter ends of it. A network path is never opened."""
-    parts = PureWindowsPath(written).parts[-12:]
+    whole = PureWindowsPath(written)
+    parts = whole.parts[-_DEEPEST:]
     paths = [home.joinpath(*parts[start:]) for start in range(len(parts) - 1)]
-    if PureWindowsPath(written).anchor:
+    if whole.anchor:
         paths[:1] = [Path(written)] if may_leave and not re.match(r"[\\/]{2}", written) else []
+    elif parts[1:] and ".." not in parts:  # as `written_names` gives it from a folder beside the data's
+        paths[1:1] = [above.joinpath(*parts) for above in home.parents[:_LEVELS_UP]]
     for path in (Path(os.path.normpath(path)) for path in paths):
         if (may_leave or path.is_relative_to(home)) and os.path.isfile(path):  # noqa: PTH113 (never raises)
             return path

@@ -13,7 +13,9 @@ import numpy as np
 from napari_shapemodel.base.arrays import Floats, frozen
 from napari_shapemodel.base.errors import InputError, SpecimenError, listed
 from napari_shapemodel.io.options import ReadOptions, option
+from napari_shapemodel.io.structures import without_structure
 from napari_shapemodel.shapes.frame import Frame
+from napari_shapemodel.shapes.identity import STRUCTURE
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.scheme import Contour, Kind, Scheme
 
@@ -49,6 +51,11 @@ class Record:
     covariates: dict[str, float | str] = field(default_factory=dict)
     match: PointPairing = PointPairing.ORDER
     order: int = 0
+
+    @property
+    def image_id(self) -> str:
+        """The ID without the structure's name: what all structures on the image share."""
+        return without_structure(self.id, str(self.covariates.get(STRUCTURE, "")))
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from napari_shapemodel.base.progress import track
 from napari_shapemodel.io import metadata
 from napari_shapemodel.io.formats import pts, slicer, table, tps
 from napari_shapemodel.io.options import LAYOUTS, option
-from napari_shapemodel.io.pairing import file_id
+from napari_shapemodel.io.pairing import file_id, written_names
 from napari_shapemodel.io.radiograph import natural_key
 from napari_shapemodel.io.records import Record
 from napari_shapemodel.shapes.landmarks import Landmarks
@@ -69,13 +69,14 @@ def _write_each(shapes: Landmarks, path: Path, ending: str, single: bool) -> lis
     if not single:
         _require_no_others(path, ending, paths)
     in_order = paths == sorted(paths, key=lambda file: natural_key(file.name))
+    images = written_names(shapes, paths[0].parent)
     for index, file in enumerate(track(paths, "Writing files")):
         axis_map = maps[index] if maps else None
         text, plain = _ONE_SPECIMEN[ending](shapes, index, file, axis_map)
         plain.id, image = file_id(file), shapes.images[index]
         if image and image.stem == plain.id and image.absolute().parent == file.absolute().parent:
             plain.image = image.name
-        note = metadata.specimen_note(shapes, index, plain, axis_map)
+        note = metadata.specimen_note(shapes, index, images[index], plain, axis_map)
         note |= {"scheme": metadata.scheme_note(shapes.scheme)} if shapes.scheme != plain.scheme else {}
         note |= {"flat": True} if plain.points.shape[1] > shapes.n_dims else {}
         note |= {} if in_order else {"order": index + 1}

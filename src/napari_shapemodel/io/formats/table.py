@@ -14,15 +14,16 @@ from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.io import metadata
 from napari_shapemodel.io.formats.layouts import interpret
 from napari_shapemodel.io.options import ReadOptions, option
-from napari_shapemodel.io.pairing import last_part, stem, written_name
+from napari_shapemodel.io.pairing import last_part, stem, written_names
 from napari_shapemodel.io.records import PointPairing, Record, mark_missing
 from napari_shapemodel.io.results import long_columns, specimen_columns, write_table
+from napari_shapemodel.io.structures import SIDE_HEADERS
 from napari_shapemodel.io.tables.cells import covariate, factorised, numbers, texts
 from napari_shapemodel.io.tables.columns import COVARIATE, UNIT_WORDS, Columns, protocol_order
 from napari_shapemodel.io.tables.grid import Grid, text_grid, unguarded, workbook_grids
 from napari_shapemodel.io.text import expecting, parse_json, refusal
 from napari_shapemodel.shapes.frame import Frame
-from napari_shapemodel.shapes.identity import OBSERVER, SITTING
+from napari_shapemodel.shapes.identity import OBSERVER, SITTING, STRUCTURE, plain
 from napari_shapemodel.shapes.landmarks import ORIGINS, Landmarks
 from napari_shapemodel.shapes.notation import describe_points, parse_points
 from napari_shapemodel.shapes.scheme import Scheme
@@ -82,12 +83,12 @@ def _records(columns: Columns, body: Grid, options: ReadOptions) -> list[Record]
 
 def _long_shapes(columns: Columns, body: Grid, points: Floats) -> Iterator[tuple[Ints, Record]]:
     """The rows and the record of each shape."""
-    roles, cells = columns.roles, body.cells
+    roles, cells = columns.roles | _side_column(columns), body.cells
     shape_of: Ints = np.zeros(len(cells), dtype=np.intp)
-    for role in ("specimen" if "specimen" in roles else "image", OBSERVER, SITTING):
-        if role in roles:
+    for role in ("specimen" if "specimen" in roles else "image", OBSERVER, SITTING, STRUCTURE):
+        if role in roles and (role != STRUCTURE or _parts_shapes(columns, body)):
             values, codes = factorised(cells[:, roles[role]])
-            if "" in values and role not in (OBSERVER, SITTING):  # written once, as in merged cells
+            if "" in values and role in ("specimen", "image"):  # written once, as in merged cells
                 codes = codes[np.maximum.accumulate(np.arange(len(codes)) * (codes != values.index("")))]
             shape_of = (
                 np.unique(shape_of * len(values) + codes, return_inverse=True)[1] if shape_of.any() else codes
@@ -112,6 +113,20 @@ def _long_shapes(columns: Columns, body: Grid, points: Floats) -> Iterator[tuple
             schemes[key] = Scheme(own) if names else Scheme.numbered(len(rows))
         match = PointPairing.NAME if names else PointPairing.ORDER
         yield rows, Record(points[rows], schemes[key], Frame(), body.path, match=match)
+
+
+def _side_column(columns: Columns) -> dict[str, int]:
+    names = {plain(columns.names[column]): column for column in columns.others}
+    return next(({STRUCTURE: names[name]} for name in SIDE_HEADERS if name in names), {})
+
+
+def _parts_shapes(columns: Columns, body: Grid) -> bool:
+    """Whether the column of sides tells structures apart. It may instead say where each point lies."""
+    sides = body.cells[:, _side_column(columns)[STRUCTURE]].tolist()
+    if "" in sides or "landmark" not in columns.roles:
+        return "" not in sides and plain(columns.names[_side_column(columns)[STRUCTURE]]) == STRUCTURE
+    pairs = set(zip(body.cells[:, columns.roles["landmark"]].tolist(), sides, strict=True))
+    return len(pairs) > len(dict(pairs))
 
 
 def _occurrence(keys: Ints) -> Ints:
@@ -151,6 +166,9 @@ def _describe(
     if SITTING in text:
         covariates[SITTING] = covariate(rows, columns.roles[SITTING]).tolist()
     for column in others:
+        if plain(columns.names[column]) == STRUCTURE and STRUCTURE not in covariates:
+            covariates[STRUCTURE] = texts(rows.cells[:, column])  # a tooth's number is a name
+            continue
         values = covariate(rows, column, options.decimal)
         if columns.names[column] or values.dtype.kind != "f":  # else the row numbers of R, pandas or ImageJ
             name = (
@@ -258,7 +276,7 @@ def write(shapes: Landmarks, path: Path, layout: str) -> None:
 def _facts(shapes: Landmarks, path: Path) -> dict[str, Any]:
     facts: dict[str, Any] = {}
     if any(shapes.images):
-        facts["image"] = np.array([written_name(image, path.parent) for image in shapes.images], dtype=object)
+        facts["image"] = np.array(written_names(shapes, path.parent), dtype=object)
     if shapes.calibrated.any():
         scales = shapes.scales[shapes.calibrated]
         headers = ["scale"] if (scales == scales[:, :1]).all() else _PIXEL

@@ -11,7 +11,7 @@ from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.progress import report, track
 from napari_shapemodel.io import metadata
 from napari_shapemodel.io.options import ReadOptions
-from napari_shapemodel.io.pairing import last_part, stem, written_name
+from napari_shapemodel.io.pairing import last_part, stem, written_names
 from napari_shapemodel.io.records import Curve, Record, mark_missing, scheme_with_curves
 from napari_shapemodel.io.text import count, number, parse_json, point_rows, refusal, split_numbers
 from napari_shapemodel.shapes.frame import Frame
@@ -146,6 +146,7 @@ def write(shapes: Landmarks, path: Path) -> Iterator[str]:
     if n_fixed < 1 or scheme_with_curves(n_fixed, curves) != scheme:
         n_fixed, curves = scheme.n_points, ()
     maps = metadata.axis_maps(shapes, y_up=True)
+    images = written_names(shapes, path.parent)
     for index in track(range(len(shapes)), "Writing"):
         points, axis_map = shapes.points[index], maps[index] if maps else None
         factors, shifts = np.transpose(axis_map) if axis_map else (np.ones(n_dims), 0)
@@ -154,11 +155,11 @@ def write(shapes: Landmarks, path: Path) -> Iterator[str]:
         plain = Record(points, scheme, _FRAMES[n_dims], path)
         plain.id = _plain_id(" ".join(shapes.ids[index].split())) or str(index + 1)
         # Without the map, a program that showed the image would put the points in the wrong place.
-        plain.image = " ".join(written_name(shapes.images[index], path.parent).splitlines()) if maps else ""
+        plain.image = " ".join(images[index].splitlines()) if maps else ""
         scales = (1.0 if shapes.frame.unit == "mm" and axis_map else shapes.scales[index]) / abs(factors)
         if scales.min() == scales.max() and shapes.frame.scale_unit != "px":
             plain.scale = float(scales[0])
-        note = metadata.specimen_note(shapes, index, plain, axis_map) | (
+        note = metadata.specimen_note(shapes, index, images[index], plain, axis_map) | (
             {"unmarked": True} if unmarked else {}
         )
         if index == 0 and scheme != scheme_with_curves(n_fixed, curves):

@@ -16,6 +16,10 @@ _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,．\s]*([eE][-+]?\d+)?")
 _GROUPED = {mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 
 
+class AmbiguousMark(InputError):
+    """A number such as 12,500 could be read two ways."""
+
+
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
@@ -62,10 +66,29 @@ def covariate(grid: Grid, column: int, decimal: str | None = None) -> NDArray[An
     filled = [cell for cell in cells if cell.lower() not in ABSENT]
     if all(is_number(cell) and not re.fullmatch(r"0\d+|\d{16,}", cell) for cell in filled):
         try:
-            return numbers(grid, [column], decimal)[:, 0]
+            return numbers(grid, [column], decimal or _covariate_mark(grid, column, filled))[:, 0]
+        except AmbiguousMark:
+            raise
         except InputError:
             pass  # dates such as 1.2.2024
     return np.array(texts(grid.cells[:, column]))
+
+
+def _covariate_mark(grid: Grid, column: int, filled: list[str]) -> str:
+    """A column's decimal mark. If its own few numbers leave doubt, the rest of the table may settle it."""
+    marked = [cell for cell in filled if "," in cell or "." in cell]
+    if marked and all(_either_way(cell) for cell in marked):
+        others = grid.cells[:50, :200].ravel().tolist()
+        plain = (re.fullmatch(r"-?\d+([.,])\d+", cell) for cell in others if not _either_way(cell))
+        if len(marks := {match[1] for match in plain if match}) == 1:
+            return marks.pop()
+        if "," in marked[0] and grid.separator != ";":
+            raise _ambiguous(grid, [column], min(marked))
+    return _decimal_mark(grid, [column])
+
+
+def _either_way(cell: str) -> bool:
+    return re.fullmatch(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}", cell) is not None
 
 
 def texts(column: Cells) -> list[str]:
@@ -98,6 +121,11 @@ def _decimal_mark(grid: Grid, columns: list[int]) -> str:
         return mark
     if not whole and not (marked["."] and marked[","]):
         return mark
-    row = int((grid.cells[:, columns] == marked[mark][0]).any(axis=1).argmax())
-    problem = f"the mark in {marked[mark][0]!r} may be for decimals or for thousands"
-    raise refusal(grid.path, grid.lines[row], f"{problem}; pass {option('decimal', '.', ',')}")
+    raise _ambiguous(grid, columns, marked[mark][0])
+
+
+def _ambiguous(grid: Grid, columns: list[int], cell: str) -> AmbiguousMark:
+    row = int((grid.cells[:, columns] == cell).any(axis=1).argmax())
+    problem = f"the mark in {cell!r} may be for decimals or for thousands"
+    remedy = f"pass {option('decimal', '.', ',')}, or save the table without marks for thousands"
+    return AmbiguousMark(str(refusal(grid.path, grid.lines[row], f"{problem}; {remedy}")))
