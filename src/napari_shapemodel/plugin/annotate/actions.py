@@ -81,7 +81,9 @@ class Actions:
         """Finish whatever is at hand: the scheme, a trace, a step's proposal, or the image."""
         state, step = self._state, self._state.step
         annotation = state.annotation
-        if state.tool is not None:
+        if state.tool is Tool.PICK:
+            state.picking_ended.emit()
+        elif state.tool is not None:
             self._navigator.use(None)
         elif step is None:
             self._navigator.next_unfinished()

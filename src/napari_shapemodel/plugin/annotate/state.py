@@ -51,6 +51,8 @@ class AnnotationState:
     """The annotation must be drawn again."""
     picked = Signal(object)
     """`Tool.PICK` has had a click at this (x, y)."""
+    picking_ended = Signal()
+    """Enter has been pressed during `Tool.PICK`."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
