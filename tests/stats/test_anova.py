@@ -22,7 +22,7 @@ from napari_shapemodel.stats.design import parse
 def test_sums_of_squares_and_f_agree_with_geomorph(shared, case, name, terms):
     folder = shared / "reference" / f"geomorph_{case}"
     covariates = pd.read_csv(folder / "specimens.csv").iloc[:, 2:].to_dict("list")
-    table = sm.anova(sm.read(folder / "input.csv").replace(covariates=covariates), terms).table
+    table = sm.anova(sm.read(folder / "input.csv").replace(covariates=covariates), terms, sums="sequential").table
     theirs = pd.read_csv(folder / f"anova_{name}.csv")
     assert table["df"].tolist() == theirs.Df.tolist()
     # geomorph aligns on the partial Procrustes mean, which lies very slightly apart from the full one.

@@ -20,12 +20,37 @@ STRUCTURE = "structure"
 SOURCE_IMAGE = "source_image"
 """The covariate that names the image of structures which were cut from one mask or layer."""
 
+NO_COLUMN = "none"
+"""As the subject column, says that no covariate names the subjects."""
+
+_PEOPLE = "subject patient individual participant person volunteer donor animal"
+_ABBREVIATED = "subj pat pt indiv ind"  # alone these mean other things, such as pelvic tilt
+_NUMBERED = "id no nr num number code key uid identifier name"
+_REGISTERS = (
+    "mrn medicalrecordnumber medicalrecordno nhsnumber nhsno hospitalnumber hospitalno "
+    "eid feid pid usubjid pseudonym pseudoid"
+)
+
 COLUMN_NAMES = {
     OBSERVER: "observer observerid rater annotator operator digitizer digitiser",
     SITTING: "sitting repeat replicate repetition rep",
-    "subject": "subject subjectid patient patientid individual individualid participant participantid",
+    "subject": " ".join(
+        [
+            *(who + number for who in _PEOPLE.split() for number in ("", *_NUMBERED.split())),
+            *(who + number for who in _ABBREVIATED.split() for number in _NUMBERED.split()),
+            *("id" + who for who in _PEOPLE.split()),
+            _REGISTERS,
+        ]
+    ),
 }
 """The names that give a covariate each role, best first, as `plain` spells them."""
+
+# What a column of identifiers looks like. The limits are our own.
+_FEWEST_IDENTIFIERS, _MOST_SHAPES_EACH, _LEAST_SHARE_REPEATED = 8, 12, 0.2
+_LONG_NUMBER = 10_000
+_IDENTIFIER_WORDS = re.compile(rf"\b({_NUMBERED.replace(' ', '|')}|case|record)$")
+_OTHER_WORDS = re.compile(r"\b(age|visit|frame|slice|time|date|day|week|month|year|order|score|grade)s?\b")
+_DATE = re.compile(r"\d{1,4}[-./]\d{1,2}[-./]\d{1,4}.*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +88,12 @@ class Identity:
     @cached_property
     def observers(self) -> list[str]:
         """Who made each annotation; "" if the set does not say."""
-        return self._texts(self.columns.get(OBSERVER))
+        return self.texts(self.columns.get(OBSERVER))
 
     @cached_property
     def sittings(self) -> list[str]:
         """In which of its observer's sittings each annotation was made; "" if the set does not say."""
-        return self._texts(self.columns.get(SITTING))
+        return self.texts(self.columns.get(SITTING))
 
     @cached_property
     def structures(self) -> Ints:
@@ -83,7 +108,7 @@ class Identity:
         facts: list[Iterable[Hashable]] = []
         if cells.max(initial=-1) + 1 < len(cells):
             first = first_rows(cells)[cells]
-            candidates = map(numbered, (self.images, self.mirrored, *map(self._texts, self.covariates)))
+            candidates = map(numbered, (self.images, self.mirrored, *map(self.texts, self.covariates)))
             facts = [codes.tolist() for codes in candidates if (codes != codes[first]).any()]
         return numbered(zip(self.ids, *facts, strict=True))
 
@@ -114,6 +139,7 @@ class Identity:
         ----------
         column : str, optional
             The covariate that names the subjects; by default one called "subject", "Patient ID" or the like.
+            "none" says that there is no such column.
 
         Returns
         -------
@@ -121,20 +147,88 @@ class Identity:
             A number for each subject, from 0 in order of appearance.
         """
         rows = np.arange(len(self.ids))
-        names = self._texts(column_named(self.covariates, column) if column else self.columns.get("subject"))
+        names = self.texts(self.subject_column(column))
         if not column and len(set(names)) == 1:
             names = [""] * len(rows)
         links = [numbered(name or row for row, name in enumerate(names))]
         if self.annotation_columns:
             links.append(numbered(self.ids))
         unnamed = np.array([not name for name in names], dtype=bool)
-        for images in (self.images, self._texts(SOURCE_IMAGE if SOURCE_IMAGE in self.covariates else None)):
+        for images in (self.images, self.texts(SOURCE_IMAGE if SOURCE_IMAGE in self.covariates else None)):
             if (codes := numbered(image or row for row, image in enumerate(images))).any():
                 links.append(np.where(unnamed, first_rows(codes, unnamed)[codes], rows))
         return connected(links)
 
-    def _texts(self, column: str | None) -> list[str]:
+    def subject_column(self, column: str | None = None) -> str | None:
+        """Find the covariate that names the subjects.
+
+        Parameters
+        ----------
+        column : str, optional
+            As for `subjects`.
+
+        Returns
+        -------
+        str or None
+            Its name as the set spells it, if there is one.
+        """
+        if not column:
+            return self.columns.get("subject")
+        if plain(column) == NO_COLUMN and NO_COLUMN not in map(plain, self.covariates):
+            return None
+        return column_named(self.covariates, column)
+
+    @cached_property
+    def possible_subject_columns(self) -> list[str]:
+        """Where no covariate names the subjects, those that look as if they might and would join shapes."""
+        if len(set(self.texts(self.columns.get("subject")))) > 1 or not self.ids:
+            return []
+        rows = first_rows(self.subjects())
+        return [
+            name
+            for name, values in self.covariates.items()
+            if name not in (*self.annotation_columns, STRUCTURE, SOURCE_IMAGE)
+            and _looks_like_identifiers(name, values[rows])
+        ]
+
+    def texts(self, column: str | None) -> list[str]:
+        """Read a covariate as text.
+
+        Parameters
+        ----------
+        column : str or None
+            Its name as the set spells it.
+
+        Returns
+        -------
+        list of str
+            One a shape; "" where there is no value, or no column.
+        """
         return [""] * len(self.ids) if column is None else as_texts(self.covariates[column])
+
+
+def _looks_like_identifiers(name: str, values: NDArray[Any]) -> bool:
+    """Whether a column has many codes, each shared by a few shapes."""
+    is_numeric = values.dtype.kind == "f"
+    codes, counts = np.unique(values[np.isfinite(values) if is_numeric else values != ""], return_counts=True)
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).strip().casefold()
+    if (
+        len(codes) < _FEWEST_IDENTIFIERS
+        or counts.mean() > _MOST_SHAPES_EACH
+        or np.mean(counts > 1) < _LEAST_SHARE_REPEATED
+        or _OTHER_WORDS.search(words)
+        or (is_numeric and (codes % 1).any())
+    ):
+        return False
+    equally_often = counts.min() == counts.max() and 2 * counts[0] <= len(codes)
+    if _IDENTIFIER_WORDS.search(words) or equally_often:
+        return True
+    if is_numeric:
+        counted_up = codes[0] in (0, 1) and codes[-1] - codes[0] + 1 == len(codes) > 3 * counts.max()
+        return bool(counted_up or codes[0] >= _LONG_NUMBER)
+    return all(re.search(r"\d", code) and not _DATE.fullmatch(code) for code in codes.tolist()) and (
+        len(set(map(len, codes.tolist()))) == 1 or all(code[0].isalpha() for code in codes.tolist())
+    )
 
 
 def plain(name: str) -> str:

@@ -1,7 +1,7 @@
 """The right-hand side of a linear model, such as "log(size) + species * site".
 
-formulaic reads the formula and codes the design. It is given placeholders for the columns, which may have any
-name, and only values that are already worked out, so nothing that a user types is run as Python.
+formulaic reads the formula. It is given placeholders for the columns, which may have any name, and evaluates
+nothing, so nothing that a user types is run as Python.
 """
 
 import re
@@ -14,8 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_shapemodel.base.arrays import Bools, Floats
-from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.base.text import data_frame
+from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.shapes.identity import as_texts, column_named
 from napari_shapemodel.shapes.landmarks import Landmarks
 
@@ -23,6 +22,8 @@ SIZE_NAMES = ("size", "csize", "centroid size")
 MAX_COLUMNS = 2_000
 _MOST_CHARACTERS, _MOST_CROSSINGS = 1_000, 5
 _FUNCTION = r"(log|group|factor)\s*\("
+_NUMBER = re.compile(r"\s*[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*")
+_FEWEST_NUMBERS = 3
 
 Term = tuple[str, ...]
 
@@ -40,7 +41,12 @@ class Variable:
 
     @property
     def known(self) -> Bools:
-        return np.asarray(np.isfinite(self.values) if self.is_trend else self.values != "")
+        return has_value(self.values)
+
+
+def has_value(values: NDArray[Any]) -> Bools:
+    """Which cells of a column are filled."""
+    return np.asarray(np.isfinite(values) if values.dtype.kind == "f" else values != "")
 
 
 def parse(formula: str | Sequence[str], columns: Sequence[str] = ()) -> list[Term]:
@@ -96,44 +102,76 @@ def source_column(name: str, covariates: Mapping[str, object]) -> str:
 
 
 def evaluate(name: str, shapes: Landmarks, sizes: Floats) -> Variable:
-    """A covariate, the centroid size, or `log(...)` or `group(...)` of one."""
+    """A covariate, the centroid size, or `log(...)` or `group(...)` of one.
+
+    A column of numbers with a cell such as ">89" is refused, since each number would become a group.
+    """
     if (call := _call(name, shapes.covariates)) is None:
-        column = source_column(name, shapes.covariates)
-        return Variable(column, shapes.covariates[column] if column else sizes)
+        variable = _as_stored(name, shapes, sizes)
+        _refuse_spoilt_numbers(variable, shapes.ids)
+        return variable
     function, argument = call
-    inner = evaluate(argument, shapes, sizes)
     if function != "log":
+        inner = (evaluate if _call(argument, shapes.covariates) else _as_stored)(argument, shapes, sizes)
         return Variable(inner.column, np.where(inner.known, as_texts(inner.values), ""))
+    inner = evaluate(argument, shapes, sizes)
     if not inner.is_trend or (inner.values <= 0).any():
         raise InputError(f"{name!r} needs positive numbers throughout; use {argument!r} itself.")
     return Variable(inner.column, np.log(inner.values))
 
 
+class Design:
+    """The columns that code `terms`, given each variable's `values`: floats for a trend, text for groups."""
+
+    def __init__(self, terms: Sequence[Term], values: Mapping[str, NDArray[Any]]) -> None:
+        self.terms, self.values = list(terms), values
+        self.levels = {name: np.unique(column) for name, column in values.items() if column.dtype.kind != "f"}
+        for term in terms:
+            if prod(len(self.levels[name]) for name in term if name in self.levels) > MAX_COLUMNS:
+                raise InputError(f"{':'.join(term)!r} has over {MAX_COLUMNS:,} groups; merge some of them.")
+
+    def block(self, term: Term, values: Mapping[str, NDArray[Any]] | None = None) -> Floats:
+        """(n_rows, n_columns) The columns of `term`, or what they would be with other `values`.
+
+        Groups are coded against the first, wherever the rest of the term is in the model already.
+        """
+        values, margins = values or self.values, [set(), *map(set, self.terms)]
+        n_rows = len(values[term[0]])
+        block = np.ones((n_rows, 1))
+        for name in term:
+            columns = values[name][:, None]
+            if name in self.levels:
+                columns = columns == self.levels[name][int(set(term) - {name} in margins) :]
+            block = (block[:, None, :] * columns[:, :, None]).reshape(n_rows, -1)
+        spans_intercept = all(name in self.levels and set(term) - {name} not in margins for name in term)
+        return block[:, int(spans_intercept) :]
+
+
 def design_blocks(terms: Sequence[Term], values: Mapping[str, NDArray[Any]]) -> dict[Term, Floats]:
     """The centred (n_rows, n_columns) block that each term adds to an intercept and the terms before it."""
-    from formulaic import Formula
-    from pandas import Categorical
-
-    widths = {name: 1 if column.dtype.kind == "f" else len(set(column)) for name, column in values.items()}
-    for term in terms:
-        if prod(widths[name] for name in term) > MAX_COLUMNS:
-            raise InputError(f"{':'.join(term)!r} has over {MAX_COLUMNS:,} groups; merge some of them.")
-    keys = {name: f"v{number}" for number, name in enumerate(values)}
-    table = data_frame(
-        {
-            keys[name]: column if column.dtype.kind == "f" else Categorical(column)
-            for name, column in values.items()
-        }
-    )
-    formula: Any = Formula(
-        ["1", *(":".join(keys[name] for name in term) for term in terms)], _ordering="none"
-    )
-    matrix = formula.get_model_matrix(table, output="numpy", context={})
-    columns = np.asarray(matrix, dtype=float)
+    design = Design(terms, values)
     # Centring keeps a date or a year from being mistaken for a constant.
-    columns = columns - columns.mean(axis=0)
-    indices = list(matrix.model_spec.term_indices.values())[1:]
-    return {term: columns[:, own] for term, own in zip(terms, indices, strict=True)}
+    return {term: (block := design.block(term)) - block.mean(axis=0) for term in terms}
+
+
+def _as_stored(name: str, shapes: Landmarks, sizes: Floats) -> Variable:
+    column = source_column(name, shapes.covariates)
+    return Variable(column, shapes.covariates[column] if column else sizes)
+
+
+def _refuse_spoilt_numbers(variable: Variable, ids: Sequence[str]) -> None:
+    if variable.is_trend:
+        return
+    numbers = [cell for cell in np.unique(variable.values).tolist() if _NUMBER.fullmatch(cell)]
+    is_number = np.isin(variable.values, numbers)
+    others = np.flatnonzero(variable.known & ~is_number)
+    if len(numbers) >= _FEWEST_NUMBERS and 0 < len(others) <= is_number.sum():
+        cells, name = list(dict.fromkeys(variable.values[others].tolist())), variable.column
+        raise InputError(
+            f"The column {name!r} holds numbers, but also {listed(cells)} (specimen "
+            f"{listed([ids[row] for row in others])}); write a number there or leave the cell empty, "
+            f"or write group({name}) to take each value as a group."
+        )
 
 
 def _call(name: str, covariates: Mapping[str, object]) -> tuple[str, str] | None:

@@ -1,8 +1,8 @@
-"""Procrustes ANOVA and regression (Goodall 1991), tested by permuting residuals (Freedman and Lane 1983)."""
+"""Procrustes ANOVA and regression (Goodall 1991): a linear model of the tangent coordinates."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import nan
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,55 +11,23 @@ from numpy.typing import NDArray
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.base.groups import group_means
-from napari_shapemodel.base.progress import track
-from napari_shapemodel.base.text import data_frame
 from napari_shapemodel.shapes.alignment import Alignment
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.procrustes import similarity
 from napari_shapemodel.shapes.scheme import Scheme
-from napari_shapemodel.stats.design import Term, design_blocks, evaluate
+from napari_shapemodel.stats.anova_table import FEWEST_FOR_SIGNS, AnovaRow, row_named, rows_table, table_rows
+from napari_shapemodel.stats.design import Term, Variable, evaluate
+from napari_shapemodel.stats.linear_model import LinearModel
+from napari_shapemodel.stats.permutation import Shuffles
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-MAX_PERMUTATIONS = 1_000_000
-
-
-@dataclass(frozen=True)
-class AnovaRow:
-    """One line of the table.
-
-    Attributes
-    ----------
-    term : str
-        Its name.
-    df : int
-        Degrees of freedom.
-    ss : float
-        The sequential sum of squares.
-    r_squared : float
-        Its share of the total sum of squares.
-    f, p : float
-        The F ratio and its permutation p-value; NaN for residuals and the total.
-    """
-
-    term: str
-    df: int
-    ss: float
-    r_squared: float
-    f: float = nan
-    p: float = nan
-
-    @property
-    def ms(self) -> float:
-        """The mean square."""
-        return self.ss / self.df
-
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    """What one variable does to shape, taken alone.
+    """What one variable does to shape, adjusted for the others in its model.
 
     Attributes
     ----------
@@ -131,7 +99,7 @@ class Anova:
     Attributes
     ----------
     rows : tuple of AnovaRow
-        The terms with their sequential sums of squares, the residuals and the total.
+        The terms with their sums of squares, the residuals and the total.
     effects : Mapping[str, Effect]
         By variable.
     n_shapes, n_subjects : int
@@ -140,6 +108,10 @@ class Anova:
         How many shuffles gave the p-values.
     left_out : tuple of str
         The ids of the shapes that lack a value.
+    estimated : tuple of str
+        The ids of the shapes that were left out for their estimated points.
+    sums : {"adjusted", "sequential"}
+        Whether each term is adjusted for the others (type II), or for those before it (type I).
     """
 
     rows: tuple[AnovaRow, ...]
@@ -148,15 +120,16 @@ class Anova:
     n_subjects: int
     permutations: int
     left_out: tuple[str, ...]
+    estimated: tuple[str, ...] = ()
+    sums: str = "adjusted"
 
     def __getitem__(self, term: str) -> AnovaRow:
-        return {row.term: row for row in self.rows}[term]
+        return row_named(self.rows, term)
 
     @property
     def table(self) -> "DataFrame":
         """The rows, with the columns term, df, ss, ms, r_squared, f and p."""
-        names = ("term", "df", "ss", "ms", "r_squared", "f", "p")
-        return data_frame({name: [getattr(row, name) for row in self.rows] for name in names})
+        return rows_table(self.rows)
 
     @property
     def summary(self) -> str:
@@ -166,149 +139,88 @@ class Anova:
             for name, effect in self.effects.items()
         )
         text = f"{self.n_shapes} shapes of {self.n_subjects} subjects, {self.permutations} permutations; "
-        text += ", ".join(kinds) + "."
-        return text + (f" Left out for lack of a value: {listed(self.left_out)}." if self.left_out else "")
+        text += (", ".join(kinds) or "subjects as a random effect") + "."
+        if self.n_subjects < FEWEST_FOR_SIGNS:
+            text += f" {self.n_subjects} subjects are too few for a test to reach 0.05."
+        if self.left_out:
+            text += f" Left out for lack of a value: {listed(self.left_out)}."
+        return text + (f" Left out for estimated points: {listed(self.estimated)}." if self.estimated else "")
 
 
-def procrustes_anova(
-    aligned: Alignment,
-    terms: Sequence[Term],
-    subjects: Ints,
-    subject_column: str | None,
-    permutations: int,
-    seed: int,
-) -> Anova:
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Aligned specimens, the subject of each, and the ids of those left out for `estimated` points."""
+
+    aligned: Alignment
+    subjects: Ints
+    subject_column: str | None = None
+    estimated: tuple[str, ...] = ()
+
+    @property
+    def shapes(self) -> Landmarks:
+        return self.aligned.shapes
+
+    @cached_property
+    def responses(self) -> Floats:
+        """(n_shapes, n_coordinates) The tangent coordinates of the points that are not derived."""
+        return self.shapes.scheme.drop_derived(self.aligned.tangent).reshape(len(self.shapes), -1)
+
+    def variable(self, name: str) -> Variable:
+        structures = self.shapes.identity.structures
+        variable = evaluate(name, self.shapes, group_means(self.aligned.sizes, structures)[structures])
+        if not variable.column and 0 < self.shapes.calibrated.sum() < len(self.shapes):
+            raise InputError("Only some specimens are calibrated, so sizes do not compare; calibrate the rest.")
+        return variable
+
+    def values(self, terms: Sequence[Term]) -> dict[str, NDArray[Any]]:
+        return {name: self.variable(name).values for term in terms for name in term}
+
+    def ids(self, rows: Ints) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.shapes.ids[row] for row in rows))
+
+    def subject_names(self, rows: Ints) -> list[str]:
+        """What the subject column calls the subjects of some shapes or, failing that, those shapes' ids."""
+        names = self.shapes.identity.texts(self.subject_column)
+        return [names[row] or self.shapes.ids[row] for row in rows]
+
+    def points(self, responses: Floats) -> Floats:
+        """(n, n_points, n_dims) Displacements of every point, from rows like those of `responses`."""
+        return self.shapes.scheme.add_derived(responses.reshape(len(responses), -1, self.shapes.n_dims))
+
+    def effect(self, name: str, is_trend: bool, labels: Sequence[str], responses: Floats) -> Effect:
+        """The shapes that have these `responses`."""
+        scheme, tangent = self.shapes.scheme, responses.reshape(len(responses), -1, self.shapes.n_dims)
+        shapes = scheme.add_derived(self.aligned.space.shapes(tangent))
+        return Effect(name, is_trend, tuple(labels), shapes, self.aligned.mean, scheme, self.shapes.frame)
+
+
+def procrustes_anova(sample: Sample, terms: Sequence[Term], shuffles: Shuffles, sums: str) -> Anova:
     """Test the tangent coordinates against `terms`. `anova` describes the design."""
-    shapes = aligned.shapes
-    if not 1 <= permutations <= MAX_PERMUTATIONS:
-        raise InputError(f"{permutations} permutations cannot be run; choose 1 to {MAX_PERMUTATIONS:,}.")
-    structures = shapes.identity.structures
-    sizes = group_means(aligned.sizes, structures)[structures]
-    variables = {name: evaluate(name, shapes, sizes) for term in terms for name in term}
-    columns = {variable.column for variable in variables.values()}
-    if "" in columns and 0 < shapes.calibrated.sum() < len(shapes):
-        raise InputError("Only some specimens are calibrated, so sizes do not compare; calibrate the rest.")
-    known = np.all([variable.known for variable in variables.values()], axis=0)
-    values = {name: variable.values[known] for name, variable in variables.items()}
-    for name, column in values.items():
-        if len(np.unique(column)) < 2:
-            raise InputError(f"{name!r} does not differ between the specimens; choose another column.")
-
-    # One row for the shapes of a subject that agree in every variable.
-    subjects = np.unique(subjects[known], return_inverse=True)[1]
-    units = np.arange(len(subjects)) if subject_column in columns else subjects
-    keys = [units, *(np.unique(column, return_inverse=True)[1] for column in values.values())]
-    _, first, cells = np.unique(np.stack(keys, axis=1), axis=0, return_index=True, return_inverse=True)
-    tangent = group_means(shapes.scheme.drop_derived(aligned.tangent)[known], cells.ravel())
-    values = {name: column[first] for name, column in values.items()}
-
-    blocks = {":".join(term): block for term, block in design_blocks(terms, values).items()}
-    responses = tangent.reshape(len(tangent), -1)
-    rows = _table(responses, blocks, units[first], permutations, np.random.default_rng(seed))
-    effects = {name: _effect(name, column, tangent, aligned, shapes) for name, column in values.items()}
-    left_out = tuple(shapes.ids[index] for index in np.flatnonzero(~known))
-    return Anova(tuple(rows), effects, int(known.sum()), int(subjects.max()) + 1, permutations, left_out)
+    values = sample.values(terms)
+    subject_names = [name for name in values if sample.variable(name).column == sample.subject_column]
+    model = LinearModel(sample.responses, terms, values, sample.subjects, subject_names)
+    return anova_of(sample, model, shuffles, sums)
 
 
-def _table(
-    responses: Floats, blocks: dict[str, Floats], units: Ints, permutations: int, rng: np.random.Generator
-) -> list[AnovaRow]:
-    """Test the terms between subjects and within them. `units` is sorted."""
-    counts = np.bincount(units)
-    weights = np.sqrt(counts)[:, None]
-
-    def between(values: Floats) -> Floats:
-        return np.asarray(weights * (group_means(values, units) - values.mean(axis=0)))
-
-    def within(values: Floats) -> Floats:
-        return values - group_means(values, units)[units]
-
-    total = float(((responses - responses.mean(axis=0)) ** 2).sum())
-    if total < 1e-20:
-        raise InputError("The specimens all have the same shape, so there is nothing to test.")
-    if responses.shape[1] > len(responses):
-        responses = np.asarray(np.linalg.qr(responses.T, mode="r")).T
-    anywhere: Ints = np.zeros_like(counts)
-    strata = [(between, anywhere, len(counts) - 1, " (between subjects)")]
-    if len(units) > len(counts):
-        strata.append((within, units, len(units) - len(counts), " (within subjects)"))
-    scaled = {name: block / np.abs(block).max(axis=0).clip(1e-300) for name, block in blocks.items()}
-    rows: list[AnovaRow] = []
-    tested: set[str] = set()
-    for project, exchangeable, df, label in strata:
-        bases = _sequential_bases({name: project(block) for name, block in scaled.items()})
-        spare = df - sum(basis.shape[1] for basis in bases.values())
-        if spare < 1:
-            continue
-        label = label if len(strata) > 1 else ""
-        left = project(responses)
-        for position, (name, basis) in enumerate(bases.items()):
-            later = np.hstack([*list(bases.values())[position:], *list(bases.values())[:position]])
-            ss, f, p = _test(left, later, basis.shape[1], spare, exchangeable, permutations, rng)
-            rows.append(AnovaRow(name + label, basis.shape[1], ss, ss / total, f, p))
-            left = left - basis @ (basis.T @ left)
-        tested |= bases.keys()
-        rows.append(
-            AnovaRow("Residuals" + label, spare, float((left**2).sum()), float((left**2).sum()) / total)
-        )
-    if untested := [name for name in blocks if name not in tested]:
-        raise InputError(
-            f"{listed(untested)} cannot be tested: it repeats an earlier term, or the model has as many "
-            "groups as subjects; remove a term, or merge groups."
-        )
-    return [*rows, AnovaRow("Total", len(units) - 1, total, 1.0)]
+def anova_of(sample: Sample, model: LinearModel, shuffles: Shuffles, sums: str = "adjusted") -> Anova:
+    """The table and the effects of a `model` of the `sample`'s responses."""
+    rows = table_rows(model, shuffles, sums)
+    effects = {name: _effect(sample, model, name) for name in model.values}
+    return Anova(
+        rows=tuple(rows),
+        effects=effects,
+        n_shapes=int(model.known.sum()),
+        n_subjects=model.n_subjects,
+        permutations=shuffles.count,
+        left_out=sample.ids(np.flatnonzero(~model.known)),
+        estimated=sample.estimated,
+        sums=sums,
+    )
 
 
-def _sequential_bases(blocks: dict[str, Floats]) -> dict[str, Floats]:
-    """An orthonormal basis of what each term adds to those before it, for the terms that add something."""
-    bases: dict[str, Floats] = {}
-    for name, block in blocks.items():
-        for basis in bases.values():
-            block = block - basis @ (basis.T @ block)
-        vectors, lengths, _ = np.linalg.svd(block, full_matrices=False)
-        if lengths.max(initial=0) > 1e-8:
-            bases[name] = vectors[:, lengths > 1e-8]
-    return bases
-
-
-def _test(
-    left: Floats,
-    design: Floats,
-    df: int,
-    spare: int,
-    exchangeable: Ints,
-    count: int,
-    rng: np.random.Generator,
-) -> tuple[float, float, float]:
-    """The sum of squares, F and p of the first `df` columns of `design`, given what earlier terms `left`."""
-    total = float((left**2).sum())
-
-    def statistics(orders: Ints) -> tuple[Floats, Floats]:
-        shuffled = design[orders].swapaxes(1, 2).reshape(-1, len(design))
-        explained = ((shuffled @ left) ** 2).sum(axis=1).reshape(len(orders), -1)
-        ss = explained[:, :df].sum(axis=1)
-        return ss, ss / df / ((total - explained.sum(axis=1)).clip(total * 1e-15 + 1e-300) / spare)
-
-    ss, f = statistics(np.arange(len(design))[None])
-    batch = max(1, 2_000_000 // (design.shape[1] * max(left.shape)))
-    as_large = 0
-    for start in track(range(0, count, batch), "Permuting"):
-        orders = (exchangeable + rng.random((min(batch, count - start), len(design)))).argsort(axis=1)
-        as_large += int((statistics(orders)[1] >= f * (1 - 1e-9)).sum())
-    return float(ss[0]), float(f[0]), (1 + as_large) / (1 + count)
-
-
-def _effect(
-    name: str, values: NDArray[Any], tangent: Floats, aligned: Alignment, shapes: Landmarks
-) -> Effect:
+def _effect(sample: Sample, model: LinearModel, name: str) -> Effect:
+    values = model.values[name]
     is_trend = values.dtype.kind == "f"
-    if is_trend:
-        centred = values - values.mean()
-        slope = np.tensordot(centred, tangent, axes=1) / (centred @ centred)
-        fitted = tangent.mean(axis=0) + np.multiply.outer([centred.min(), centred.max()], slope)
-        labels = [f"{name} = {value:.4g}" for value in (values.min(), values.max())]
-    else:
-        levels, codes = np.unique(values, return_inverse=True)
-        fitted, labels = group_means(tangent, codes), levels.tolist()
-    fitted_shapes = shapes.scheme.add_derived(aligned.space.shapes(fitted))
-    return Effect(name, is_trend, tuple(labels), fitted_shapes, aligned.mean, shapes.scheme, shapes.frame)
+    levels = [values.min(), values.max()] if is_trend else model.design.levels[name].tolist()
+    labels = [f"{name} = {level:.4g}" for level in levels] if is_trend else levels
+    return sample.effect(name, is_trend, labels, model.adjusted(name, levels).means)

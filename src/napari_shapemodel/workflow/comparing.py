@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from napari_shapemodel.shapes.identity import column_named
-from napari_shapemodel.stats.design import parse, source_column
+from napari_shapemodel.stats.permutation import Shuffles
 from napari_shapemodel.stats.procrustes_anova import Anova, procrustes_anova
-from napari_shapemodel.workflow.analyses import align
 from napari_shapemodel.workflow.dataset import Data, Dataset
+from napari_shapemodel.workflow.inference import sample_for, terms_of
 
 
 def anova(
     shapes: Data,
     terms: str | Sequence[str],
     *,
+    sums: str = "adjusted",
     subject: str | None = None,
     permutations: int = 999,
     keep_size: bool = False,
@@ -21,9 +21,10 @@ def anova(
 ) -> Anova:
     """Test shape against groups, numbers or size, by a Procrustes ANOVA with permuted residuals.
 
-    Shapes of one subject that agree in every variable are averaged first. If a variable still changes
-    within subjects, the table has two parts, between and within subjects, each with its own residuals.
-    A model that names the subject column itself is fitted to the shapes as they are.
+    The subject is the unit, and all weigh equally. Shapes of one subject that agree in every variable are
+    averaged. If a variable still changes within subjects, each term is tested where it varies: between
+    subjects, within them, or both. A model that names the subject column takes it as a random effect.
+    The tests allow groups to differ in spread. Specimens with estimated points are left out.
 
     Parameters
     ----------
@@ -32,6 +33,8 @@ def anova(
     terms : str or sequence of str
         Such as "log(size) + species * site". A column of text gives groups and one of numbers a trend;
         `group(code)` treats numbers as groups. "size" is the centroid size.
+    sums : {"adjusted", "sequential"}
+        Adjust each term for all that do not contain it (type II), or for those before it (type I).
     subject : str, optional
         The column that says whose each shape is; see `Identity.subjects`.
     permutations : int
@@ -44,7 +47,7 @@ def anova(
     Returns
     -------
     Anova
-        The table, and each variable's effect on shape.
+        The table, and each variable's adjusted effect on shape.
 
     References
     ----------
@@ -52,16 +55,7 @@ def anova(
 
     D. Freedman and D. Lane, *A nonstochastic interpretation of reported significance levels*, 1983.
     """
-    dataset = Dataset.of(shapes, subject=subject)
-    covariates, named = dataset.everything.covariates, dataset.settings.subject
-    model = parse(terms, list(covariates))
-    columns = {source_column(name, covariates) for term in model for name in term}
-    whose = column_named(covariates, named) if named else dataset.everything.identity.columns.get("subject")
-    # Where the subject is a term, repeats are the replicates that it is tested against.
-    dataset = (
-        Dataset.of(dataset, average_repeats=False)
-        if whose in columns
-        else dataset.keeping_apart(*sorted(columns))
-    )
-    aligned = align(dataset, keep_size=keep_size, allow_mirrored=allow_mirrored)
-    return procrustes_anova(aligned, model, dataset.specimen_subjects, whose, permutations, seed)
+    dataset, shuffles = Dataset.of(shapes, subject=subject), Shuffles.seeded(permutations, seed)
+    model = terms_of(dataset, terms)
+    sample = sample_for(dataset, model, keep_size=keep_size, allow_mirrored=allow_mirrored)
+    return procrustes_anova(sample, model, shuffles, sums)

@@ -1,0 +1,119 @@
+"""The permutation test of part of a linear model, for any number of responses.
+
+The residuals of the model without that part are rearranged (Freedman and Lane 1983). The statistic is
+studentised: the part's sum of squares over a sandwich estimate of what chance alone gives it. So the test
+holds its level when groups differ in spread, and when a subject's rows are correlated.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_shapemodel.base.arrays import Floats, Ints
+from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.base.groups import group_means
+from napari_shapemodel.base.progress import track
+
+MAX_PERMUTATIONS = 1_000_000
+NEGLIGIBLE = 1e-8
+"""What is left of a column of unit length, below which it repeats the others."""
+_NUMBERS_IN_A_BATCH = 2_000_000
+# With fewer rows than this behind each degree of freedom, changes of sign lose power. From simulation.
+_FEWEST_TO_FLIP = 12
+
+
+@dataclass(frozen=True)
+class Shuffles:
+    """How many rearrangements a test makes, and where they come from."""
+
+    count: int
+    rng: np.random.Generator
+
+    @staticmethod
+    def seeded(count: int, seed: int) -> "Shuffles":
+        if not 1 <= count <= MAX_PERMUTATIONS:
+            raise InputError(f"{count} permutations cannot be run; choose 1 to {MAX_PERMUTATIONS:,}.")
+        return Shuffles(count, np.random.default_rng(seed))
+
+    def batches(self, numbers_each: int) -> Iterator[int]:
+        """The sizes of batches that fit in memory, with progress."""
+        size = max(1, _NUMBERS_IN_A_BATCH // numbers_each)
+        for start in track(range(0, self.count, size), "Permuting"):
+            yield min(size, self.count - start)
+
+    def p_value(self, observed: float, rearranged: list[Floats]) -> float:
+        return (1 + int((np.concatenate(rearranged) >= observed * (1 - 1e-9)).sum())) / (1 + self.count)
+
+
+def added_basis(columns: Floats, known: Floats | None = None) -> Floats:
+    """An orthonormal basis of what `columns`, of about unit length, add to the orthonormal `known`."""
+    vectors, lengths, _ = np.linalg.svd(columns if known is None else left_by(known, columns), False)
+    return np.asarray(vectors[:, lengths > NEGLIGIBLE])
+
+
+def left_by(basis: Floats, values: Floats) -> Floats:
+    """The residuals of `values` on an orthonormal `basis`."""
+    return np.asarray(values - basis @ (basis.T @ values))
+
+
+def group_sums(values: Floats, groups: Ints) -> Floats:
+    """(n_groups, n_columns) The sum of each group's rows."""
+    return group_means(values, groups) * np.bincount(groups)[:, None]
+
+
+def narrowed(responses: Floats) -> Floats:
+    """Responses with the same products between rows, and no more columns than rows."""
+    if responses.shape[1] <= len(responses):
+        return responses
+    return np.asarray(np.linalg.qr(responses.T, mode="r")).T
+
+
+def studentised_test(
+    responses: Floats, tested: Floats, model: Floats, subjects: Ints | None, shuffles: Shuffles
+) -> tuple[float, float]:
+    """The studentised F and the p-value of the `tested` part of a `model`; both are orthonormal bases.
+
+    The residuals of each of the `subjects` change sign together, which keeps every subject's own spread.
+    Without `subjects` each row is one. If the part then rests on a few rows, such as a group of five, they
+    are permuted instead.
+    """
+    n_rows, df = tested.shape
+    others = added_basis(model, tested)
+    model, residuals = np.hstack([tested, others]), narrowed(left_by(others, responses))
+    owners = np.arange(n_rows) if subjects is None else subjects
+
+    # With P the projector onto `tested`, and e a subject's residuals under the whole model, chance gives
+    # the sum over subjects of e'Pe. Each is enlarged by what fitting takes from it, as in HC2.
+    projected, raw = np.zeros(model.shape), np.zeros(owners.max() + 1)
+    for column in tested.T[:, :, None]:
+        projected += column * group_sums(column * model, owners)[owners]
+        raw += (group_sums(column * residuals, owners) ** 2).sum(axis=1)
+    leverages = (tested**2).sum(axis=1)
+    whole = np.bincount(owners, leverages)
+    kept = whole - np.bincount(owners, (projected * model).sum(axis=1))
+    enlarged = np.divide(whole, kept, out=np.zeros(len(whole)), where=kept > NEGLIGIBLE * whole + 1e-20)
+    projected *= enlarged[owners, None]
+    curvature, columns = model.T @ projected, np.hstack([model, projected]).T.copy()
+    lengths = (residuals**2).sum(axis=1)
+    floor = 1e-13 * float(lengths.sum()) + 1e-300
+
+    def statistics(rearranged: Floats, before_fitting: Floats | float) -> Floats:
+        """Expand e'Pe around the rearranged residuals, so that no e has to be formed."""
+        products = (rearranged.reshape(-1, n_rows) @ residuals).reshape(len(rearranged), len(columns), -1)
+        fitted, crossed = np.split(products, 2, axis=1)
+        chance = before_fitting + (fitted * (curvature @ fitted - 2 * crossed)).sum(axis=(1, 2))
+        return np.asarray((fitted[:, :df] ** 2).sum(axis=(1, 2)) / np.maximum(chance, floor))
+
+    permute = subjects is None and df / (leverages @ leverages) < _FEWEST_TO_FLIP
+    unmoved, results = float(enlarged @ raw), []
+    for size in shuffles.batches(len(columns) * n_rows):
+        if permute:
+            orders = shuffles.rng.permuted(np.tile(owners, (size, 1)), axis=1)
+            moved = columns.take(orders, axis=1).swapaxes(0, 1)
+            results.append(statistics(moved, (enlarged * leverages)[orders] @ lengths))
+        else:
+            signs = 2.0 * shuffles.rng.integers(2, size=(size, 1, len(raw)), dtype=np.int8) - 1
+            results.append(statistics(signs.take(owners, axis=2) * columns, unmoved))
+    observed = float(statistics(columns[None], unmoved)[0])
+    return observed, shuffles.p_value(observed, results)
