@@ -121,7 +121,9 @@ def _parts(model: LinearModel, stratum: Stratum, sums: str) -> dict[str, Floats]
     for position, term in enumerate(model.terms if stratum.spare > 0 else ()):
         others = [other for other in model.terms if not set(term) <= set(other)]
         known = model.columns_of(model.terms[:position] if sums == "sequential" else others)
-        part = added_basis(stratum.columns[:, model.columns_of([term])], added_basis(stratum.columns[:, known]))
+        part = added_basis(
+            stratum.columns[:, model.columns_of([term])], added_basis(stratum.columns[:, known])
+        )
         if part.shape[1]:
             parts[":".join(term)] = part
     return parts

@@ -62,7 +62,9 @@ class Stratum:
     def test(self, part: Floats, shuffles: Shuffles) -> tuple[float, float]:
         """The studentised F and the p-value of the orthonormal `part` of the model."""
         intercept = (np.arange(len(part)) < self.n_means)[:, None] / np.sqrt(max(self.n_means, 1))
-        return studentised_test(self.responses, part, np.hstack([self.basis, intercept]), self.subjects, shuffles)
+        return studentised_test(
+            self.responses, part, np.hstack([self.basis, intercept]), self.subjects, shuffles
+        )
 
     def estimator(self, predictors: Floats) -> Floats | None:
         """The weights on `responses` that give the fit at `predictors`; None if the data do not settle it."""
@@ -194,7 +196,10 @@ class LinearModel:
         """(n_rows, n_responses) How far `terms` move rows with these `values` from the mean."""
         own = self.columns_of(terms)
         for stratum in self._strata_for([name for term in terms for name in term]):
-            if stratum.spare > 0 and (weights := stratum.estimator(np.eye(len(self._centre))[own])) is not None:
+            if (
+                stratum.spare > 0
+                and (weights := stratum.estimator(np.eye(len(self._centre))[own])) is not None
+            ):
                 return np.asarray(self._columns_at(values)[:, own] @ (weights @ stratum.responses))
         raise InputError(
             f"The effect of {listed([':'.join(term) for term in terms])} cannot be estimated: it repeats "

@@ -16,7 +16,8 @@ from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.procrustes import similarity
 from napari_shapemodel.shapes.scheme import Scheme
-from napari_shapemodel.stats.anova_table import FEWEST_FOR_SIGNS, AnovaRow, row_named, rows_table, table_rows
+from napari_shapemodel.stats.anova_table import FEWEST_FOR_SIGNS, row_named, rows_table, table_rows
+from napari_shapemodel.stats.anova_table import AnovaRow as AnovaRow
 from napari_shapemodel.stats.design import Term, Variable, evaluate
 from napari_shapemodel.stats.linear_model import LinearModel
 from napari_shapemodel.stats.permutation import Shuffles
@@ -169,7 +170,9 @@ class Sample:
         structures = self.shapes.identity.structures
         variable = evaluate(name, self.shapes, group_means(self.aligned.sizes, structures)[structures])
         if not variable.column and 0 < self.shapes.calibrated.sum() < len(self.shapes):
-            raise InputError("Only some specimens are calibrated, so sizes do not compare; calibrate the rest.")
+            raise InputError(
+                "Only some specimens are calibrated, so sizes do not compare; calibrate the rest."
+            )
         return variable
 
     def values(self, terms: Sequence[Term]) -> dict[str, NDArray[Any]]:

@@ -46,11 +46,15 @@ class _Fit:
         self.spare = len(rows) - round(float(np.sum(np.square(own)))) - self._fixed.shape[1]
 
     def residuals(self, values: Floats) -> Floats:
-        return np.asarray(values - self._own.T @ (self._own @ values) - self._fixed @ (self._fixed.T @ values))
+        return np.asarray(
+            values - self._own.T @ (self._own @ values) - self._fixed @ (self._fixed.T @ values)
+        )
 
     def explained(self, values: Floats) -> Floats:
         """The sum of squares that the fit takes from each column."""
-        return np.asarray(((self._own @ values) ** 2).sum(axis=0) + ((self._fixed.T @ values) ** 2).sum(axis=0))
+        return np.asarray(
+            ((self._own @ values) ** 2).sum(axis=0) + ((self._fixed.T @ values) ** 2).sum(axis=0)
+        )
 
 
 def random_test(model: LinearModel, term: Term, shuffles: Shuffles) -> RandomTest:

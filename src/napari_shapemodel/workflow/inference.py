@@ -72,7 +72,7 @@ def without_estimates(dataset: Dataset) -> Dataset:
     other specimens' evidence twice.
     """
     shapes = dataset.shapes
-    estimated = shapes.estimated[:, shapes.scheme.independent].any(axis=1)
+    estimated = np.asarray(shapes.estimated[:, shapes.scheme.independent].any(axis=1))
     if not estimated.any():
         return dataset
     if (~estimated).sum() < _FEWEST_SPECIMENS:
