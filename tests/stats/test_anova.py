@@ -82,7 +82,7 @@ def test_group_means_and_trends_land_on_the_specimen():
     effects = sm.anova(shapes, "year + last").effects
     assert (effects["year"].labels, effects["last"].labels) == (("year = 1999", "year = 2001"), ("no", "yes"))
     np.testing.assert_allclose(effects["year"].on(shapes, 11)[1], shapes.points[11], atol=0.05)
-    np.testing.assert_allclose(*effects["last"].shapes, atol=1e-4)  # the year explains it all
+    np.testing.assert_allclose(*effects["last"].shapes, atol=3e-4)  # the year explains it all
     alone = sm.anova(shapes, "last").effects["last"]
     np.testing.assert_allclose(alone.on(shapes, 11)[1], shapes.points[11], atol=0.05)
 

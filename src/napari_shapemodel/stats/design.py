@@ -169,7 +169,7 @@ def _refuse_spoilt_numbers(variable: Variable, ids: Sequence[str]) -> None:
         cells, name = list(dict.fromkeys(variable.values[others].tolist())), variable.column
         raise InputError(
             f"The column {name!r} holds numbers, but also {listed(cells)} (specimen "
-            f"{listed([ids[row] for row in others.tolist()])}); write a number there or leave the cell empty, "
+            f"{listed([ids[row] for row in others.tolist()])}); write a number there or empty the cell, "
             f"or write group({name}) to take each value as a group."
         )
 
