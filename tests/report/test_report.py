@@ -65,7 +65,7 @@ def test_names_stay_text_and_paths_lose_their_folders(tmp_path):
     write_report(shapes, tmp_path / "r.html", title=MARKUP, left_out=left_out, notes=["<i>"])
     shown = Page(tmp_path / "r.html")
     assert not {"script", "b", "i"} & shown.tags
-    for words in ("Could not read z.png", "<b>", "24 annotations of 12 images", "swapped", "none is shown"):
+    for words in ("Could not read z.png", "<i>", "averaged into 12 specimens", "swapped", "none is shown"):
         assert words in shown.text
     assert not re.search("Users|someone|x y", shown.text)
 

@@ -19,23 +19,24 @@ def command(
     options: ModelOptions,
     method: Methods = None,
     out: Annotated[Path, Option(help="The page to write, or a folder for it.")] = Path("report.html"),
-    title: Annotated[str | None, Option(help="The page's heading. Default: the data's name.")] = None,
+    title: Annotated[str, Option(help="The page's heading.")] = "Shape model report",
     sd: Deviations = 3.0,
     radiograph: Annotated[bool, Option(help="Whether the page may show part of a radiograph.")] = True,
     figure: Annotated[Format, Option(case_sensitive=False, help="Also save each figure.")] = Format.NONE,
     folds: Folds = None,
 ) -> None:
     """Write one self-contained HTML page: data, modes, validation, outliers, observer error and methods."""
-    from napari_shapemodel.report.writing import write_report
+    from napari_shapemodel.report.writing import key_of, write_report
 
     settings = options.for_methods(method_names(method))
     out = out / "report.html" if out.is_dir() or not out.suffix else out
     require_writable(out, inputs.source.files)
+    require_writable(key_of(out), inputs.source.files)
     write = partial(
         write_report,
         path=out,
         method=settings,
-        title=title or f"Shape model of {inputs.source.data.resolve().name}",
+        title=title,
         sds=sd,
         radiograph=radiograph,
         figures=None if figure is Format.NONE else figure.value,
@@ -44,3 +45,4 @@ def command(
     with progress_bar():
         _, (page, *figures) = inputs.analyse(write)
     typer.echo(f"Wrote {page}" + (f", and its figures to {figures[0].parent}." if figures else "."))
+    typer.echo(f"Keep {key_of(page)} to yourself: it has the name of each numbered specimen.")

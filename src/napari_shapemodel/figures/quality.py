@@ -13,7 +13,7 @@ _MOST_LABELS = 5
 
 
 def misfit_figure(quality: Quality) -> Figure:
-    """Each specimen's misfit against that of its worst point, with the findings marked."""
+    """Each specimen's misfit against that of its worst point, with the worst findings marked by their rank."""
     figure = new_figure(5.5, 4)
     axes = style_axes(figure.subplots(), "Misfit of the shape (× usual)", "Worst point (× usual)")
     positions, flagged = quality.extremes, quality.flagged
@@ -23,11 +23,12 @@ def misfit_figure(quality: Quality) -> Figure:
         axes.legend(loc="lower right", fontsize=8, frameon=False, handletextpad=0)
     labelled: list[Floats] = []
     reach = 0.08 * np.log(np.nanmax(positions, axis=0) / np.nanmin(positions, axis=0))
-    for index in quality.ranking[flagged[quality.ranking]][:_MOST_LABELS]:
+    for rank in np.flatnonzero(flagged[quality.ranking])[:_MOST_LABELS]:
+        index = quality.ranking[rank]
         place = np.log(positions[index])
         if all((np.abs(place - other) > reach * [3, 1]).any() for other in labelled):
             labelled.append(place)
-            name = quality.shapes.ids[index][-20:]
+            name = str(rank + 1)
             axes.annotate(name, positions[index], (-5, 2), textcoords="offset points", ha="right", fontsize=8)
     for axis, values in zip((axes.xaxis, axes.yaxis), positions.T, strict=True):
         narrow = np.nanmax(values) < 8 * np.nanmin(values)

@@ -45,6 +45,7 @@ TABS = {
             ScoresSection,
             ExportSection,
             ReportSection,
+            SharingSection,
         ),
         8,
     ),

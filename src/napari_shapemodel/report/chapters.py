@@ -51,9 +51,11 @@ def data_chapter(dataset: Dataset) -> Chapter:
         sentences.append(f"Covariates: {listed(list(shapes.covariates), 20)}.")
     chapter = Chapter("Data", [" ".join(sentences), *notes, f"Left out: {len(left_out) or 'none'}."])
     if left_out:
-        chapter.tables.append(
-            Table("Left out.", {"Specimen": list(left_out), "Reason": list(left_out.values())})
-        )
+        counts = Counter(left_out.values())
+        chapter.tables += [
+            Table("Why specimens were left out.", {"Reason": list(counts), "Count": list(counts.values())}),
+            Table("Left out.", {"Specimen": list(left_out), "Reason": list(left_out.values())}),
+        ]
     return chapter
 
 
@@ -109,7 +111,7 @@ def validation_chapter(validations: Sequence[Validation]) -> Chapter:
 def outliers_chapter(quality: Quality) -> Chapter:
     count = max(int(quality.flagged.sum()), _WORST_LISTED)
     columns = quality.table.head(count).drop(columns="mistake")
-    caption = "How badly each specimen, and its worst point, fit a model made without it."
+    caption = "How badly each specimen, and its worst point, fit a model made without it. Numbers are ranks."
     return Chapter(
         "Outliers",
         [quality.summary or "No specimen shows a sign of a mistake."],
@@ -148,7 +150,7 @@ def _on_radiograph(models: Sequence[ShapeModel], aligned: Alignment, sds: float,
                 Plate(
                     f"overlay_{model.method}",
                     overlay_figure(model, shapes, index, range(min(model.n_modes, _MODES_ON_IMAGE)), sds),
-                    f"{METHODS[model.method]}: {reach} on the radiograph of {shapes.ids[index]!r}.",
+                    f"{METHODS[model.method]}: {reach} on the radiograph of {shapes.ids[index]}.",
                 )
                 for model in models
             ]

@@ -42,7 +42,8 @@ def write_report(
 ) -> list[Path]:
     """Fit, validate and check the data, and write it all as one HTML page.
 
-    A part that the data are too few for is replaced by the reason.
+    A part that the data are too few for is replaced by the reason. The page calls specimens by neutral
+    numbers. Their key is written beside it, under its name followed by "_key.csv".
 
     Parameters
     ----------
@@ -82,17 +83,18 @@ def write_report(
     dataset, options = with_given_columns(Dataset.of(shapes, subject=subject), options)
     dataset = replace(
         dataset,
-        everything=_with_plain_ids(dataset.everything),
         absent={**dataset.absent, **(left_out or {})},
         notes=(*dataset.notes, *notes),
         other_repeats=dataset.other_repeats if repeats is None else repeats,
     )
     dataset.subjects  # noqa: B018  A mistyped column is refused, not reported as a part left undone.
+    disguise = Disguise(dataset)
     methods = [method] if isinstance(method, str) else list(method) or ["pca"]
     names = [each for each in methods if isinstance(each, str)]
     settings = [each for each in methods if isinstance(each, FitSettings)]
     settings += built(ModelOptions, options).for_methods(names)
-    models = [fit(dataset, each) for each in settings]
+    models = [fit(dataset, each) for each in settings]  # a refusal is for the user, so it has real names
+    dataset = disguise.dataset
     aligned = align(dataset, **settings[0].alignment)
     parts = [
         chapters.data_chapter(dataset),
@@ -101,18 +103,19 @@ def write_report(
     ]
     validations: list[Validation] = []
     checked = repeated = False
-    with _if_possible(parts, "Validation"):
+    with _if_possible(parts, disguise, "Validation"):
         validations = [leave_one_out(dataset, each, folds=folds) for each in settings]
         parts.append(chapters.validation_chapter(validations))
-    with _if_possible(parts, "Outliers"):
+    with _if_possible(parts, disguise, "Outliers"):
         parts.append(chapters.outliers_chapter(check_quality(dataset)))
         checked = True
     if dataset.repeats is not None and dataset.repeats.identity.has_repeats:
-        with _if_possible(parts, "Observer error"):
+        with _if_possible(parts, disguise, "Observer error"):
             parts.append(chapters.observers_chapter(observer_study(dataset, models[0])))
             repeated = True
     parts.append(methods_chapter(dataset, models, validations, checked, repeated))
     write_text(path, render(title, parts, references(parts[-1])))
+    write_key(key_of(path), disguise.pseudonyms)
     written = [path]
     for plate in track([plate for part in parts for plate in part.plates if figures], "Saving the figures"):
         written.append(path.with_name(f"{path.stem}_figures") / f"{plate.stem}.{figures}")
@@ -120,18 +123,16 @@ def write_report(
     return written
 
 
+def key_of(page: Path) -> Path:
+    """Where the key to a page's numbers is kept."""
+    return page.with_name(f"{page.stem}_key.csv")
+
+
 @contextmanager
-def _if_possible(parts: list[Chapter], title: str) -> Iterator[None]:
+def _if_possible(parts: list[Chapter], disguise: Disguise, title: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        parts.append(Chapter(title, [f"Not done. {error}"]))
+        parts.append(Chapter(title, disguise.scrubbed([f"Not done. {error}"])))
 
 
-def _with_plain_ids(shapes: Landmarks) -> Landmarks:
-    """Some files use an image's whole path as its ID. Different IDs stay different."""
-    plain, seen = {}, Counter[str]()
-    for name in dict.fromkeys(shapes.ids):
-        seen[short := without_folders(name)] += 1
-        plain[name] = short if seen[short] == 1 else f"{short} ({seen[short]})"
-    return shapes.replace(ids=[plain[name] for name in shapes.ids])
