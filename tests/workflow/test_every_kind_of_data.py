@@ -231,7 +231,7 @@ def test_every_public_function_is_among_the_analyses():
     with open(__file__, encoding="utf-8") as file:  # noqa: PTH123
         source = file.read()
     functions = {name for name in sm.__all__ if name.islower()}
-    take_no_shapes = {"read_masks", "read_radiograph", "find_all", "load_finder"}
+    take_no_shapes = {"read_masks", "read_radiograph", "find_all", "load_finder", "pseudonymise"}
     assert {name for name in functions - take_no_shapes if f"sm.{name}(" not in source} == set()
 
 

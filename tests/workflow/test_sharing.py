@@ -27,7 +27,11 @@ def run(line):
 
 def assert_nameless(*paths):
     for path in paths:
-        content = b"".join(a.tobytes() for a in np.load(path).values()) if path.suffix == ".npz" else path.read_bytes()
+        content = (
+            b"".join(a.tobytes() for a in np.load(path).values())
+            if path.suffix == ".npz"
+            else path.read_bytes()
+        )
         assert not any(word.encode() in content for word in (SECRET, "19560", "IM0001")), path.name
 
 
@@ -110,7 +114,9 @@ def test_the_contact_sheet_shows_no_form_however_well_it_matches(tmp_path, hands
     Image.fromarray((np.array(form) + noise).clip(0, 255).astype(np.uint8)).save(tmp_path / "form.png")
     points = hands.to_pixels(0, sm.read_radiograph(hands.images[0]).shape)(hands.points[0])
     images = [hands.images[0], tmp_path / "form.png", hands.images[0]]
-    shapes = sm.Landmarks([points] * 3, ids=[SECRET] * 3, images=images, covariates={"doubt": [0.99, 0.2, 0.1]})
+    shapes = sm.Landmarks(
+        [points] * 3, ids=[SECRET] * 3, images=images, covariates={"doubt": [0.99, 0.2, 0.1]}
+    )
     sheet = contact_sheet(sm.Batch(shapes, np.zeros((3, 50, 2, 2)), np.zeros((3, 50)), {}, 0))
     assert [len(axes.images) for axes in sheet.axes] == [0, 0, 1]
     assert not any(SECRET in axes.get_title() for axes in sheet.axes)

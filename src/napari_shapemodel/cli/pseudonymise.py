@@ -15,8 +15,12 @@ from napari_shapemodel.cli.results import require_writable
 def command(
     source: ReadFlags,
     out: Annotated[Path, Argument(help="The copy to share.")],
-    key: Annotated[Path, Option(help="The key to keep. An existing one is extended.")] = Path("private_key.csv"),
-    subject: Annotated[str | None, Option(metavar="COLUMN", help="The column that names the subjects.")] = None,
+    key: Annotated[Path, Option(help="The key to keep. An existing one is extended.")] = Path(
+        "private_key.csv"
+    ),
+    subject: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column that names the subjects.")
+    ] = None,
 ) -> None:
     """Copy landmarks, a study's points or a table, with neutral numbers in place of names."""
     from napari_shapemodel.workflow.sharing import pseudonymise

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.progress import track
 from napari_shapemodel.figures.overlay import draw_surroundings
@@ -14,6 +15,7 @@ from napari_shapemodel.figures.style import draw_shape, new_figure
 from napari_shapemodel.finder.batch import Batch
 from napari_shapemodel.finder.proposal import DOUBTFUL
 from napari_shapemodel.io.radiograph import read_radiograph
+from napari_shapemodel.io.radiograph.header import Radiograph
 
 _COLUMNS = 4
 _INCHES = 2.6

@@ -13,7 +13,7 @@ _MOST_LABELS = 5
 
 
 def misfit_figure(quality: Quality) -> Figure:
-    """Each specimen's misfit against that of its worst point, with the worst findings marked by their rank."""
+    """Each specimen's misfit against that of its worst point. The worst findings show their rank."""
     figure = new_figure(5.5, 4)
     axes = style_axes(figure.subplots(), "Misfit of the shape (× usual)", "Worst point (× usual)")
     positions, flagged = quality.extremes, quality.flagged

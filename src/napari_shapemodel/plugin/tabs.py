@@ -7,6 +7,7 @@ from napari_shapemodel.plugin.analyse.compare import CompareSection
 from napari_shapemodel.plugin.annotate import sections as annotate
 from napari_shapemodel.plugin.export.files import ExportSection
 from napari_shapemodel.plugin.export.report import ReportSection
+from napari_shapemodel.plugin.export.sharing import SharingSection
 from napari_shapemodel.plugin.model.align import AlignSection
 from napari_shapemodel.plugin.model.appearance import AppearanceSection
 from napari_shapemodel.plugin.model.explore import ExploreSection

@@ -1,8 +1,9 @@
 """Keeping the names of specimens, subjects and images out of a report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import PurePath
+from typing import TypeVar
 
 from napari_shapemodel.report.page import without_folders
 from napari_shapemodel.shapes.pseudonyms import SPECIMEN, Pseudonyms
@@ -19,7 +20,10 @@ class Disguise:
         everything = pseudonyms.renamed(original.everything, original.settings.subject)
         others = None if original.other_repeats is None else pseudonyms.renamed(original.other_repeats)
         absent = pseudonyms.of(SPECIMEN, original.absent)
-        paths = [*filter(None, original.everything.images), *map(PurePath, (name for _, name in pseudonyms.key))]
+        paths = [
+            *filter(None, original.everything.images),
+            *map(PurePath, (name for _, name in pseudonyms.key)),
+        ]
         self._parts = {part for path in set(paths) for part in (path.name, path.stem)}
         self._parts |= {part for path in set(paths) if not path.is_absolute() for part in path.parts}
         self.dataset = replace(
@@ -27,8 +31,8 @@ class Disguise:
             everything=everything,
             other_repeats=others,
             absent=self._reasons(absent, original.absent.values()),
-excluded=self._reasons(original.excluded, original.excluded.values()),
-unfinished=self._reasons(original.unfinished, original.unfinished.values()),
+            excluded=self._reasons(original.excluded, original.excluded.values()),
+            unfinished=self._reasons(original.unfinished, original.unfinished.values()),
             notes=tuple(self.scrubbed(original.notes)),
         )
 

@@ -117,27 +117,13 @@ def outliers_chapter(quality: Quality) -> Chapter:
         [quality.summary or "No specimen shows a sign of a mistake."],
         [Plate("misfit", misfit_figure(quality), caption)],
         [Table("The worst specimens. A misfit is a multiple of the usual one.", columns)],
+        methods=[
+            "Each specimen was screened by its Mahalanobis distance under a model made without it; "
+            "those that were flagged remain in the analysis."
+        ],
     )
 
 
-def observers_chapter(study: ObserverStudy) -> Chapter:
-    points, modes = study.point_table.drop(columns="unit"), study.mode_table
-    unit = study.unit or "the file's units"
-    return Chapter(
-        "Observer error",
-        [study.summary],
-        [
-            Plate(
-                "observers", observer_figure(study), "Each point's error, and the repeatability of the modes."
-            )
-        ],
-        [
-            Table(
-                f"Each point's bias, mean distance between annotations, and error ellipse, in {unit}.", points
-            ),
-            Table("Absolute agreement with its 95% limits, and consistency once bias is removed.", modes),
-        ],
-    )
 
 
 def _on_radiograph(models: Sequence[ShapeModel], aligned: Alignment, sds: float, reach: str) -> list[Plate]:

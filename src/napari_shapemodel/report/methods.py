@@ -17,8 +17,6 @@ _REFERENCES = {
     "in R. 2nd edition. Wiley.",
     "Larsen": "Larsen R. Shape modelling using maximum autocorrelation factors. "
     "Technical University of Denmark.",
-    "Shrout and Fleiss 1979": "Shrout PE, Fleiss JL (1979). Intraclass correlations: uses in assessing "
-    "rater reliability. Psychological Bulletin 86, 420–428.",
     "Thacker and Ragheb 2011": "Thacker NA, Ragheb H (2011). Measurement covariance structure for pseudo "
     "landmarks. University of Manchester.",
 }
@@ -28,10 +26,9 @@ def methods_chapter(
     dataset: Dataset,
     models: Sequence[ShapeModel],
     validations: Sequence[Validation],
-    checked: bool,
-    repeated: bool,
+    chapters: Sequence[Chapter],
 ) -> Chapter:
-    """`checked` and `repeated` say whether the report has a quality check and an observer study."""
+    """The models and their validation, and then what each of the other `chapters` says that it did."""
     sentences = [*filter(None, [dataset.provenance]), _alignment(models[0]), *map(_modes, models)]
     if validations:
         designs = {validation.design: 0 for validation in validations}
@@ -43,16 +40,7 @@ def methods_chapter(
             "suggested number of modes is that beyond which they remove less of this error than an average "
             "component would. Compactness and specificity describe the model of all shapes (Davies 2002)."
         )
-    if checked:
-        sentences.append(
-            "Each specimen was screened by its Mahalanobis distance under a model made without it; "
-            "those that were flagged remain in the analysis."
-        )
-    if repeated:
-        sentences.append(
-            "The repeatability of the scores is the intraclass correlation for the absolute agreement of "
-            "single ratings, ICC(2,1) (Shrout and Fleiss 1979)."
-        )
+    sentences += [sentence for chapter in chapters for sentence in chapter.methods]
     libraries = ", ".join(f"{name} {version(name)}" for name in ("NumPy", "SciPy", "Matplotlib"))
     sentences.append(
         f"The software was napari-shapemodel {version('napari-shapemodel')} "
@@ -65,9 +53,10 @@ def methods_chapter(
     )
 
 
-def references(methods: Chapter) -> list[str]:
-    """The works that the chapter cites."""
-    return [text for key, text in _REFERENCES.items() if f"({key})" in methods.paragraphs[0]]
+def references(chapters: Sequence[Chapter]) -> list[str]:
+    """The works that the chapters cite. The last is that of the methods."""
+    own = (text for key, text in _REFERENCES.items() if f"({key})" in chapters[-1].paragraphs[0])
+    return sorted({*own, *(work for chapter in chapters for work in chapter.references)})
 
 
 def _alignment(model: ShapeModel) -> str:

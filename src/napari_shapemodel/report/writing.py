@@ -1,6 +1,5 @@
 """Running the analyses of a report, and writing it."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,14 +13,16 @@ from napari_shapemodel.base.progress import track
 from napari_shapemodel.base.settings import built
 from napari_shapemodel.figures.style import FORMATS, save_figure
 from napari_shapemodel.models.settings import FitSettings, ModelOptions
-from napari_shapemodel.report import chapters
+from napari_shapemodel.report import chapters, observers
+from napari_shapemodel.report.anonymity import Disguise
 from napari_shapemodel.report.methods import methods_chapter, references
-from napari_shapemodel.report.page import Chapter, render, without_folders
+from napari_shapemodel.report.page import Chapter, render
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.stats.validation import Validation
 from napari_shapemodel.workflow.agreement import observer_study
 from napari_shapemodel.workflow.analyses import align, check_quality, fit, leave_one_out, with_given_columns
 from napari_shapemodel.workflow.dataset import Data, Dataset
+from napari_shapemodel.workflow.sharing import write_key
 
 
 def write_report(
@@ -102,19 +103,16 @@ def write_report(
         chapters.modes_chapter(models, aligned, sds, radiograph),
     ]
     validations: list[Validation] = []
-    checked = repeated = False
     with _if_possible(parts, disguise, "Validation"):
         validations = [leave_one_out(dataset, each, folds=folds) for each in settings]
         parts.append(chapters.validation_chapter(validations))
     with _if_possible(parts, disguise, "Outliers"):
         parts.append(chapters.outliers_chapter(check_quality(dataset)))
-        checked = True
     if dataset.repeats is not None and dataset.repeats.identity.has_repeats:
         with _if_possible(parts, disguise, "Observer error"):
-            parts.append(chapters.observers_chapter(observer_study(dataset, models[0])))
-            repeated = True
-    parts.append(methods_chapter(dataset, models, validations, checked, repeated))
-    write_text(path, render(title, parts, references(parts[-1])))
+            parts.append(observers.chapter(observer_study(dataset, models[0])))
+    parts.append(methods_chapter(dataset, models, validations, parts))
+    write_text(path, render(title, parts, references(parts)))
     write_key(key_of(path), disguise.pseudonyms)
     written = [path]
     for plate in track([plate for part in parts for plate in part.plates if figures], "Saving the figures"):
@@ -134,5 +132,3 @@ def _if_possible(parts: list[Chapter], disguise: Disguise, title: str) -> Iterat
         yield
     except InputError as error:
         parts.append(Chapter(title, disguise.scrubbed([f"Not done. {error}"])))
-
-

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.shapes.scheme import Contour, Scheme
+from napari_shapemodel.shapes.scheme import Scheme
+from napari_shapemodel.shapes.scheme_parts import Contour
 
 _DASH = re.compile(r"\s*(?:[-–—−:]|\.\.)\s*")
 _RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")

@@ -9,16 +9,53 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_shapemodel.base.groups import numbered
-from napari_shapemodel.shapes.identity import SOURCE_IMAGE, STRUCTURE, Identity, as_texts
+from napari_shapemodel.base.arrays import Ints
+from napari_shapemodel.base.groups import connected, numbered
+from napari_shapemodel.shapes.identity import SOURCE_IMAGE, STRUCTURE, Identity, as_texts, column_named
 from napari_shapemodel.shapes.landmarks import Landmarks
 
 SPECIMEN, SUBJECT, IMAGE = "specimen", "subject", "image"
 
 _PERSONAL_WORDS = frozenset(
-    "name surname forename firstname lastname initials birth birthday birthdate dob born date address postcode "
-    "zip phone email mrn nhs ssn eid accession uid id number no nr note notes comment comments path file "
-    "filename folder image patient".split()
+    [
+        "name",
+        "surname",
+        "forename",
+        "firstname",
+        "lastname",
+        "initials",
+        "birth",
+        "birthday",
+        "birthdate",
+        "dob",
+        "born",
+        "date",
+        "address",
+        "postcode",
+        "zip",
+        "phone",
+        "email",
+        "mrn",
+        "nhs",
+        "ssn",
+        "eid",
+        "accession",
+        "uid",
+        "id",
+        "number",
+        "no",
+        "nr",
+        "note",
+        "notes",
+        "comment",
+        "comments",
+        "path",
+        "file",
+        "filename",
+        "folder",
+        "image",
+        "patient",
+    ]
 )
 _SHORTEST_BARE_NAME = 5  # a shorter one, such as "12", is taken for a name only between quotes
 
@@ -66,7 +103,7 @@ class Pseudonyms:
 
     def scrubbed(self, texts: Iterable[str], others: Iterable[str] = ()) -> list[str]:
         """Put the pseudonyms in some sentences, and blank out `others`, such as the names of files."""
-        swaps = {name: "…" for name in others}
+        swaps = dict.fromkeys(others, "…")
         swaps |= {name: pseudonym for (_, name), pseudonym in reversed(self.key.items())}
         bare = {name: swap for name, swap in swaps.items() if len(name) >= _SHORTEST_BARE_NAME}
         swaps = bare | {repr(name): repr(swap) for name, swap in swaps.items()}

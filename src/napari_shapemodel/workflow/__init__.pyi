@@ -10,7 +10,5 @@ from .document import Document as Document
 from .file_document import FileDocument as FileDocument
 from .files import read as read
 from .files import write as write
-from .study_document import StudyDocument as StudyDocument
-
-
 from .sharing import pseudonymise as pseudonymise
+from .study_document import StudyDocument as StudyDocument

@@ -59,7 +59,7 @@ def pseudonymise(
         return [name for name in shapes.covariates if name not in copy.covariates]
     (header, ids), *others = table.items()
     identity = Identity(ids.tolist(), [None] * len(ids), np.zeros(len(ids), dtype=bool), dict(others))
-    kept = {header: pseudonyms.of(SPECIMEN, identity.ids), **pseudonyms.shareable(identity, subject)}
+    kept: dict[str, Any] = {header: pseudonyms.of(SPECIMEN, identity.ids), **pseudonyms.shareable(identity, subject)}
     write_key(key, pseudonyms)
     write_table(out, kept)
     return [name for name in table if name not in kept]
@@ -70,7 +70,9 @@ def read_key(path: Path) -> Pseudonyms:
     if not path.exists():
         return Pseudonyms()
     header, *rows = read_grid(path).cells.tolist()
-    if [name.lower() for name in header] != _KEY_HEADER or not all(re.fullmatch(r"\w+ \d{1,9}", row[0]) for row in rows):
+    if [name.lower() for name in header] != _KEY_HEADER or not all(
+        re.fullmatch(r"\w+ \d{1,9}", row[0]) for row in rows
+    ):
         raise InputError(f"{path.name} is not a key of pseudonyms; give the key another name.")
     return Pseudonyms({(pseudonym.split()[0], unguarded(name)): pseudonym for pseudonym, name in rows})
 

@@ -26,7 +26,8 @@ class ReportSection(Section):
         self.figures = self.control(ComboBox(choices=choices), tip, need)
         tip = (
             "Fit with the settings under Fit, and save one web page with the modes, the validation, "
-            "the outliers, the observer error and a methods paragraph. It names no specimen; a key is saved beside it."
+            "the outliers, the observer error and a methods paragraph. "
+            "It names no specimen; a key is saved beside it."
         )
         self.write = self.button("Save report…", tip, self._write, need)
         self.add(self.figures, self.write)

@@ -15,7 +15,9 @@ class SharingSection(Section):
     def build(self) -> None:
         self._key: Path | None = None
         tip = "Save the points with neutral numbers in place of names, and without their images."
-        self.points = self.button("Points…", tip, lambda: self._copy(self.session.dataset.annotations), self.needs_shapes)
+        self.points = self.button(
+            "Points…", tip, lambda: self._copy(self.session.dataset.annotations), self.needs_shapes
+        )
         tip = "Copy a table, such as scores or covariates, with the same numbers in place of names."
         self.table = self.button("A table…", tip, self._choose_table)
         self.add(self.points, self.table)
@@ -38,4 +40,6 @@ class SharingSection(Section):
             left_out = f" Left out, as they could identify someone: {listed(dropped, 20)}." * bool(dropped)
             self.outcome.say(f"Saved {out.name}. Keep {key.name} to yourself.{left_out}")
 
-        self.session.jobs.run(f"{SAVING} {out.name}", lambda: pseudonymise(data, out, key, subject=subject), done)
+        self.session.jobs.run(
+            f"{SAVING} {out.name}", lambda: pseudonymise(data, out, key, subject=subject), done
+        )
