@@ -9,7 +9,6 @@ import numpy as np
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.base.text import counted
 from napari_shapemodel.figures.modes import alignment_figure, modes_figure
-from napari_shapemodel.figures.observers import observer_figure
 from napari_shapemodel.figures.overlay import overlay_figure
 from napari_shapemodel.figures.quality import misfit_figure
 from napari_shapemodel.figures.scores import score_figure, scree_figure
@@ -20,7 +19,6 @@ from napari_shapemodel.models.settings import METHODS
 from napari_shapemodel.quality.check import Quality
 from napari_shapemodel.report.page import Chapter, Plate, Table
 from napari_shapemodel.shapes.alignment import Alignment
-from napari_shapemodel.stats.observers import ObserverStudy
 from napari_shapemodel.stats.validation import Validation
 from napari_shapemodel.workflow.captions import (
     counted_points,
@@ -122,8 +120,6 @@ def outliers_chapter(quality: Quality) -> Chapter:
             "those that were flagged remain in the analysis."
         ],
     )
-
-
 
 
 def _on_radiograph(models: Sequence[ShapeModel], aligned: Alignment, sds: float, reach: str) -> list[Plate]:

@@ -7,8 +7,7 @@ import numpy as np
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError, listed
-from napari_shapemodel.shapes.scheme import Scheme
-from napari_shapemodel.shapes.scheme_parts import Kind
+from napari_shapemodel.shapes.scheme import Kind, Scheme
 from napari_shapemodel.shapes.vectors import unit
 
 _SURFACE_NEIGHBOURS = 8

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.shapes.scheme import Scheme
-from napari_shapemodel.shapes.scheme_parts import Contour
+from napari_shapemodel.shapes.scheme import Contour, Scheme
 
 _DASH = re.compile(r"\s*(?:[-–—−:]|\.\.)\s*")
 _RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")

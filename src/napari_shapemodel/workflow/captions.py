@@ -14,7 +14,7 @@ from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.models.settings import METHODS
 from napari_shapemodel.shapes.alignment import Alignment
 from napari_shapemodel.shapes.landmarks import Landmarks
-from napari_shapemodel.shapes.scheme_parts import Kind
+from napari_shapemodel.shapes.scheme import Kind
 from napari_shapemodel.workflow.dataset import Dataset
 
 _NOISE_SOURCES = {

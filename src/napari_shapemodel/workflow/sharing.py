@@ -59,7 +59,10 @@ def pseudonymise(
         return [name for name in shapes.covariates if name not in copy.covariates]
     (header, ids), *others = table.items()
     identity = Identity(ids.tolist(), [None] * len(ids), np.zeros(len(ids), dtype=bool), dict(others))
-    kept: dict[str, Any] = {header: pseudonyms.of(SPECIMEN, identity.ids), **pseudonyms.shareable(identity, subject)}
+    kept: dict[str, Any] = {
+        header: pseudonyms.of(SPECIMEN, identity.ids),
+        **pseudonyms.shareable(identity, subject),
+    }
     write_key(key, pseudonyms)
     write_table(out, kept)
     return [name for name in table if name not in kept]
