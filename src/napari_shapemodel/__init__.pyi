@@ -39,11 +39,11 @@ from .shapes.scheme import Contour as Contour
 from .shapes.scheme import Derivation as Derivation
 from .shapes.scheme import Kind as Kind
 from .shapes.scheme import Scheme as Scheme
+from .stats.anova_table import AnovaRow as AnovaRow
 from .stats.icc import IntraclassCorrelation as IntraclassCorrelation
 from .stats.observers import ObserverStudy as ObserverStudy
 from .stats.observers import Scatter as Scatter
 from .stats.procrustes_anova import Anova as Anova
-from .stats.procrustes_anova import AnovaRow as AnovaRow
 from .stats.procrustes_anova import Effect as Effect
 from .stats.validation import Validation as Validation
 from .study.selection import Selection as Selection

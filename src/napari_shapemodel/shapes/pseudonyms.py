@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from napari_shapemodel.base.arrays import Ints
 from napari_shapemodel.base.groups import connected, numbered
-from napari_shapemodel.shapes.identity import SOURCE_IMAGE, STRUCTURE, Identity, as_texts, column_named
+from napari_shapemodel.shapes.identity import SOURCE_IMAGE, STRUCTURE, Identity, as_texts
 from napari_shapemodel.shapes.landmarks import Landmarks
 
 SPECIMEN, SUBJECT, IMAGE = "specimen", "subject", "image"
@@ -117,8 +117,11 @@ class Pseudonyms:
 
     @staticmethod
     def _kinds(identity: Identity, subject: str | None) -> dict[str, str]:
-        named = subject and column_named(identity.covariates, subject)
-        kinds = {named: SUBJECT, identity.columns.get(SUBJECT): SUBJECT, SOURCE_IMAGE: IMAGE}
+        kinds = {
+            identity.subject_column(subject): SUBJECT,
+            identity.columns.get(SUBJECT): SUBJECT,
+            SOURCE_IMAGE: IMAGE,
+        }
         return {name: kind for name, kind in kinds.items() if name and name in identity.covariates}
 
 

@@ -12,7 +12,7 @@ from napari_shapemodel.io.samples import CHESTS, SAMPLES
 from napari_shapemodel.plugin.layers.specimen import POINTS
 from napari_shapemodel.plugin.session import OPENING
 from napari_shapemodel.plugin.setup.importing import FILE_FILTER, open_path
-from napari_shapemodel.plugin.widgets.controls import Dialogs, offer_covariates
+from napari_shapemodel.plugin.widgets.controls import Dialogs
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.shapes.identity import OBSERVER, SITTING
 from napari_shapemodel.shapes.landmarks import Landmarks
@@ -54,7 +54,7 @@ class DataSection(Section):
         self._observer_row = self.add(self.observer, label="Points of")
         tip = (
             "The column that says whose each specimen is, for every check and test. Automatic takes one "
-            "named subject, patient, individual or participant. Shapes on one image count as one subject."
+            "named subject, patient, MRN or the like. Shapes on one image count as one subject."
         )
         self.subject = self.control(ComboBox(), tip)
         self.subject.changed.connect(
@@ -90,7 +90,8 @@ class DataSection(Section):
         with self.observer.changed.blocked(), self.subject.changed.blocked():
             self.observer.choices = [("Everyone, averaged", ""), *((f"‘{name}’", name) for name in observers)]
             self.observer.value = settings.observer if settings.observer in observers else ""
-            offer_covariates(self.subject, everything, "Automatic")
+            named = [(name, name) for name in (everything.covariates if everything else ())]
+            self.subject.choices = [("Automatic", ""), ("No column", NO_COLUMN), *named]
             self.subject.value = settings.subject if settings.subject in self.subject.choices else ""
         self._observer_row.setVisible(len(observers) > 1 or settings.observer is not None)
         self._subject_row.setVisible(bool(everything and everything.covariates.keys() - {OBSERVER, SITTING}))
