@@ -58,4 +58,5 @@ from .workflow.comparing import anova as anova
 from .workflow.dataset import Dataset as Dataset
 from .workflow.files import read as read
 from .workflow.files import write as write
+from .workflow.measuring import measure as measure
 from .workflow.sharing import pseudonymise as pseudonymise

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_shapemodel.base.arrays import Bools, Ints
+from napari_shapemodel.base.arrays import Bools, Ints, unplaced
 from napari_shapemodel.base.errors import SpecimenError, listed
 from napari_shapemodel.base.groups import first_rows
 from napari_shapemodel.base.progress import quietly
@@ -155,8 +155,8 @@ class Dataset:
 
     @cached_property
     def shapes(self) -> Landmarks:
-        """The specimens: what is aligned, modelled and tested."""
-        averaged = average_groups(self.annotations, self.specimen_of)
+        """The specimens. Their scheme's measurements are among their covariates."""
+        averaged = _with_measurements(average_groups(self.annotations, self.specimen_of))
         return averaged if self.study_observers is None else without_sole_author(averaged)
 
     @cached_property
@@ -298,7 +298,8 @@ class Dataset:
     @cached_property
     def _reasons(self) -> dict[int, str]:
         drop = self.study_observers is not None and not self.settings.keep_skipped
-        skipped = np.flatnonzero(~self.everything.complete).tolist() if drop else []
+        lacking = unplaced(self.everything.points)[:, self.everything.scheme.required].any(axis=1)
+        skipped = np.flatnonzero(lacking).tolist() if drop else []
         return {**dict.fromkeys(skipped, SKIPPED), **self.unfinished, **self.excluded}
 
 
@@ -315,6 +316,23 @@ def surveyed(survey: Survey, observers: Iterable[str]) -> Dataset:
         notes=tuple(survey.notes),
         study_observers=tuple(observers),
     )
+
+
+def _with_measurements(shapes: Landmarks) -> Landmarks:
+    """A column that already has a measurement's name, and other values, is kept as "NAME (given)"."""
+    if not shapes.scheme.measurements:
+        return shapes
+    from napari_shapemodel.measurements.evaluation import evaluate
+
+    result = evaluate(shapes)
+    own = {name.casefold(): values for name, values in zip(result.names, result.values.T, strict=True)}
+    columns = {}
+    for name, given in shapes.covariates.items():
+        if (values := own.get(name.casefold())) is None:
+            columns[name] = given
+        elif given.dtype.kind != "f" or not np.allclose(given, values, equal_nan=True):
+            columns[f"{name} (given)"] = given
+    return shapes.replace(covariates=columns | dict(zip(result.names, result.values.T, strict=True)))
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from napari_shapemodel.plugin.session import OPENING
 from napari_shapemodel.plugin.setup.importing import FILE_FILTER, open_path
 from napari_shapemodel.plugin.widgets.controls import Dialogs
 from napari_shapemodel.plugin.widgets.section import Section
-from napari_shapemodel.shapes.identity import OBSERVER, SITTING
+from napari_shapemodel.shapes.identity import NO_COLUMN, OBSERVER, SITTING
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.notation import describe_contours, parse_contours
 from napari_shapemodel.workflow.captions import (
