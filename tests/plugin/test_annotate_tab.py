@@ -30,7 +30,8 @@ class Tab:
         self.annotator = annotator_of(self.session)
         self.annotator.proposer.source = proposer.FROM_CLICKS
         self.sections = [kind(self.session) for kind in annotate.SECTIONS]
-        self.study, self.points, self.images, _, self.scheme, self.calibration, self.exchange = self.sections
+        self.study, self.points, _, self.images, _, *others = self.sections
+        self.scheme, self.calibration, self.exchange = others
         for section in self.sections:
             qtbot.addWidget(section)
 
