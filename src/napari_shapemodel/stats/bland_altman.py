@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_shapemodel.base.arrays import Floats, Ints
-from napari_shapemodel.base.groups import group_means
-from napari_shapemodel.stats.icc import crossed
+from napari_shapemodel.stats.moments import moments, subject_means
 
 _NORMAL_95 = 1.96  # as Bland and Altman round it
 
@@ -39,18 +38,10 @@ def summarise(differences: Floats, subjects: Ints, directed: bool = True) -> Dif
 
     Unless they are `directed`, as among three observers, either of a pair could come first: there is no bias.
     """
-    from scipy.special import stdtrit
-
-    subjects = crossed(subjects)
-    own = group_means(differences, subjects)
-    mean_square = group_means(differences**2, subjects).mean(axis=0)
+    mean_square = subject_means(differences**2, subjects).mean(axis=0)
     if directed:
-        bias = own.mean(axis=0)
-        with np.errstate(invalid="ignore"):  # one subject gives no limits
-            variance_of_bias = ((own - bias) ** 2).sum(axis=0) / (len(own) - 1) / len(own)
-        # Deviations from the estimated bias fall short by its variance; with a pair a subject, that is n - 1.
-        sd = np.sqrt((mean_square - bias**2).clip(0) + variance_of_bias)
-        margin, centre = stdtrit(len(own) - 1, 0.975) * np.sqrt(variance_of_bias), bias
+        found = moments(differences, subjects)
+        bias, margin, sd, centre = found.mean, found.margin, found.sd, found.mean
     else:
         bias = margin = np.full(len(mean_square), np.nan)
         sd, centre = np.sqrt(mean_square), np.zeros(len(mean_square))
@@ -63,7 +54,7 @@ def summarise(differences: Floats, subjects: Ints, directed: bool = True) -> Dif
         sd_difference=sd,
         loa_lower=centre - _NORMAL_95 * sd,
         loa_upper=centre + _NORMAL_95 * sd,
-        mean_absolute_difference=group_means(np.abs(differences), subjects).mean(axis=0),
+        mean_absolute_difference=subject_means(np.abs(differences), subjects).mean(axis=0),
         dahlberg=dahlberg,
         smallest_detectable_change=_NORMAL_95 * np.sqrt(2) * dahlberg,
     )

@@ -59,19 +59,6 @@ def crossed(first: Ints, second: Ints | int = 0) -> Ints:
     return np.unique(first * (np.max(second, initial=0) + 1) + second, return_inverse=True)[1]
 
 
-def with_limits(estimate: float, lower: float, upper: float, decimals: int = 2) -> str:
-    """An estimate and its limits for people to read; "" if there is none.
-
-    >>> with_limits(0.624, 0.494, 0.717)
-    '0.62 (0.49 to 0.72)'
-    """
-    return (
-        ""
-        if np.isnan(estimate)
-        else "{:z.{n}f} ({:z.{n}f} to {:z.{n}f})".format(estimate, lower, upper, n=decimals)
-    )
-
-
 def icc_between(ratings: Ratings) -> IntraclassCorrelation | None:
     """The agreement of two observers' single ratings; None if too few targets have two observers.
 

@@ -24,8 +24,8 @@ from napari_shapemodel.stats.icc import (
     Ratings,
     icc_between,
     icc_within,
-    with_limits,
 )
+from napari_shapemodel.stats.rounding import with_limits
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -2,18 +2,16 @@
 
 from functools import partial
 from itertools import cycle
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from napari_shapemodel.figures.observer_colours import OBSERVER_COLOURS, SCATTER_COLOURS
-from napari_shapemodel.io.results import write_table
 from napari_shapemodel.plugin.layers import glyphs
-from napari_shapemodel.plugin.widgets.controls import Dialogs
+from napari_shapemodel.plugin.widgets.folder import save_in_folder
 from napari_shapemodel.plugin.widgets.plot import Plot
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.plugin.widgets.table import ResultTable
-from napari_shapemodel.stats.icc import with_limits
 from napari_shapemodel.stats.observers import ObserverStudy
+from napari_shapemodel.stats.rounding import with_limits
 from napari_shapemodel.workflow.agreement import observer_study
 
 if TYPE_CHECKING:
@@ -104,18 +102,8 @@ class ObserverSection(Section):
             self.session.go_to(self.session.index, point=int(shapes.scheme.independent[row]))
 
     def _save(self) -> None:
-        result = self.result
-        if result is None or (folder := Dialogs.open_folder(self, "Save the tables in a folder")) is None:
-            return
-
-        def write(folder: Path) -> None:
-            for name, table in result.tables.items():
-                write_table(folder / name, table)
-
-        done = f"Saved {', '.join(result.tables)} in {folder}."
-        self.session.jobs.run(
-            "Saving the tables", lambda: write(folder), lambda _: self.session.status.say(done)
-        )
+        if (result := self.result) is not None:
+            save_in_folder(self, lambda: result.tables)
 
     def _needs_repeats(self) -> str | None:
         if self.needs_shapes() is None and self.session.dataset.everything.identity.has_repeats:

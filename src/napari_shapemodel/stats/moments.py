@@ -1,0 +1,41 @@
+"""Means and standard deviations in which subjects weigh equally, however many rows they have."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_shapemodel.base.arrays import Floats, Ints
+from napari_shapemodel.base.groups import group_means
+
+
+class Moments(NamedTuple):
+    """With one row a subject these are the usual figures. One subject gives only a mean."""
+
+    mean: Floats
+    sd: Floats
+    """Of a single row."""
+    standard_error: Floats
+    n_subjects: int
+
+    @property
+    def margin(self) -> Floats:
+        """Half the width of the mean's 95% limits."""
+        from scipy.special import stdtrit
+
+        return np.asarray(stdtrit(self.n_subjects - 1, 0.975) * self.standard_error)
+
+
+def subject_means(values: Floats, subjects: Ints) -> Floats:
+    """(n_subjects, ...) The mean of each subject's rows. The subjects' numbers may have gaps."""
+    return group_means(values, np.unique(subjects, return_inverse=True)[1])
+
+
+def moments(values: Floats, subjects: Ints) -> Moments:
+    """Describe each column of `values`."""
+    own = subject_means(values, subjects)
+    mean, count = own.mean(axis=0), len(own)
+    with np.errstate(invalid="ignore"):
+        variance_of_mean = ((own - mean) ** 2).sum(axis=0) / (count - 1) / count
+    # Deviations from the estimated mean fall short by its variance; that is what dividing by n - 1 makes up.
+    variance = subject_means((values - mean) ** 2, subjects).mean(axis=0) + variance_of_mean
+    return Moments(mean, np.sqrt(variance), np.sqrt(variance_of_mean), count)
