@@ -85,7 +85,10 @@ def test_tiny_groups_and_constant_values_are_described_but_not_tested():
     assert list(measure_groups(bones(5), None, [WIDTH]).paper_table) == ["Measurement", "all (n = 5)"]
 
 
-@pytest.mark.parametrize(("by", "message"), [("group", "30 different values"), ("sex", "no column 'sex'")])
+@pytest.mark.parametrize(
+    ("by", "message"),
+    [("group", "30 different values"), ("sex", "no column 'sex'"), ("patient", "names the subjects")],
+)
 def test_what_is_no_grouping_is_refused(by, message):
     with pytest.raises(sm.InputError, match=message):
-        measure_groups(grouped(np.arange(30) / 7), by, [WIDTH])
+        measure_groups(grouped(np.arange(30) / 7, patient=np.arange(30) // 3), by, [WIDTH])

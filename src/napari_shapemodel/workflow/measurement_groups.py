@@ -5,7 +5,7 @@ import numpy as np
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.text import counted
 from napari_shapemodel.measurements.evaluation import Definitions
-from napari_shapemodel.shapes.identity import as_texts, column_named
+from napari_shapemodel.shapes.identity import SOURCE_IMAGE, as_texts, column_named
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.stats.measurement_groups import MeasurementGroups, compare_groups
 from napari_shapemodel.workflow.dataset import Data, Dataset
@@ -57,6 +57,10 @@ def measure_groups(
     specimens = dataset.shapes
     measured = measured_without(specimens, specimens.estimated, measurements)
     by = column_named(specimens.covariates, by) if by else ""
+    if by and by in (specimens.identity.subject_column(dataset.settings.subject), SOURCE_IMAGE):
+        raise InputError(
+            f"The column {by!r} names the subjects, so each group would hold one; choose another."
+        )
     if by:
         require_known_subjects(dataset, [by])
     groups = groups_in(specimens, by) if by else [_EVERYONE]
@@ -86,7 +90,11 @@ def groups_in(shapes: Landmarks, column: str) -> list[str]:
 
 def grouping_columns(shapes: Landmarks) -> list[str]:
     """The covariates that could be groups: they have a few values, some of which recur."""
-    own = {each.name for each in shapes.scheme.measurements}
+    own = {
+        shapes.identity.subject_column(),
+        SOURCE_IMAGE,
+        *(each.name for each in shapes.scheme.measurements),
+    }
     most = min(MOST_GROUPS, len(shapes) - 1)
     return [
         name for name in shapes.covariates if name not in own and 1 < len(groups_in(shapes, name)) <= most
