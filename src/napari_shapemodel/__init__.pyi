@@ -49,11 +49,13 @@ from .stats.validation import Validation as Validation
 from .study.selection import Selection as Selection
 from .study.study import Study as Study
 from .workflow.agreement import observer_study as observer_study
+from .workflow.analyses import Scores as Scores
 from .workflow.analyses import align as align
 from .workflow.analyses import check_quality as check_quality
 from .workflow.analyses import fit as fit
 from .workflow.analyses import fit_appearance as fit_appearance
 from .workflow.analyses import leave_one_out as leave_one_out
+from .workflow.analyses import score as score
 from .workflow.comparing import anova as anova
 from .workflow.dataset import Dataset as Dataset
 from .workflow.files import read as read

@@ -35,7 +35,7 @@ _WORST_LISTED = 5
 
 
 def data_chapter(dataset: Dataset) -> Chapter:
-    shapes, left_out, notes = dataset.shapes, dataset.left_out, dataset.notes
+    shapes, left_out, notes = dataset.shapes, dataset.left_out, dataset.remarks
     scheme, sentences = shapes.scheme, [describe_dataset(dataset)]
     kinds = [counted_points(count, kind) for kind, count in Counter(scheme.kinds).items()]
     contours = Counter("closed" if contour.closed else "open" for contour in scheme.contours)

@@ -1,9 +1,11 @@
 from .agreement import observer_study as observer_study
+from .analyses import Scores as Scores
 from .analyses import align as align
 from .analyses import check_quality as check_quality
 from .analyses import fit as fit
 from .analyses import fit_appearance as fit_appearance
 from .analyses import leave_one_out as leave_one_out
+from .analyses import score as score
 from .comparing import anova as anova
 from .dataset import Dataset as Dataset
 from .document import Document as Document

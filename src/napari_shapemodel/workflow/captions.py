@@ -57,7 +57,7 @@ def describe_dataset(dataset: Dataset) -> str:
 
 def describe_cautions(dataset: Dataset, most: int = 3) -> list[str]:
     """What was left out of the data or done to them, as sentences."""
-    return list(filter(None, [describe_left_out(dataset.left_out, most), *dataset.notes]))
+    return list(filter(None, [describe_left_out(dataset.left_out, most), *dataset.remarks]))
 
 
 def describe_left_out(left_out: Mapping[str, str], most: int = 3) -> str:

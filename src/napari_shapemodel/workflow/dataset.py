@@ -156,7 +156,8 @@ class Dataset:
     @cached_property
     def shapes(self) -> Landmarks:
         """The specimens. Their scheme's measurements are among their covariates."""
-        averaged = _with_measurements(average_groups(self.annotations, self.specimen_of))
+        annotations = with_recognised_derivations(self.annotations)  # averaging would hide their rounding
+        averaged = _with_measurements(average_groups(annotations, self.specimen_of))
         return averaged if self.study_observers is None else without_sole_author(averaged)
 
     @cached_property
@@ -206,6 +207,14 @@ class Dataset:
             images = counted(int(identity.structures.max()) + 1, "structure")
             return f"{count:,} annotations{by} of {images} each count as a specimen."
         return f"The points are{by}." if by else ""
+
+    @property
+    def remarks(self) -> list[str]:
+        """The `notes`, and what was recognised in the points, as sentences."""
+        declared, scheme = self.annotations.scheme.derivations, self.shapes.scheme
+        found = [scheme.names[each.point] for each in scheme.derivations if each not in declared]
+        derived = f"Treated as derived, being a fixed average of other points: {listed(found)}."
+        return [*self.notes, *[derived] * bool(found)]
 
     def without(self, indices: Iterable[int], reason: str) -> "Dataset":
         """Leave some annotations out.
