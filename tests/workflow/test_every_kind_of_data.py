@@ -168,6 +168,8 @@ ANALYSES = {
     "rmaf": lambda shapes, _: sm.fit(shapes, "rmaf", order="age").autocorrelation,
     "weighted": lambda shapes, _: sm.fit(shapes, "weighted", n_modes=2, noise="residuals").std,
     "chi_squared": lambda shapes, _: sm.fit(shapes).chi_squared(plain(shapes.n_dims)).total,
+    "score": lambda shapes, _: np.abs(sm.score(sm.fit(shapes, n_modes=3), shapes).values),
+    "measure": lambda shapes, _: sm.measure(sm.Dataset.of(shapes), ["corner = angle(1, 4, 9)"]).to_numpy(),
     "validate pca": lambda shapes, _: validated(shapes, "pca"),
     "validate qmaf": lambda shapes, _: validated(shapes, "qmaf"),
     "anova": lambda shapes, _: [
@@ -192,7 +194,7 @@ ANALYSES = {
     "report": reported,
 }
 
-COPE_WITH_GAPS = {"check_quality", "fill_missing", "finder", "observer_study"}
+COPE_WITH_GAPS = {"check_quality", "fill_missing", "finder", "observer_study", "measure"}
 REFUSED = {
     **{(name, "missing"): "'3': points are missing" for name in ANALYSES.keys() - COPE_WITH_GAPS},
     ("pca with size", "mixed calibration"): "no calibration, unlike the others",
