@@ -41,6 +41,7 @@ from .shapes.scheme import Kind as Kind
 from .shapes.scheme import Scheme as Scheme
 from .stats.anova_table import AnovaRow as AnovaRow
 from .stats.icc import IntraclassCorrelation as IntraclassCorrelation
+from .stats.measurement_groups import MeasurementGroups as MeasurementGroups
 from .stats.observers import ObserverStudy as ObserverStudy
 from .stats.observers import Scatter as Scatter
 from .stats.procrustes_anova import Anova as Anova
@@ -60,5 +61,7 @@ from .workflow.comparing import anova as anova
 from .workflow.dataset import Dataset as Dataset
 from .workflow.files import read as read
 from .workflow.files import write as write
+from .workflow.measurement_groups import measure_groups as measure_groups
 from .workflow.measuring import measure as measure
+from .workflow.reliability import reliability as reliability
 from .workflow.sharing import pseudonymise as pseudonymise

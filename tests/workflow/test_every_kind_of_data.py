@@ -123,11 +123,15 @@ def repaired(shapes):
     return spread(sm.repair(spoilt, sm.check_quality(spoilt).obvious))
 
 
-def compared_observers(shapes):
+def twice(shapes):
     if len(shapes) == COUNT:
         shapes = annotated(shapes, "AB", noise=0).replace(points=np.concatenate([shapes.points] * 2))
         shapes = shapes.replace(points=np.concatenate([shapes.points[:COUNT], noisy(shapes)[COUNT:]]))
-    study = sm.observer_study(shapes, n_modes=3)
+    return shapes
+
+
+def compared_observers(shapes):
+    study = sm.observer_study(twice(shapes), n_modes=3)
     return np.r_[study.modes.icc, study.between.distances / study.between.distances.mean()]
 
 
@@ -170,6 +174,8 @@ ANALYSES = {
     "chi_squared": lambda shapes, _: sm.fit(shapes).chi_squared(plain(shapes.n_dims)).total,
     "score": lambda shapes, _: np.abs(sm.score(sm.fit(shapes, n_modes=3), shapes).values),
     "measure": lambda shapes, _: sm.measure(sm.Dataset.of(shapes), ["corner = angle(1, 4, 9)"]).to_numpy(),
+    "measure_groups": lambda shapes, _: sm.measure_groups(shapes, "sex", ["angle(1, 4, 8)"]).differences,
+    "reliability": lambda shapes, _: sm.reliability(twice(shapes), ["angle(1, 4, 8)"]).between_icc,
     "validate pca": lambda shapes, _: validated(shapes, "pca"),
     "validate qmaf": lambda shapes, _: validated(shapes, "qmaf"),
     "anova": lambda shapes, _: [
@@ -194,7 +200,15 @@ ANALYSES = {
     "report": reported,
 }
 
-COPE_WITH_GAPS = {"check_quality", "fill_missing", "finder", "observer_study", "measure"}
+COPE_WITH_GAPS = {
+    "check_quality",
+    "fill_missing",
+    "finder",
+    "observer_study",
+    "measure",
+    "measure_groups",
+    "reliability",
+}
 REFUSED = {
     **{(name, "missing"): "'3': points are missing" for name in ANALYSES.keys() - COPE_WITH_GAPS},
     ("pca with size", "mixed calibration"): "no calibration, unlike the others",
@@ -203,7 +217,7 @@ REFUSED = {
     ("finder", "3D"): "only 2D points lie on a radiograph",
 }
 # These work on each annotation, so observers' errors do not cancel exactly, or at all.
-OF_EACH_ANNOTATION = {"check_quality", "observer_study"}
+OF_EACH_ANNOTATION = {"reliability", "check_quality", "observer_study"}
 NEARLY = {"fill_missing": 0.02, "slide": 0.02, "slide by bending": 0.02, "resample": 0.02}
 
 

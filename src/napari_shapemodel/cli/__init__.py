@@ -16,6 +16,8 @@ COMMANDS = {
     "find": "Place the points on a folder of radiographs.",
     "check": "Find likely mistakes in the points.",
     "observers": "Measure the error between and within observers.",
+    "reliability": "Rate the measurements between observers, and against the finder.",
+    "tabulate": "Give the measurements by group, with tests.",
     "slide": "Slide pseudo-landmarks along their curves.",
     "fit": "Fit a shape model, and draw its modes.",
     "validate": "Measure a model's error on left-out specimens.",
