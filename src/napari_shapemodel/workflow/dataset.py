@@ -156,7 +156,7 @@ class Dataset:
     @cached_property
     def shapes(self) -> Landmarks:
         """The specimens. Their scheme's measurements are among their covariates."""
-        annotations = with_recognised_derivations(self.annotations)  # averaging would hide their rounding
+        annotations = self.annotations
         averaged = _with_measurements(average_groups(annotations, self.specimen_of))
         return averaged if self.study_observers is None else without_sole_author(averaged)
 
