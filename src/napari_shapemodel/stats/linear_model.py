@@ -177,6 +177,13 @@ class LinearModel:
             weight,
         )
 
+    @cached_property
+    def residuals(self) -> Floats:
+        """Each known row's departure from the fit, with the subjects' own differences left in."""
+        roots = np.sqrt(self.shares)[:, None]
+        slopes = np.linalg.lstsq(roots * self.columns, roots * (self.responses - self.mean), NEGLIGIBLE)[0]
+        return np.asarray(self.rows - (self.mean + self.columns @ slopes)[self.cells])
+
     def adjusted(self, name: str, levels: Sequence[Any]) -> Adjusted:
         """The mean response if every subject had each of `levels`, and the other variables as they are.
 

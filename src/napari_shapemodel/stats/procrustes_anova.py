@@ -25,6 +25,8 @@ from napari_shapemodel.stats.permutation import Shuffles
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+MOST_GROUPS = 50
+
 
 @dataclass(frozen=True, eq=False)
 class Effect:
@@ -133,6 +135,11 @@ class Anova:
         return rows_table(self.rows)
 
     @property
+    def tables(self) -> "dict[str, DataFrame]":
+        """Every table, by the stem of its file."""
+        return {"anova": self.table}
+
+    @property
     def summary(self) -> str:
         """What was tested, in words."""
         kinds = (
@@ -141,11 +148,14 @@ class Anova:
         )
         text = f"{self.n_shapes} shapes of {self.n_subjects} subjects, {self.permutations} permutations; "
         text += (", ".join(kinds) or "subjects as a random effect") + "."
-        if self.n_subjects < FEWEST_FOR_SIGNS:
-            text += f" {self.n_subjects} subjects are too few for a test to reach 0.05."
-        if self.left_out:
-            text += f" Left out for lack of a value: {listed(self.left_out)}."
-        return text + (f" Left out for estimated points: {listed(self.estimated)}." if self.estimated else "")
+        return text + cautions(self.n_subjects, {"lack of a value": self.left_out}, self.estimated)
+
+
+def cautions(n_subjects: int, left_out: Mapping[str, Sequence[str]], estimated: Sequence[str]) -> str:
+    """The sentences that end a summary, each after a space. `left_out` has ids by reason."""
+    few = f" {n_subjects} subjects are too few for a test to reach 0.05." * (n_subjects < FEWEST_FOR_SIGNS)
+    reasons = {**left_out, "estimated points": estimated}
+    return few + "".join(f" Left out for {why}: {listed(ids)}." for why, ids in reasons.items() if ids)
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,6 +188,25 @@ class Sample:
     def values(self, terms: Sequence[Term]) -> dict[str, NDArray[Any]]:
         return {name: self.variable(name).values for term in terms for name in term}
 
+    def groups(self, term: Term) -> NDArray[Any]:
+        """Each shape's group, or combination of groups; "" where a value is lacking."""
+        variables = [self.variable(f"group({name})") for name in term]
+        if any(variable.column == self.subject_column for variable in variables):
+            raise InputError(f"{self.subject_column!r} names the subjects; choose a column of groups.")
+        cells = zip(*(variable.values.tolist() for variable in variables), strict=True)
+        groups = np.array([":".join(own) if all(own) else "" for own in cells])
+        if (count := len(set(groups.tolist()) - {""})) > MOST_GROUPS:
+            raise InputError(
+                f"{':'.join(term)!r} has {count:,} values, and at most {MOST_GROUPS} groups can be compared; "
+                "merge some, or test it as a trend."
+            )
+        return groups
+
+    def trend(self, name: str) -> Floats:
+        if not (variable := self.variable(name)).is_trend:
+            raise InputError(f"{name!r} holds text, and numbers are needed here; choose another column.")
+        return variable.values
+
     def ids(self, rows: Ints) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.shapes.ids[row] for row in rows))
 
@@ -208,7 +237,7 @@ def procrustes_anova(sample: Sample, terms: Sequence[Term], shuffles: Shuffles, 
 def anova_of(sample: Sample, model: LinearModel, shuffles: Shuffles, sums: str = "adjusted") -> Anova:
     """The table and the effects of a `model` of the `sample`'s responses."""
     rows = table_rows(model, shuffles, sums)
-    effects = {name: _effect(sample, model, name) for name in model.values}
+    effects = {name: effect_of(sample, model, name) for name in model.values}
     return Anova(
         rows=tuple(rows),
         effects=effects,
@@ -221,7 +250,8 @@ def anova_of(sample: Sample, model: LinearModel, shuffles: Shuffles, sums: str =
     )
 
 
-def _effect(sample: Sample, model: LinearModel, name: str) -> Effect:
+def effect_of(sample: Sample, model: LinearModel, name: str) -> Effect:
+    """The adjusted means of a variable's groups, or the two ends of its trend."""
     values = model.values[name]
     is_trend = values.dtype.kind == "f"
     levels = [values.min(), values.max()] if is_trend else model.design.levels[name].tolist()

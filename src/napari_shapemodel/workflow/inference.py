@@ -20,6 +20,19 @@ def terms_of(dataset: Dataset, formula: str | Sequence[str]) -> list[Term]:
     return parse(formula, list(_columns(dataset)))
 
 
+def one_term(dataset: Dataset, typed: str, crossed: bool = False) -> Term:
+    """Read the name of one variable or, if they may be `crossed`, of several as in "species:site"."""
+    terms = terms_of(dataset, typed)
+    if len(terms) > 1 or (len(terms[0]) > 1 and not crossed):
+        raise InputError(f"{typed!r} names several variables; give one column{', or a:b' * crossed}.")
+    return terms[0]
+
+
+def columns_in(dataset: Dataset, terms: Sequence[Term]) -> dict[str, str]:
+    """The covariate behind each variable, or "" for the centroid size."""
+    return {name: source_column(name, _columns(dataset)) for term in terms for name in term}
+
+
 def sample_for(
     dataset: Dataset,
     terms: Sequence[Term],
@@ -32,8 +45,7 @@ def sample_for(
 
     Repeats are kept as `replicates` if so asked, or if the subject is a term, which is tested against them.
     """
-    covariates = _columns(dataset)
-    columns = {name: source_column(name, covariates) for term in terms for name in term}
+    columns = columns_in(dataset, terms)
     whose = dataset.everything.identity.subject_column(dataset.settings.subject)
     # Beside other variables, a column of groups may be meant as the subject, which needs its own error term.
     trends = [name for name, values in dataset.everything.covariates.items() if values.dtype.kind == "f"]
@@ -72,7 +84,7 @@ def without_estimates(dataset: Dataset) -> Dataset:
     other specimens' evidence twice.
     """
     shapes = dataset.shapes
-    estimated = np.asarray(shapes.estimated[:, shapes.scheme.independent].any(axis=1))
+    estimated = shapes.complete & ~shapes.placed_whole
     if not estimated.any():
         return dataset
     if (~estimated).sum() < _FEWEST_SPECIMENS:
