@@ -164,18 +164,30 @@ class _Scene:
         return views(self._to_scene(self._deformation.along(mode, sds)), self._deformation.model.mean)
 
     def inches(self, points: Floats) -> Floats:
-        extent = np.ptp(_box(points), axis=0) * [1, self._aspect]
+        extent = np.ptp(with_margin(points), axis=0) * [1, self._aspect]
         return np.asarray(4.5 * extent / extent.max())
 
     def draw_ground(self, axes: Axes, points: Floats) -> None:
-        (left, top), (right, bottom) = _box(points)
+        (left, top), (right, bottom) = with_margin(points)
         axes.set(xlim=(left, right), ylim=(top, bottom))
         shape_axes(axes, self._deformation.model.frame if self.radiograph is None else Frame())
         if self.radiograph is not None:
             draw_surroundings(axes, self.radiograph, self._to_scene(self._deformation.points), self._aspect)
 
 
-def _box(points: Floats) -> Floats:
+def with_margin(points: Floats) -> Floats:
+    """Find the view that shows some points.
+
+    Parameters
+    ----------
+    points : ndarray, (..., 2)
+        In any unit.
+
+    Returns
+    -------
+    ndarray, (2, 2)
+        Its lowest and its highest corner.
+    """
     flat = points.reshape(-1, 2)
     margin = 0.09 * np.ptp(flat, axis=0).max()
     return np.array([flat.min(axis=0) - margin, flat.max(axis=0) + margin])

@@ -12,3 +12,5 @@ INK = "#000000"
 """Black on paper; the panel redraws it in the theme's text colour."""
 
 PALETTE = (BLUE, ORANGE, GREEN, VERMILION, SKY, PINK, YELLOW, GREY)
+ON_RADIOGRAPH = (SKY, ORANGE)
+"""For a low and a high shape on a dark image."""

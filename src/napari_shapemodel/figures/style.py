@@ -102,6 +102,24 @@ def with_unit(quantity: str, unit: str) -> str:
     return f"{quantity} ({unit})" if unit else f"{quantity} (file's units)"
 
 
+def shortened(name: str, most: int = 30) -> str:
+    """Keep a long name from squeezing a chart.
+
+    Parameters
+    ----------
+    name : str
+        A user's.
+    most : int
+        Characters.
+
+    Returns
+    -------
+    str
+        With an ellipsis, if it was cut.
+    """
+    return name if len(name) <= most else name[: most - 1] + "…"
+
+
 def shape_axes(axes: Axes, frame: Frame) -> Axes:
     """Prepare bare axes for shapes: equal scales, and y pointing as it does in `frame`.
 

@@ -1,0 +1,109 @@
+"""The panel, the commands and the report give the library's outcomes, predictions and two blocks."""
+
+from importlib import import_module
+
+import numpy as np
+import pandas as pd
+import pytest
+import typer
+from helpers.references import with_columns
+from numpy.testing import assert_allclose
+from typer.testing import CliRunner
+
+import napari_shapemodel as sm
+from napari_shapemodel.io import samples
+from napari_shapemodel.plugin.analyse.blocks import BlocksSection
+from napari_shapemodel.plugin.analyse.outcome import OutcomeSection
+from napari_shapemodel.plugin.analyse.prediction import PredictionSection
+from napari_shapemodel.report import association, classification
+from napari_shapemodel.report import two_blocks as blocks
+from napari_shapemodel.report.page import render
+from napari_shapemodel.workflow.blocks import two_blocks
+from napari_shapemodel.workflow.outcomes import associate, classify
+
+CASES = {
+    "associate": (
+        lambda shapes: associate(shapes, "oa", adjust="age + sex", n_modes=4),
+        "--outcome oa --adjust age+sex --modes 4",
+        (OutcomeSection, {"column": "oa", "adjust": "age + sex", "n_modes": 4}),
+        association,
+    ),
+    "classify": (
+        lambda shapes: classify(shapes, "oa", adjust="age", folds=5),
+        "--by oa --adjust age --folds 5",
+        (PredictionSection, {"column": "oa", "adjust": "age", "folds": 5}),
+        classification,
+    ),
+    "blocks": (
+        lambda shapes: two_blocks(shapes, "femur", table="age + oa"),
+        "--first femur --table age+oa",
+        (BlocksSection, {"first": "femur", "columns": "age + oa"}),
+        blocks,
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def hips():
+    return samples.pelvis()
+
+
+def filled(kind, session, qtbot, values):
+    section = kind(session)
+    qtbot.addWidget(section)
+    assert not section.run.native.isEnabled()
+    for name, value in values.items():
+        getattr(section, name).value = value
+    section.run.native.click()
+    session.jobs.wait()
+    return section
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_command_writes_the_librarys_tables(name, hips, tmp_path, monkeypatch):
+    work, words, *_ = CASES[name]
+    monkeypatch.chdir(tmp_path)
+    sm.write(hips, "hips.csv")
+    (app := typer.Typer()).command()(import_module(f"napari_shapemodel.cli.{name}").command)
+    output = CliRunner().invoke(app, ["hips.csv", *words.split()], catch_exceptions=False).output
+    expected = work(hips)
+    assert expected.summary in output and len(list(tmp_path.glob("results/*.png"))) >= 2
+    stem, table = next(iter(expected.tables.items()))
+    assert_allclose(pd.read_csv(f"results/{stem}.csv").iloc[:, 1:], table.iloc[:, 1:], rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_panel_shows_draws_saves_and_forgets(name, hips, session, qtbot, choose, tmp_path):
+    work, _, (kind, values), _ = CASES[name]
+    session.open(hips, "synthetic")
+    session.jobs.wait()
+    section, expected = filled(kind, session, qtbot, values), work(hips)
+    assert section.summary.text() == expected.summary and session.viewer.layers[section.title].visible
+    path = choose(tmp_path / "table.csv")
+    section.export.native.click()
+    session.jobs.wait()
+    assert_allclose(pd.read_csv(path).iloc[:, 1:], expected.table.iloc[:, 1:])
+    session.open(hips.without([0]), "fewer")
+    assert section.result is None and not section.summary.text()
+
+
+def test_the_panel_offers_a_remedy_and_then_uses_a_loaded_model(hips, session, qtbot):
+    model = sm.fit(hips.select(range(20)), n_modes=2)
+    session.open(hips.mirror([5]), "synthetic")
+    session.set_model(model, loaded=True)
+    section = filled(OutcomeSection, session, qtbot, {"column": "oa"})
+    assert section.result is None
+    section.remedies.mirror.native.click()
+    session.jobs.wait()
+    assert_allclose(section.result.table.p, associate(hips, "oa", model=model).table.p)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_chapter_has_the_result_and_names_nobody(name, hips):
+    work, *_, module = CASES[name]
+    result = work(with_columns(hips, age=np.where(np.arange(len(hips)) == 7, np.nan, hips.covariate("age"))))
+    chapter = module.chapter(result)
+    page = render("Report", [chapter], chapter.references)
+    assert "1 with no value of age" in page and "synthetic_pelvis" not in page
+    cited = {work.split()[0] for work in chapter.references}
+    assert cited and all(f"({author} " in " ".join(chapter.methods) for author in cited)
