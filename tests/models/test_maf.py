@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers.planted import bone, long_table, population, posed, smooth_modes
+from helpers.planted import bone, long_table, population, posed, rms, smooth_modes
 from scipy.linalg import eigh
 
 import napari_shapemodel as sm
@@ -172,3 +172,44 @@ def test_qmaf_samples_and_constrains_with_correlated_scores():
     pulled = model.constrain(impossible)
     assert pulled @ np.linalg.solve(model.covariance, pulled) < 12
     np.testing.assert_allclose(model.constrain(model.scores / 2), model.scores / 2)
+
+
+@pytest.mark.parametrize("column", ["subject", "who"])
+def test_unchanging_subjects_are_no_smooth_series(column):
+    p_values = []
+    for seed in range(20):
+        visits = np.repeat(population(12, seed=seed), 5, axis=0)
+        visits += np.random.default_rng(seed).normal(size=visits.shape)
+        shapes = sm.Landmarks(visits, covariates={column: np.arange(60) // 5})
+        data = shapes if column == "subject" else sm.Dataset.of(shapes, subject=column)
+        p_values.append(sm.fit(data, "rmaf", permutations=99).p_value)
+    assert np.mean(np.array(p_values) < 0.05) <= 0.15 and np.median(p_values) > 0.25
+
+
+def test_the_two_sides_of_a_subject_are_separate_series():
+    visits = np.repeat(population(12), 5, axis=0) + np.random.default_rng(0).normal(size=(60, 20, 2))
+    columns = {"subject": np.arange(60) // 10, "structure": np.tile(np.repeat(["right", "left"], 5), 6)}
+    found = sm.fit(sm.Landmarks(visits, covariates=columns), "rmaf")
+    assert found.p_value == sm.fit(visits, "rmaf", series=np.arange(60) // 5).p_value > 0.05
+    with pytest.raises(sm.InputError, match="Each subject is a series"):
+        sm.fit(sm.Landmarks(visits, covariates={"subject": np.arange(60) // 2}), "rmaf")
+    one_each = sm.Landmarks(visits, covariates={"subject": np.arange(60)})
+    assert sm.fit(one_each, "rmaf").p_value == sm.fit(visits, "rmaf").p_value
+
+
+@pytest.mark.parametrize(
+    ("count", "uneven", "most"), [(200, False, 1.1), (1000, False, 1.1), (24, True, 0.9)]
+)
+def test_default_qmaf_modes_lie_near_the_truth(count, uneven, most):
+    mean, distances = bone(50), {"pca": [], "qmaf": []}
+    sds = np.where(np.arange(50) < 10, 0.008, 0.0004)[:, None] if uneven else 0.001
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        scores = rng.normal(size=(count + 100, 4)) * [0.03, 0.022, 0.016, 0.012]
+        truth = mean + np.tensordot(scores, smooth_modes(mean, 4, rng), axes=1)
+        noisy = truth + sds * rng.normal(size=truth.shape)
+        for method, found in distances.items():
+            model = sm.fit(sm.Landmarks(noisy[:count], sm.Scheme.outline(50)), method, n_modes=4)
+            aligned = sm.align(np.concatenate([model.reconstruct(noisy[count:]), truth[count:]])).points
+            found.append(rms(aligned[:100] - aligned[100:]))
+    assert np.mean(distances["qmaf"]) < most * np.mean(distances["pca"])

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers.bones import annotated, bones
+from helpers.planted import bone, population
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -39,6 +40,15 @@ def assert_equals_refitting(shapes, method="pca", folds=None, **options):
 )
 def test_leave_one_out_equals_plain_refitting(method, options, n_dims):
     assert_equals_refitting(bones(10, 10, n_dims, turned=True), method, **options)
+
+
+@pytest.mark.parametrize(("count", "method"), [(500, "pca"), (100, "pca"), (24, "pca"), (100, "qmaf")])
+def test_no_mode_is_suggested_for_pure_noise(count, method):
+    for seed in range(5):
+        noise = bone(20) + 0.003 * np.random.default_rng(seed).normal(size=(count, 20, 2))
+        validation = sm.leave_one_out(sm.Landmarks(noise, sm.Scheme.outline(20)), method, folds=10)
+        assert validation.suggested == 0 and "no mode suggested" in validation.summary
+        assert sm.leave_one_out(population(count, seed=seed), folds=10).suggested == 3
 
 
 def test_weighted_folds_choose_their_own_number_of_modes():

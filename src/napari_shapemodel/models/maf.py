@@ -12,10 +12,12 @@ from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.progress import track
 from napari_shapemodel.models.pca import Components, count_for_share, principal_components
+from napari_shapemodel.models.weighted import point_covariances
 
 Subspace = int | str | None
 
 _DEFAULT_SHARE = 0.99
+_LEAKAGE = 60.0  # chosen on benchmarks/true_variation.py
 _PERMUTATION_BUDGET = 2e7
 _BATCH = 1 << 20
 
@@ -27,7 +29,7 @@ def qmaf(pca: Components, neighbours: Ints, n_dims: int, dimension: int, subspac
             "Q-MAF needs to know which points are neighbours; give the scheme a contour, "
             "such as Scheme.outline(n) or --outline closed."
         )
-    size = _subspace_size(pca.variances, subspace, cap=dimension // 3)
+    size = _subspace_size(pca.variances, subspace, cap=min(dimension // 3, _worth_turning(pca, n_dims)))
     if size >= dimension:
         raise InputError(
             f"The shapes span all {dimension} dimensions of shape, so Q-MAF in that subspace would give the "
@@ -103,6 +105,27 @@ def _subspace_size(variances: Floats, subspace: Subspace, cap: int) -> int:
     if not isinstance(subspace, int | np.integer) or not 1 <= subspace <= len(variances):
         raise InputError(f"There is no subspace {subspace!r}; give 1 to {len(variances)}, or 'full'.")
     return int(subspace)
+
+
+def _worth_turning(pca: Components, n_dims: int) -> int:
+    """The components that stand out from noise, and the next ones, into which real modes have leaked.
+
+    That leak shrinks with the root of the number of shapes. Further components only let smooth mixtures of
+    noise outrank real modes.
+    """
+    n_shapes = len(pca.scores)
+    blocks = point_covariances(pca.modes * np.sqrt(pca.variances)[:, None], n_dims)
+    standing_out = pca.variances > _noise_edge(np.linalg.eigvalsh(blocks).ravel(), n_shapes - 1)
+    return int(standing_out.sum() + round(_LEAKAGE / n_shapes**0.5))
+
+
+def _noise_edge(variances: Floats, freedom: int) -> float:
+    """The largest component that independent coordinates with these `variances` would give.
+
+    This is parallel analysis without shuffling: the upper edge of the Marchenko-Pastur law.
+    """
+    steps = np.linspace(0.01, 0.99, 50)[:, None] / variances.max()
+    return float((1 / steps[:, 0] + (variances / (1 - variances * steps)).sum(axis=1) / freedom).min())
 
 
 def _centred_within(scores: Floats, runs: Sequence[Ints]) -> Floats:

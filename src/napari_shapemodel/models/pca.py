@@ -8,6 +8,7 @@ from napari_shapemodel.base.arrays import Floats, chunks
 
 # Squaring the data leaves rounding noise in eigenvalues below this share of the largest.
 NOISE_FLOOR = 1e-13
+_TRACY_WIDOM = 3.27  # the 99.9% quantile, for real data
 
 
 class Components(NamedTuple):
@@ -65,3 +66,19 @@ def flip(parts: Components, signs: Floats) -> Components:
 def count_for_share(variances: Floats, share: float) -> int:
     """How many leading components hold `share` of the variance."""
     return int(np.searchsorted(np.cumsum(variances), (share - 1e-12) * variances.sum())) + 1
+
+
+def count_above_noise(variances: Floats, freedom: int, dimension: int, most: int) -> int:
+    """How many of the first `most` components it takes to hold all that stand out from even noise.
+
+    Each is compared with the largest that noise of the size of the later ones would give, by the Tracy-Widom
+    law (Johnstone, 2001). `freedom` is the number of independent shapes less one.
+    """
+    before = np.arange(min(most, len(variances), max(min(freedom, dimension) - 1, 1)))
+    rows, columns = freedom - before, dimension - before
+    later = np.append(np.cumsum(variances[::-1])[::-1], 0)[before + 1]
+    roots = np.sqrt(np.array([rows, columns]) - 0.5)
+    centre, spread = roots.sum(axis=0) ** 2, roots.sum(axis=0) * np.cbrt((1 / roots).sum(axis=0))
+    noise = later / np.maximum(rows * columns - centre, 1)
+    standing_out = np.flatnonzero(variances[before] > noise * (centre + _TRACY_WIDOM * spread))
+    return int(standing_out.max(initial=-1)) + 1

@@ -40,7 +40,7 @@ class ModelOptions(AlignSettings):
         None, "R-MAF: the column to sort by. Default: file order.", metavar="COLUMN", methods=_RMAF
     )
     series: str | None = setting(
-        None, "R-MAF: the column that tells series apart.", metavar="COLUMN", methods=_RMAF
+        None, "R-MAF: the column that tells series apart. Default: subjects.", metavar="COLUMN", methods=_RMAF
     )
     permutations: int | None = setting(None, "R-MAF: shuffles for the p-value; 0 for none.", methods=_RMAF)
     noise: str | None = setting(

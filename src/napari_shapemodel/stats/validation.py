@@ -16,6 +16,7 @@ from napari_shapemodel.base.progress import quietly, track
 from napari_shapemodel.base.text import data_frame
 from napari_shapemodel.models.fitting import fit_model
 from napari_shapemodel.models.model import ShapeModel
+from napari_shapemodel.models.pca import count_above_noise, principal_components
 from napari_shapemodel.models.settings import METHODS, FitSettings
 from napari_shapemodel.shapes.identity import group_folds
 from napari_shapemodel.shapes.landmarks import Landmarks
@@ -103,10 +104,18 @@ class Validation:
 
     @cached_property
     def suggested(self) -> int:
-        """The size beyond which modes remove less of the left-out error than an average component would."""
-        squared = (self.distances**2).mean(axis=0)
-        price = squared[0] / min(self.n_subjects - 1, self.model.space.dimension)
-        return max(1, int(np.argmin(squared + price * np.arange(len(squared)))))
+        """The size beyond which modes remove less of the left-out error than an average component would.
+
+        Components that noise would give as well do not count, so it is 0 for noise alone.
+        """
+        squared, dimension = (self.distances**2).mean(axis=0), self.model.space.dimension
+        price = squared[0] / min(self.n_subjects - 1, dimension)
+        worthwhile = max(1, int(np.argmin(squared + price * np.arange(len(squared)))))
+        if self.method == "pca":
+            return count_above_noise(self.model.variances, self.n_subjects - 1, dimension, worthwhile)
+        data = self._coordinates.reshape(len(self.shapes), -1)
+        variances = principal_components(data - data.mean(axis=0), dimension, n_modes=1).variances
+        return worthwhile if count_above_noise(variances, self.n_subjects - 1, dimension, worthwhile) else 0
 
     @property
     def design(self) -> str:
@@ -122,6 +131,11 @@ class Validation:
     def summary(self) -> str:
         """The suggested number of modes and its error, as a sentence."""
         medians, unit = np.median(self.distances, axis=0), f" {self.unit}".rstrip()
+        if not self.suggested:
+            return (
+                f"{METHODS[self.method]}, {self.design}: no mode suggested, since none stands out from "
+                f"noise (median error of the mean shape: {medians[0]:.3g}{unit})."
+            )
         modes = f"{self.suggested} mode{'s' * (self.suggested > 1)}"
         return (
             f"{METHODS[self.method]}, {self.design}: {modes} suggested, "

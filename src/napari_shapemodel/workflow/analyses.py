@@ -93,12 +93,13 @@ def fit(
         kept, but the weighted method chooses by cross-validation.
     subspace : int or "full"
         MAFs: how many principal components to find the factors in. The default holds 99% of the variance,
-        capped so that the factors still depend on the data.
+        capped so that the factors still depend on the data, and so that Q-MAF does not mix noise into them.
     cyclic : bool
         R-MAF: whether the last shape leads to the first.
     order, series : str or array_like
         R-MAF: what to sort by (file order by default), and what tells several series apart. Each is a
-        covariate's name or one value a shape.
+        covariate's name or one value a shape. By default, if subjects have several shapes, each subject is
+        a series. A subject's two sides are separate series.
     permutations : int
         R-MAF: shuffles for the p-value; 999 by default, down to 99 for very long series. 0 skips the test.
     noise : {"repeats", "residuals"}
@@ -350,7 +351,15 @@ def _prepared(
                 "The option 'repeats' is for the weighted method; drop it, or change the method."
             )
         dataset = replace(dataset, other_repeats=repeats)
-    return dataset.keeping_apart(settings.order, settings.series), settings
+    dataset = dataset.keeping_apart(settings.order, settings.series)
+    if settings.method == "rmaf" and settings.series is None and dataset.settings.subject:
+        # The shapes alone do not know which subject column the user has chosen.
+        series = np.zeros(len(dataset.everything))
+        if dataset.specimen_subjects.max() + 1 < len(dataset.shapes):
+            series[dataset.rows] = dataset.subjects
+        dataset, given = with_given_columns(dataset, {"series": series})
+        settings = replace(settings, **given)
+    return dataset, settings
 
 
 def _noise_source(dataset: Dataset, settings: FitSettings) -> Landmarks | None:

@@ -85,7 +85,7 @@ class FitSection(Section):
 
     def forget(self) -> None:
         offer_covariates(self.order, self.session.shapes, "As in the file")
-        offer_covariates(self.series, self.session.shapes, "One series")
+        offer_covariates(self.series, self.session.shapes, "Subjects, or one series")
         if self.session.model is None or self.session.results.model_is_loaded:
             self.mistakes.say("")
 

@@ -1,0 +1,120 @@
+"""Recognising points that were computed from others, though the scheme does not say so.
+
+Such a point holds no measurement of its own. Left as a landmark, it counts its parents twice and makes their
+noise look like a mode (Thacker and Ragheb, *Measurement covariance structure for pseudo landmarks*, 2011).
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from itertools import combinations
+
+import numpy as np
+
+from napari_shapemodel.base.arrays import Floats, Ints
+from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.scheme import Derivation, Kind
+from napari_shapemodel.shapes.vectors import lengths
+
+FEWEST_SHAPES = 5
+MOST_FOR_MIDPOINTS, MOST_FOR_OTHERS = 400, 40
+"""With more points than these, midpoints, and other fractions and means of three, are not sought."""
+
+_PROBES = 6  # shapes on which a candidate must hold before all are consulted
+_MOST_DECIMALS = 5
+_SINGLE_PRECISION = 2e-7
+_LEAST_SPAN = 50  # in rounding steps; on a shorter chord any smooth curve looks straight
+_MOST_DERIVED = 1 / 3  # of the points; more are a regular figure, such as a grid
+
+
+def with_recognised_derivations(shapes: Landmarks) -> Landmarks:
+    """Mark as derived each landmark that is, to rounding, the same average of others in every shape."""
+    scheme = shapes.scheme
+    if len(shapes) < FEWEST_SHAPES or not 3 < shapes.n_points <= MOST_FOR_MIDPOINTS:
+        return shapes
+    spread_out = shapes.points[:: 1 + len(shapes) // (8 * _PROBES)]
+    probes = spread_out[np.isfinite(spread_out).all(axis=(1, 2))]
+    if len(probes) < FEWEST_SHAPES:
+        return shapes
+    probes = probes[np.linspace(0, len(probes) - 1, min(_PROBES, len(probes))).astype(int)]
+    step = _rounding_step(scheme.drop_derived(probes))
+    free = scheme.is_kind(Kind.LANDMARK)
+    free[[parent for rule in scheme.derivations for parent in rule.parents]] = False
+    free[[end for rule in scheme.constructions for end in (rule.start, rule.end)]] = False
+    found = []
+    for points, parents, weights in _candidates(probes, step):
+        usable = free[points] & np.isin(parents, scheme.independent).all(axis=1)
+        usable &= (parents != points[:, None]).all(axis=1)
+        points, parents, weights = points[usable], parents[usable], weights[usable]
+        spans = lengths(probes[0, parents[:, 0]] - probes[0, parents[:, 1]])
+        holds = (spans > _LEAST_SPAN * step) & (_misses(probes, points, parents, weights) <= step)
+        if len(set(points[holds])) > _MOST_DERIVED * shapes.n_points:
+            return shapes
+        for at in np.flatnonzero(holds):
+            if _misses(shapes.points, points[[at]], parents[[at]], weights[[at]]) <= 1.5 * step:
+                found.append(Derivation(int(points[at]), tuple(parents[at]), tuple(weights[at])))
+    # Of several points along one line, the outermost are the ones that were placed.
+    derived = {rule.point for rule in found}
+    rules = {rule.point: rule for rule in reversed(found) if derived.isdisjoint(rule.parents)}
+    if not rules or len(scheme.independent) - len(rules) < 3:
+        return shapes
+    derivations = (*scheme.derivations, *(rules[point] for point in sorted(rules)))
+    return shapes.replace(scheme=replace(scheme, derivations=derivations))
+
+
+def _rounding_step(points: Floats) -> float:
+    """The last decimal place that most coordinates have, or else what single precision resolves."""
+    scaled = points[0].ravel() * 10.0 ** np.arange(_MOST_DECIMALS + 1)[:, None]
+    decimals = np.flatnonzero((np.abs(scaled - scaled.round()) < 1e-5).mean(axis=1) > 0.6)
+    finest = _SINGLE_PRECISION * float(np.abs(points).max())
+    return finest + (10.0 ** -int(decimals[0]) if len(decimals) else 0.0)
+
+
+def _candidates(probes: Floats, step: float) -> Iterator[tuple[Ints, Ints, Floats]]:
+    """Points, their (k, n_parents) parents and the weights of those, as the first shapes suggest them."""
+    n_points = probes.shape[1]
+    for n_parents in (2, 3) if n_points <= MOST_FOR_OTHERS else (2,):
+        groups = _groups(n_points, n_parents)
+        xs, order = probes[0, :, 0], np.argsort(probes[0, :, 0])
+        means = sum(xs[column] for column in groups.T) / n_parents
+        first = np.searchsorted(xs[order], means - step)
+        near = np.flatnonzero(np.append(xs[order], np.inf)[first] <= means + step)
+        counts = np.searchsorted(xs[order], means[near] + step, side="right") - first[near]
+        rank = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+        chosen = np.repeat(near, counts)
+        points, parents = order[first[chosen] + rank], groups[chosen]
+        for numbers in (probes[0, :, 1], probes[-1, :, 0]):  # cheap sieves, for whole pixels
+            agree = np.abs(sum(numbers[column] for column in parents.T) / n_parents - numbers[points]) <= step
+            points, parents = points[agree], parents[agree]
+        yield points, parents, np.full(parents.shape, 1 / n_parents)
+    if n_points <= MOST_FOR_OTHERS:
+        yield _between(probes, step)
+
+
+def _between(probes: Floats, step: float) -> tuple[Ints, Ints, Floats]:
+    """The points that lie on the segment between two others, at a fixed fraction of the way."""
+    rows = (probes - probes.mean(axis=1, keepdims=True)).swapaxes(0, 1).reshape(probes.shape[1], -1)
+    pairs, products = _groups(len(rows), 2), rows @ rows.T
+    start, end = pairs.T
+    squares = products.diagonal()[:, None] + products.diagonal() - 2 * products
+    chords = squares[start, end][:, None] + 1e-300
+    along = (squares[start] - squares[end] + chords) / 2
+    inside = (along > 0) & (along < chords)
+    fractions = np.where(inside, along, 0) / chords
+    pair, points = np.nonzero(inside & (squares[start] - fractions * along < rows.shape[1] * step**2))
+    fractions = fractions[pair, points]
+    proper = np.minimum(fractions, 1 - fractions) > 1 / _LEAST_SPAN
+    return points[proper], pairs[pair[proper]], np.column_stack([1 - fractions, fractions])[proper]
+
+
+@lru_cache(maxsize=4)
+def _groups(n_points: int, size: int) -> Ints:
+    if size == 2:
+        return np.transpose(np.triu_indices(n_points, 1))
+    return np.array(list(combinations(range(n_points), size)))
+
+
+def _misses(shapes: Floats, points: Ints, parents: Ints, weights: Floats) -> Floats:
+    """(k,) The largest difference of a coordinate from its parents' average, where all are placed."""
+    expected = np.einsum("skpd,kp->skd", shapes[:, parents], weights)
+    return np.asarray(np.fmax.reduce(np.abs(shapes[:, points] - expected), axis=(0, 2)))
