@@ -116,8 +116,8 @@ def test_a_damaged_file_is_refused_or_unharmed(saved, data):
 
 
 def test_other_and_newer_files_are_refused_by_name(tmp_path, saved):
-    store.save(tmp_path / "new.npz", "model", 2, {}, {})
-    with pytest.raises(sm.InputError, match="format version 2"):
+    store.save(tmp_path / "new.npz", "model", 3, {}, {})
+    with pytest.raises(sm.InputError, match="format version 3"):
         sm.load_model(tmp_path / "new.npz")
     with pytest.raises(sm.InputError, match="holds a model, not a finder"):
         sm.load_finder(saved)

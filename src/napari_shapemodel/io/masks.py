@@ -17,7 +17,7 @@ from napari_shapemodel.io.records import Record
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.masks import trace_mask
-from napari_shapemodel.shapes.outlines import DEFAULT_POINTS, Tracing, corresponding_points
+from napari_shapemodel.shapes.outlines import OutlineReference, Tracing, corresponding_points
 from napari_shapemodel.shapes.scheme import Scheme
 
 _MASK_WORD = r"(?:masks?|seg(?:mentations?)?|labels?|gt)"
@@ -34,9 +34,10 @@ def read_masks(
     images: Location | None = None,
     pairs: Location | None = None,
     *,
-    n_points: int = DEFAULT_POINTS,
+    n_points: int | None = None,
     n_parts: int | None = None,
-    criterion: str = "bending",
+    criterion: str | None = None,
+    reference: OutlineReference | None = None,
 ) -> Landmarks:
     """Make corresponding points from a folder of masks, one mask a specimen.
 
@@ -51,14 +52,17 @@ def read_masks(
         a table, ``12_mask.png`` or ``12.png`` pairs with ``12.dcm``.
     n_points, n_parts, criterion
         The points on each outline, the outlines in a specimen, and how the points are made to correspond:
-        see `corresponding_points`.
+        see `corresponding_points`. The defaults are 64 points and "bending".
+    reference : ShapeModel, optional
+        A model of earlier outlines. The points are then made as its own were, so that it can score them.
 
     Returns
     -------
     Landmarks
         In the pixels of their radiographs.
     """
-    return corresponding_points(trace_files(pair_masks(masks, images, pairs)), n_points, n_parts, criterion)
+    tracings = trace_files(pair_masks(masks, images, pairs))
+    return corresponding_points(tracings, n_points, n_parts, criterion, reference)
 
 
 def pair_masks(masks: Location, images: Location | None = None, pairs: Location | None = None) -> list[Pair]:

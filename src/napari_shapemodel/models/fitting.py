@@ -1,30 +1,44 @@
 """From a set of shapes to a model."""
 
+from collections.abc import Callable
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.progress import report
+from napari_shapemodel.models.calibration import Calibration, calibrate
 from napari_shapemodel.models.maf import qmaf, rmaf
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.models.noise import measurement_noise
 from napari_shapemodel.models.pca import Components, count_for_share, flip, principal_components
+from napari_shapemodel.models.reference import learn_sliding
 from napari_shapemodel.models.series import ordered_series
 from napari_shapemodel.models.settings import METHODS, FitSettings, ModelOptions
 from napari_shapemodel.models.weighted import weighted_components
 from napari_shapemodel.shapes.alignment import superimpose
+from napari_shapemodel.shapes.directions import block_power, per_point
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.tangent import TangentSpace
 
 MAX_SIDE = 10_000
 """The most that the smaller of n_shapes and n_points * n_dims may be; time grows with its cube."""
+_FEWEST_SUBJECTS = 5  # to leave out whole; a study of fewer is about their own shapes
 
 
-def fit_model(shapes: Landmarks, settings: FitSettings, repeats: Landmarks | None = None) -> ShapeModel:
-    """Align `shapes`, each taken as a specimen, and find their modes. `repeats` show the noise."""
+def fit_model(
+    shapes: Landmarks,
+    settings: FitSettings,
+    repeats: Landmarks | None = None,
+    subjects: Callable[[], Ints] | None = None,
+) -> ShapeModel:
+    """Align `shapes`, each taken as a specimen, and find their modes.
+
+    `repeats` show the noise. Given a way to tell the `subjects`, the model also prepares for new shapes.
+    """
     _check_size(shapes)
     aligned = superimpose(shapes, **settings.alignment)
     # This alignment is ours alone, so its points become the data without a copy.
@@ -44,7 +58,7 @@ def fit_model(shapes: Landmarks, settings: FitSettings, repeats: Landmarks | Non
     recorded = _recorded(settings, parts.n_factors, noise_source)
     parts = _signed(_leading(parts, count), space)
     basis = parts.modes.reshape(-1, *offset.shape)
-    return ShapeModel(
+    model = ShapeModel(
         method=settings.method,
         settings=recorded,
         scheme=shapes.scheme,
@@ -62,6 +76,22 @@ def fit_model(shapes: Landmarks, settings: FitSettings, repeats: Landmarks | Non
         p_value=parts.p_value,
         noise_source=noise_source,
     )
+    if subjects is None:
+        return model
+    return replace(
+        model,
+        find_sliding=partial(learn_sliding, shapes, space.mean),
+        find_calibration=partial(_calibration, model, shapes, settings, repeats, subjects),
+    )
+
+
+def fit_without(
+    shapes: Landmarks, rows: Ints, settings: FitSettings, repeats: Landmarks | None
+) -> ShapeModel:
+    """Fit to all but some `rows`, and to none of their `repeats`."""
+    others = repeats and repeats.without(np.isin(repeats.ids, np.array(shapes.ids)[rows]))
+    # Whether a shape is mirrored has been settled on the whole set.
+    return fit_model(shapes.without(rows), replace(settings, allow_mirrored=True), others or None)
 
 
 def decompose(data: Floats, shapes: Landmarks, settings: FitSettings, rank: int) -> Components:
@@ -75,6 +105,48 @@ def decompose(data: Floats, shapes: Landmarks, settings: FitSettings, rank: int)
         runs = ordered_series(shapes, settings.order, settings.series)
         return rmaf(pca, runs, settings.cyclic, settings.subspace, settings.permutations, settings.seed)
     return pca
+
+
+def _calibration(
+    model: ShapeModel,
+    shapes: Landmarks,
+    settings: FitSettings,
+    repeats: Landmarks | None,
+    find_subjects: Callable[[], Ints],
+) -> Calibration | None:
+    """None for a set that is too small to fit a part of."""
+    settings = replace(settings, n_modes=model.n_modes, variance=None)
+    if settings.method == "rmaf":
+        settings = replace(settings, permutations=0)
+
+    def left_out_misfits(rows: Ints) -> Floats:
+        return _misfits_by_size(fit_without(shapes, rows, settings, repeats), shapes.select(rows))
+
+    try:
+        subjects = find_subjects()
+        return calibrate(
+            subjects if subjects.max() >= _FEWEST_SUBJECTS else np.arange(len(shapes)), left_out_misfits
+        )
+    except InputError:
+        return None
+
+
+def _misfits_by_size(model: ShapeModel, shapes: Landmarks) -> Floats:
+    """(n_shapes, n_modes + 1) The sum of squares that each number of modes leaves, in units of any noise."""
+    deviations: Floats = model.space.coordinates(shapes.configurations())[0] - model.offset
+    scores, modes = np.tensordot(deviations, model.filters, axes=([1, 2], [1, 2])), model.basis
+    if model.space.noise is not None:
+        whitener = block_power(model.space.noise, -0.5)
+        deviations, modes = per_point(whitener, deviations), per_point(whitener, modes)
+    deviations, modes = deviations.reshape(len(shapes), -1), modes.reshape(model.n_modes, -1)
+    # R-MAF's modes are not orthogonal, so each also overlaps those before it.
+    overlap = modes @ modes.T
+    gains = scores * (
+        2 * deviations @ modes.T - scores @ (2 * np.triu(overlap) - np.diag(overlap.diagonal()))
+    )
+    return np.asarray(
+        (np.vecdot(deviations, deviations)[:, None] - np.insert(gains, 0, 0, axis=1).cumsum(1)).clip(0)
+    )
 
 
 def _check_size(shapes: Landmarks) -> None:

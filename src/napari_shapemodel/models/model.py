@@ -1,7 +1,7 @@
 """The one type that every fitting method returns."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any, NamedTuple
@@ -9,14 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_shapemodel.base.arrays import Floats, frozen
+from napari_shapemodel.base.arrays import Bools, Floats, frozen
 from napari_shapemodel.base.errors import InputError, SpecimenError
+from napari_shapemodel.models.calibration import Calibration
 from napari_shapemodel.models.matching import matched
 from napari_shapemodel.models.pca import count_for_share
 from napari_shapemodel.models.posterior import ShapePrior, widened_prior
+from napari_shapemodel.models.reference import Sliding, conformed
+from napari_shapemodel.shapes.contours.sliding import Target
 from napari_shapemodel.shapes.directions import block_power, per_point
 from napari_shapemodel.shapes.frame import Affine, Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.outlines import outline_criterion
 from napari_shapemodel.shapes.scheme import Scheme
 from napari_shapemodel.shapes.screening import centre_usable, is_mirrored, named, refuse_mirrored
 from napari_shapemodel.shapes.tangent import Placed, TangentSpace
@@ -25,6 +29,7 @@ Shapes = Landmarks | ArrayLike
 """A set, one (n_points, n_dims) array, or a stack of them. Arrays are taken to have square pixels."""
 
 CUSTOMARY_SHARE = 0.98
+_TELLING_MODES, _SAME_SCORE = 3, 1e-6  # in standard deviations
 
 
 class ChiSquared(NamedTuple):
@@ -46,6 +51,10 @@ class ChiSquared(NamedTuple):
     """(n_shapes, n_points); zero for derived points."""
     degrees_of_freedom: int
     """About what `total` comes to for an ordinary shape."""
+
+
+def _nothing() -> None:
+    """Find nothing: the model is not prepared for new shapes."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,6 +85,8 @@ class ShapeModel:
         R-MAF: how often a shuffled series has a first factor as smooth.
     noise_source : str, optional
         Weighted: "repeats" or "residuals".
+    find_sliding, find_calibration : callable
+        What only new shapes need, and so is worked out when it is first wanted or the model is saved.
     """
 
     method: str
@@ -94,6 +105,8 @@ class ShapeModel:
     n_factors: int = 0
     p_value: float | None = None
     noise_source: str | None = None
+    find_sliding: Callable[[], Sliding | None] = _nothing
+    find_calibration: Callable[[], Calibration | None] = _nothing
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -138,8 +151,59 @@ class ShapeModel:
         """(n_points, n_dims, n_dims) Weighted: each point's measurement covariance, in the mean's frame."""
         return None if self.space.noise is None else frozen(self.scheme.add_derived_noise(self.space.noise))
 
+    @property
+    def sliding(self) -> str | None:
+        """How the training shapes were slid: "normal", "bending" or "even"; None if they were not."""
+        return None if self._sliding is None else self._sliding.criterion
+
+    def sliding_target(self, frame: Frame) -> Target:
+        """Give what new shapes are slid to.
+
+        Parameters
+        ----------
+        frame : Frame
+            How the axes should point.
+
+        Returns
+        -------
+        Target
+            The mean, and the bending force that all training shapes shared.
+        """
+        mean = self.space.mean
+        signs = Landmarks([mean], frame=replace(self.frame, unit="")).corrections(frame)
+        target = Target(mean, np.zeros(mean.shape)) if self._sliding is None else self._sliding.target
+        return Target(target.mean * signs, target.shared_force * signs)
+
+    def conform(self, points: Shapes, criterion: str | None = None) -> Landmarks:
+        """Slide complete shapes as the training shapes were slid, and to the same mean.
+
+        Points that were made from masks are also matched to the mean's starts, order and side.
+
+        Parameters
+        ----------
+        points : Landmarks or array_like
+            One shape, (n_points, n_dims), or a stack of them, in any pose.
+        criterion : {"normal", "bending", "even"}, optional
+            By default `sliding`, and if that is None nothing moves.
+
+        Returns
+        -------
+        Landmarks
+            With the model's scheme.
+        """
+        shapes = self._matched(points)
+        if (criterion := criterion or self.sliding) is None:
+            return shapes
+        outlined = outline_criterion(self.scheme)
+        rows = np.arange(len(shapes))
+        seen = self._has_seen(self._score(self._flattened(shapes, any_side=outlined is not None)))
+        if criterion == self.sliding and not len(rows := rows[~seen]):
+            return shapes
+        moved = conformed(shapes.select(rows), outlined or criterion, self.sliding_target(shapes.frame))
+        return shapes.with_rows(rows, moved)
+
     def project(self, points: Shapes) -> Floats:
-        """Score complete shapes.
+        """Score complete shapes. A `Landmarks` is first made to `conform`; an array is taken as it is.
 
         Parameters
         ----------
@@ -151,8 +215,7 @@ class ShapeModel:
         ndarray, (n_modes,) or (n_shapes, n_modes)
             The scores.
         """
-        placed = self._place(self._matched(points))
-        return _like(points, self._score(self.space.flatten(placed.points, placed.heights)))
+        return _like(points, self._score(self._flattened(self._ready(points))))
 
     def instance(self, scores: ArrayLike) -> Floats:
         """Make the shapes that have some scores.
@@ -235,6 +298,8 @@ class ShapeModel:
 
         A weighted model uses its own noise and, by default, all its modes. The others use the modes that
         hold 98% of the variance, and take the variance beyond them as noise that is the same everywhere.
+        New shapes fit worse than the training shapes, so theirs is rescaled by what cross-validation shows:
+        about 5% of ordinary new shapes exceed the 95% limit.
 
         Parameters
         ----------
@@ -256,11 +321,17 @@ class ShapeModel:
         noise = self.space.noise
         if noise is None:
             noise = self.space.projectors * self.variances[count:].sum() / max(freedom, 1)
-        placed = self._place(self._matched(points))
-        own = self.space.flatten(placed.points, placed.heights)
-        residuals = own - self._coordinates(self._score(own)[:, :count])
+        own = self._flattened(self._ready(points))
+        scores = self._score(own)
+        residuals = own - self._coordinates(scores[:, :count])
         parts = np.zeros((len(own), self.scheme.n_points))
         parts[:, self.scheme.independent] = (per_point(block_power(noise, -0.5), residuals) ** 2).sum(axis=2)
+        if (new := ~self._has_seen(scores)).any() and freedom and self._calibration is not None:
+            totals = parts[new].sum(axis=1)
+            misfits = totals if self.space.noise is not None else (residuals[new] ** 2).sum(axis=(1, 2))
+            parts[new] *= (self._calibration.chi_squared(misfits, count, freedom) / (totals + 1e-300))[
+                :, None
+            ]
         return ChiSquared(_like(points, parts.sum(axis=1)), _like(points, parts), freedom)
 
     def random_scores(self, n_shapes: int = 1, n_modes: int | None = None, seed: int | None = None) -> Floats:
@@ -368,7 +439,45 @@ class ShapeModel:
         """
         from napari_shapemodel.models.storage import write_fields
 
-        write_fields(path, vars(self) | ({} if keep_ids else {"ids": study_numbers(len(self.ids))}))
+        write_fields(path, self.stored_fields(keep_ids))
+
+    def stored_fields(self, keep_ids: bool = False) -> dict[str, Any]:
+        """Gather what a file holds of the model.
+
+        Parameters
+        ----------
+        keep_ids : bool
+            As for `save`.
+
+        Returns
+        -------
+        dict
+            The attributes, with the results of `find_sliding` and `find_calibration`.
+        """
+        ids = self.ids if keep_ids else study_numbers(len(self.ids))
+        return vars(self) | {"ids": ids, "sliding": self._sliding, "calibration": self._calibration}
+
+    @cached_property
+    def _sliding(self) -> Sliding | None:
+        return self.find_sliding()
+
+    @cached_property
+    def _calibration(self) -> Calibration | None:
+        return self.find_calibration()
+
+    def _has_seen(self, scores: Floats) -> Bools:
+        """Which of (n_shapes, n_modes) `scores` are those of a training shape."""
+        own, given = (each[:, :_TELLING_MODES] / self.std[:_TELLING_MODES] for each in (self.scores, scores))
+        own = own[np.argsort(own[:, 0])]
+        after = np.searchsorted(own[:, 0], given[:, 0]).clip(1, len(own) - 1)
+        return np.asarray(np.abs(own[[after - 1, after]] - given).max(axis=2).min(axis=0) < _SAME_SCORE)
+
+    def _ready(self, points: Shapes) -> Landmarks:
+        return self.conform(points) if isinstance(points, Landmarks) else self._matched(points)
+
+    def _flattened(self, shapes: Landmarks, any_side: bool = False) -> Floats:
+        placed = self._place(shapes, any_side)
+        return self.space.flatten(placed.points, placed.heights)
 
     @cached_property
     def _whole_prior(self) -> ShapePrior:

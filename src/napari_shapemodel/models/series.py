@@ -27,6 +27,7 @@ def ordered_series(shapes: Landmarks, order: str | None = None, series: str | No
     if order is not None:
         rows = np.argsort(_sortable(_values(shapes, order)), kind="stable")
     runs: list[Ints] = [rows]
+    labels: Ints
     if series is not None:
         labels = np.unique(_values(shapes, series), return_inverse=True)[1]
     else:

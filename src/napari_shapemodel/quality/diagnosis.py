@@ -12,10 +12,13 @@ from napari_shapemodel.quality.repairs import Finding, Mistake
 from napari_shapemodel.quality.robust_gaussian import RobustGaussian
 from napari_shapemodel.quality.thresholds import (
     CURES,
+    CURVE_BEND,
     EXPLAINS,
     FREE_POINT_COST,
     HELPS,
+    MOST_EXCUSED,
     MOST_REPAIRS,
+    OFF_CURVE,
     RENUMBERING_DISCOUNT,
     SUSPECT_POINTS,
     TOSS_UP,
@@ -23,8 +26,10 @@ from napari_shapemodel.quality.thresholds import (
     UPSIDE_DOWN_COST,
 )
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.outlines import outline_criterion
 from napari_shapemodel.shapes.procrustes import best_rotations, cross_products, similarity
 from napari_shapemodel.shapes.scheme import Contour, Scheme
+from napari_shapemodel.shapes.vectors import lengths
 
 
 class Limits(NamedTuple):
@@ -61,8 +66,11 @@ class Diagnosis:
     model: RobustGaussian
     limits: Limits
 
-    def findings(self) -> list[Finding]:
-        """The repairs, in order, that bring the specimen into line; none if there are no such repairs."""
+    def findings(self) -> list[Finding] | None:
+        """The repairs, in order, that bring the specimen into line; None if there are no such repairs.
+
+        There may be none to make, if only a pseudo-landmark lies at an odd place along its curve.
+        """
         specimen = self.shapes.select([self.index])
         factors = specimen.corrections()[0]
         points = specimen.configurations()[0]
@@ -70,7 +78,8 @@ class Diagnosis:
         first, total, worst = totals[0], totals[0], per_point[0]
         peak = (worst / self.limits.points).max()
         found: list[Finding] = []
-        for _ in range(MOST_REPAIRS):
+        excused = 0
+        while len(found) < MOST_REPAIRS and excused < MOST_EXCUSED:
             trials = list(self._trials(points, worst))
             totals, per_point = self._misfit(np.array([trial.points for trial in trials]))
             costs = totals / max(1.0, totals.min() / self.limits.usual)
@@ -91,14 +100,30 @@ class Diagnosis:
             ]
             if rivals:
                 finding = replace(finding, alternative=self._describe(rivals[0], factors))
-            found.append(finding)
+            if finding.mistake is Mistake.STRAY and self._is_on_its_curve(points, trials[best]):
+                excused += 1
+            else:
+                found.append(finding)
             points, total, worst = trials[best].points, totals[best], per_point[best]
             if finding.mistake is Mistake.MIRRORED:
                 factors = factors * _flip(len(factors), 0)
             if self.limits.excess(totals, per_point)[best] <= 1:
                 cured = total < CURES * first or (worst / self.limits.points).max() < CURES * peak
-                return found if cured else []
-        return found if total < EXPLAINS * first else []
+                return found if cured or not found else None
+        return found if total < EXPLAINS * first or (excused and not found) else None
+
+    def _is_on_its_curve(self, points: Floats, without: _Trial) -> bool:
+        """Whether a point that may slide lies between its neighbours, on its specimen's curve."""
+        scheme, point = self.shapes.scheme.without_derived, without.at[0]
+        if not (scheme.slides[point] or outline_criterion(scheme)):
+            return False
+        expected = self.model.complete(without.points[None])[0]
+        miss, radius = points[point] - expected[point], np.sqrt(expected.var(axis=0).sum())
+        pairs = scheme.neighbours[(scheme.neighbours == point).any(axis=1)]
+        spokes = expected[pairs[pairs != point]] - expected[point]
+        shares = np.clip(spokes @ miss / (np.vecdot(spokes, spokes) + 1e-300), 0, 1)
+        off_curve = lengths(miss - shares[:, None] * spokes).min(initial=np.linalg.norm(miss))
+        return bool(off_curve < OFF_CURVE * radius + CURVE_BEND * np.linalg.norm(miss))
 
     def _misfit(self, points: Floats) -> tuple[Floats, Floats]:
         return self.model.misfit(self.model.space.coordinates(self.model.complete(points))[0])

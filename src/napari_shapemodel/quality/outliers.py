@@ -84,18 +84,18 @@ class OutlierScan:
         excess = self.limits.excess(self.totals, self.per_point)
         suspects = np.argsort(-excess)[: np.count_nonzero(excess > SUSPECT)]
         for rank, at in enumerate(track(suspects, "Explaining misfits")):
-            row, found = int(self.rows[at]), []
+            row, found = int(self.rows[at]), None
             if rank < self.thresholds.n_explained:
                 # What is left of a shape without one point may have no pose.
                 with suppress(SpecimenError):
                     found = Diagnosis(self.shapes, row, self.models[self.folds[at]], self.limits).findings()
-            if not found and excess[at] > UNUSUAL:
+            if found is None and excess[at] > UNUSUAL:
                 worst = int(
                     self.shapes.scheme.independent[np.argmax(self.per_point[at] / self.limits.points)]
                 )
                 text = f"is unlike the others, most of all at point {self.shapes.scheme.names[worst]!r}"
                 found = [Finding(row, Mistake.UNUSUAL, text, (worst,))]
-            yield from found
+            yield from found or ()
 
     def miscalibrated(self, misshapen: set[int]) -> Iterator[Finding]:
         calibrated = self.shapes.calibrated[self.rows]

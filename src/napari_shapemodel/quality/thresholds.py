@@ -65,6 +65,12 @@ RENUMBERING_DISCOUNT = 0.6
 HELPS, CURES, EXPLAINS = 0.8, 0.5, 0.1
 """Shares of the misfit that may remain: after one repair, once within the limits, and beyond them."""
 
+# Sliding leaves a point anywhere along its curve, however little the other points stray.
+OFF_CURVE, CURVE_BEND = 0.03, 0.3
+"""Such a point is on its curve within this share of the shape's radius, plus this share of its slide."""
+MOST_EXCUSED = 6
+"""How many such points are set aside in one shape, to see what else is wrong with it."""
+
 # Calibration. Sizes are compared as logarithms.
 LEAST_SIZE_RATIO = 1.25
 SIZE_LIMIT, SIZE_ALLOWANCE = 4.0, 20.0

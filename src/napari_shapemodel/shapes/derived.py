@@ -76,7 +76,7 @@ def _candidates(probes: Floats, step: float) -> Iterator[tuple[Ints, Ints, Float
     for n_parents in (2, 3) if n_points <= MOST_FOR_OTHERS else (2,):
         groups = _groups(n_points, n_parents)
         xs, order = probes[0, :, 0], np.argsort(probes[0, :, 0])
-        means = sum(xs[column] for column in groups.T) / n_parents
+        means = xs[groups.T].mean(axis=0)
         first = np.searchsorted(xs[order], means - step)
         near = np.flatnonzero(np.append(xs[order], np.inf)[first] <= means + step)
         counts = np.searchsorted(xs[order], means[near] + step, side="right") - first[near]
@@ -84,7 +84,7 @@ def _candidates(probes: Floats, step: float) -> Iterator[tuple[Ints, Ints, Float
         chosen = np.repeat(near, counts)
         points, parents = order[first[chosen] + rank], groups[chosen]
         for numbers in (probes[0, :, 1], probes[-1, :, 0]):  # cheap sieves, for whole pixels
-            agree = np.abs(sum(numbers[column] for column in parents.T) / n_parents - numbers[points]) <= step
+            agree = np.abs(numbers[parents.T].mean(axis=0) - numbers[points]) <= step
             points, parents = points[agree], parents[agree]
         yield points, parents, np.full(parents.shape, 1 / n_parents)
     if n_points <= MOST_FOR_OTHERS:
@@ -110,7 +110,7 @@ def _between(probes: Floats, step: float) -> tuple[Ints, Ints, Floats]:
 @lru_cache(maxsize=4)
 def _groups(n_points: int, size: int) -> Ints:
     if size == 2:
-        return np.transpose(np.triu_indices(n_points, 1))
+        return np.array(np.triu_indices(n_points, 1)).T
     return np.array(list(combinations(range(n_points), size)))
 
 

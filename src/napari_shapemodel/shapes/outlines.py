@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median_low
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.arrays import Bools, Floats
 from napari_shapemodel.base.errors import InputError, SpecimenError, listed, require_choice
 from napari_shapemodel.base.progress import track
+from napari_shapemodel.base.text import counted
 from napari_shapemodel.shapes.contours.curve_sliders import CurveSliders
 from napari_shapemodel.shapes.contours.curves import Spline
 from napari_shapemodel.shapes.contours.outline_matching import match_outlines
-from napari_shapemodel.shapes.contours.sliding import CRITERIA, iterate_sliding
+from napari_shapemodel.shapes.contours.sliding import CRITERIA, Target, iterate_sliding
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.identity import SOURCE_IMAGE
 from napari_shapemodel.shapes.landmarks import Landmarks
@@ -63,11 +65,34 @@ class Tracing:
     source: str = ""
 
 
+class OutlineReference(Protocol):
+    """A `ShapeModel`, as far as outlines need it."""
+
+    @property
+    def scheme(self) -> Scheme:
+        """Its points."""
+
+    def sliding_target(self, frame: Frame) -> Target:
+        """Give what its shapes were slid to.
+
+        Parameters
+        ----------
+        frame : Frame
+            How the axes should point.
+
+        Returns
+        -------
+        Target
+            Its mean and shared force.
+        """
+
+
 def corresponding_points(
     tracings: Sequence[Tracing],
-    n_points: int = DEFAULT_POINTS,
+    n_points: int | None = None,
     n_parts: int | None = None,
-    criterion: str = "bending",
+    criterion: str | None = None,
+    reference: OutlineReference | None = None,
 ) -> Landmarks:
     """Place points on outlines so that each number means the same place in every specimen.
 
@@ -75,13 +100,15 @@ def corresponding_points(
     ----------
     tracings
     n_points
-        On each outline.
+        On each outline; 64 by default.
     n_parts
         How many outlines a specimen has. By default, as many as is usual, not counting specks.
     criterion
-        "bending" slides the points to the least bending energy. Their places along the outlines then follow
-        the anatomy, so they are made landmarks. "normal" projects them onto the mean's normals and makes
-        them contour pseudo-landmarks; the modes then fold at a tip that moves by more than its own width.
+        "bending", the default, slides the points to the least bending energy. They then follow the anatomy,
+        so they are made landmarks. "normal" projects them onto the mean's normals and makes them contour
+        pseudo-landmarks; the modes then fold at a tip that moves by more than its own width.
+    reference : ShapeModel, optional
+        A model of earlier outlines. The points are then made as its own were, so that it can score them.
 
     Returns
     -------
@@ -96,6 +123,10 @@ def corresponding_points(
     >>> bool(np.allclose(shapes.points[1], shapes.points[0] + 5, atol=0.05))
     True
     """
+    target = None
+    if reference is not None:
+        target, n_points, n_parts, criterion = _like(reference, n_points, n_parts, criterion)
+    n_points, criterion = DEFAULT_POINTS if n_points is None else n_points, criterion or "bending"
     require_choice("sliding criterion", criterion, CRITERIA)
     if not FEWEST_POINTS <= n_points <= MOST_POINTS:
         raise InputError(
@@ -108,34 +139,104 @@ def corresponding_points(
     )
     sources = [tracing.source for tracing in tracings]
     parts = [
-        [_clockwise(outline * aspect) for outline in outlines]
+        [outline * aspect for outline in outlines]
         for outlines, aspect in zip(main_parts, aspects, strict=True)
     ]
-    coarse = np.array([[_spaced(part, _MATCHED_POINTS) for part in own] for own in track(parts, "Measuring")])
-    match = match_outlines(coarse)
-    knots = np.empty((*coarse.shape[:2], n_points * -(-_KNOTS // n_points), 2))
-    for shape, own in enumerate(parts):
-        for part, (which, start) in enumerate(zip(match.parts[shape], match.starts[shape], strict=True)):
-            knots[shape, part] = _spaced(own[which], knots.shape[2], start, match.mirrored[shape])
-    factors = aspects * np.where(match.mirrored[:, None], [-1, 1], 1)
-    knots[match.mirrored, ..., 0] *= -1
-    scheme = _scheme(knots.shape[1], n_points)
-    sliders = [
-        CurveSliders.on(Spline.through(knots[:, part], closed=True), contour, scheme)
-        for part, contour in enumerate(scheme.contours)
-    ]
-    points = iterate_sliding(np.hstack([curve.points() for curve in sliders]), sliders, scheme, criterion)
+    points, mirrored = points_on_outlines(parts, n_points, criterion, target)
+    scheme = outline_scheme(len(parts[0]), n_points, criterion) if reference is None else reference.scheme
     return Landmarks(
-        points / factors[:, None],
-        scheme if criterion == "normal" else replace(scheme, kinds=()),
+        points / aspects[:, None],
+        scheme,
         ids=[tracing.id for tracing in tracings],
         frame=Frame(unit="px"),
         scales=scales,
         aspects=[tracing.aspect for tracing in tracings],
         images=[tracing.image for tracing in tracings],
-        mirrored=match.mirrored,
+        mirrored=mirrored,
         covariates={SOURCE_IMAGE: sources} if any(sources) else None,
     )
+
+
+def points_on_outlines(
+    outlines: Sequence[Sequence[Floats]], n_points: int, criterion: str, target: Target | None = None
+) -> tuple[Floats, Bools]:
+    """Place corresponding points on polygons that have square pixels.
+
+    Parameters
+    ----------
+    outlines : sequence of sequence of ndarray
+        Equally many (k, 2) polygons for each specimen.
+    n_points, criterion
+        As for `corresponding_points`.
+    target : Target, optional
+        What to match and slide to, with y down; by default the specimens' own mean.
+
+    Returns
+    -------
+    tuple of ndarray
+        The (n_shapes, n_parts * n_points, 2) points, and which specimens are of the other side.
+    """
+    parts = [list(map(_clockwise, own)) for own in outlines]
+    coarse = np.array([[_spaced(part, _MATCHED_POINTS) for part in own] for own in track(parts, "Measuring")])
+    means = () if target is None else target.mean.reshape(-1, n_points, 2)
+    match = match_outlines(
+        coarse, np.array([_spaced(part, _MATCHED_POINTS) for part in means]) if target else None
+    )
+    knots = np.empty((*coarse.shape[:2], n_points * -(-_KNOTS // n_points), 2))
+    for shape, own in enumerate(parts):
+        for part, (which, start) in enumerate(zip(match.parts[shape], match.starts[shape], strict=True)):
+            knots[shape, part] = _spaced(own[which], knots.shape[2], start, match.mirrored[shape])
+    knots[match.mirrored, ..., 0] *= -1
+    scheme = outline_scheme(knots.shape[1], n_points, "normal")
+    sliders = [
+        CurveSliders.on(Spline.through(knots[:, part], closed=True), contour, scheme)
+        for part, contour in enumerate(scheme.contours)
+    ]
+    points = np.hstack([curve.points() for curve in sliders])
+    points = iterate_sliding(points, sliders, scheme, criterion, target)
+    points[match.mirrored, :, 0] *= -1
+    return points, match.mirrored
+
+
+def outline_criterion(scheme: Scheme) -> str | None:
+    """Tell whether `corresponding_points` made a scheme.
+
+    Parameters
+    ----------
+    scheme : Scheme
+        Any.
+
+    Returns
+    -------
+    str or None
+        The criterion that it used, if so.
+    """
+    if not (count := len(scheme.contours)) or scheme.contours[0].name != "outline 1":
+        return None
+    for criterion in CRITERIA if scheme.n_points >= FEWEST_POINTS * count else ():
+        made = outline_scheme(count, scheme.n_points // count, criterion)
+        if (made.contours, made.kinds) == (scheme.contours, scheme.kinds):
+            return criterion
+    return None
+
+
+def outline_scheme(n_parts: int, n_points: int, criterion: str) -> Scheme:
+    """Make the scheme of `corresponding_points`.
+
+    Parameters
+    ----------
+    n_parts, n_points, criterion
+        As there.
+
+    Returns
+    -------
+    Scheme
+        Of closed contours.
+    """
+    runs = (tuple(range(part * n_points, (part + 1) * n_points)) for part in range(n_parts))
+    contours = (Contour(run, True, f"outline {number}") for number, run in enumerate(runs, 1))
+    scheme = Scheme.numbered(n_parts * n_points).with_contours(contours)
+    return scheme.with_anchors(()) if criterion == "normal" else scheme
 
 
 def without_faulty(
@@ -296,7 +397,20 @@ def _crosses_itself(outline: Floats) -> bool:
     return any(min(loop, abs(whole - loop)) > SPECK * whole for loop in loops)
 
 
-def _scheme(n_parts: int, n_points: int) -> Scheme:
-    runs = (tuple(range(part * n_points, (part + 1) * n_points)) for part in range(n_parts))
-    contours = (Contour(run, True, f"outline {number}") for number, run in enumerate(runs, 1))
-    return Scheme.numbered(n_parts * n_points).with_contours(contours).with_anchors(())
+def _like(
+    reference: OutlineReference, n_points: int | None, n_parts: int | None, criterion: str | None
+) -> tuple[Target, int, int, str]:
+    """The reference's target and options, refusing other options."""
+    scheme = reference.scheme
+    if (own := outline_criterion(scheme)) is None:
+        raise InputError(
+            "The model's points were not made from outlines; place its points on the new images instead."
+        )
+    parts = len(scheme.contours)
+    points = scheme.n_points // parts
+    if (n_points or points, n_parts or parts, criterion or own) != (points, parts, own):
+        raise InputError(
+            f"The model has {counted(parts, 'outline')} of {points} points, matched by {own!r}; "
+            "leave those options to it."
+        )
+    return reference.sliding_target(Frame()), points, parts, own

@@ -14,7 +14,7 @@ from napari_shapemodel.base.arrays import Floats, Ints, chunks, frozen
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.progress import quietly, track
 from napari_shapemodel.base.text import data_frame
-from napari_shapemodel.models.fitting import fit_model
+from napari_shapemodel.models.fitting import fit_model, fit_without
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.models.pca import count_above_noise, principal_components
 from napari_shapemodel.models.settings import METHODS, FitSettings
@@ -179,7 +179,7 @@ def cross_validate(
     # Only the weighted fit depends on how many modes are kept. A suggestion must not, so all are tried.
     weighted = settings.method == "weighted"
     every_mode = settings if weighted else replace(settings, n_modes=None, variance=None)
-    model = fit_model(shapes, every_mode, repeats)
+    model = fit_model(shapes, every_mode, repeats, lambda: subjects)
     n_subjects = int(subjects.max()) + 1
     if folds is None:
         folds = (
@@ -204,7 +204,7 @@ def cross_validate(
     whole = Validation(shapes, model, frozen(both[0]), frozen(distances), numbers, n_subjects)
     if weighted or not (settings.n_modes or settings.variance):
         return whole
-    if (kept := fit_model(shapes, settings)).n_modes < whole.suggested:
+    if (kept := fit_model(shapes, settings, None, lambda: subjects)).n_modes < whole.suggested:
         return whole
     sizes = slice(kept.n_modes + 1)
     return replace(whole, model=kept, errors=whole.errors[:, sizes], distances=whole.distances[:, sizes])
@@ -213,14 +213,11 @@ def cross_validate(
 def _refitted_errors(
     shapes: Landmarks, folds: Ints, settings: FitSettings, repeats: Landmarks | None
 ) -> Iterator[Floats]:
-    # Whether a shape is mirrored has been settled on the whole set.
-    settings = replace(settings, allow_mirrored=True)
     for fold in track(range(folds.max() + 1), f"Validating {METHODS[settings.method]}"):
         kept = folds != fold
-        others = repeats and repeats.without(np.isin(repeats.ids, np.array(shapes.ids)[~kept]))
         try:
             with quietly():
-                model = fit_model(shapes.select(kept), settings, others or None)
+                model = fit_without(shapes, np.flatnonzero(~kept), settings, repeats)
         except InputError as error:
             raise InputError(f"Without specimen {shapes.ids[np.argmin(kept)]!r}: {error}") from error
         yield _errors(model, shapes.select(~kept))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -128,7 +128,12 @@ def fit(
     """
     dataset, settings = _prepared(shapes, method, repeats, options)
     with dataset.analysing(settings.allow_mirrored) as specimens:
-        model = fit_model(specimens, settings, _noise_source(dataset, settings))
+        model = fit_model(
+            specimens,
+            settings,
+            _noise_source(dataset, settings),
+            partial(getattr, dataset, "specimen_subjects"),
+        )
     if len(specimens) == len(dataset.rows):
         return model
     return replace(model, settings={**model.settings, "annotations_averaged": len(dataset.rows)})

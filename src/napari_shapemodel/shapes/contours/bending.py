@@ -9,8 +9,12 @@ from napari_shapemodel.shapes.vectors import dot, lengths
 MAX_BENDING_POINTS = 4000
 
 
-def bending_matrix(reference: Floats) -> Floats:
-    """(n_points, n_points) E such that the energy of bending `reference` into y is the trace of y'Ey."""
+def bending_matrix(reference: Floats, smoothing: float = 0.0) -> Floats:
+    """(n_points, n_points) E such that the energy of bending `reference` into y is the trace of y'Ey.
+
+    With `smoothing` the spline only approximates y, and no way of bending is more than about 1 / smoothing
+    times as stiff as the softest.
+    """
     n_points, n_dims = reference.shape
     if n_points > MAX_BENDING_POINTS:
         raise InputError(
@@ -24,7 +28,7 @@ def bending_matrix(reference: Floats) -> Floats:
     # The pseudo-inverse also serves references whose points coincide, or lie in one line or plane.
     values, vectors = np.linalg.eigh(non_affine @ kernel @ non_affine)
     kept = values > 1e-12 * np.abs(kernel).sum(axis=0).max()
-    return np.asarray((vectors[:, kept] / values[kept]) @ vectors[:, kept].T)
+    return np.asarray((vectors[:, kept] / (values[kept] + smoothing * values[-1])) @ vectors[:, kept].T)
 
 
 def least_bending(
@@ -34,7 +38,7 @@ def least_bending(
     directions: Floats,
     *,
     tether: float = 0.0,
-    moved: Floats | float = 0.0,
+    forces: Floats | None = None,
     tolerance: float = 1e-12,
 ) -> Floats:
     """How far to move points along straight lines for the least bending energy.
@@ -48,9 +52,9 @@ def least_bending(
         The point that each direction belongs to. A surface point is listed twice.
     directions : (n_shapes, k, n_dims)
     tether
-        The energy charged for each squared unit that a point ends up from where it began.
-    moved : (n_shapes, k)
-        How far along `directions` the points already are from there.
+        A further stiffness of each point by itself.
+    forces : (n_shapes, k)
+        What pulls the points along `directions`; by default the bending energy alone.
     tolerance
         The share of the energy's gradient that may remain.
 
@@ -66,7 +70,7 @@ def least_bending(
     flat = axes.reshape(-1, len(moving))
     average = block * (flat.T @ flat) / len(points)
     inverse = np.linalg.inv(average + (tether + 1e-12 * np.trace(average)) * np.eye(len(moving)))
-    residual = -dot(directions, energy[moving] @ points) - tether * moved
+    residual = -dot(directions, energy[moving] @ points) if forces is None else forces.copy()
     steps, search = np.zeros_like(residual), residual @ inverse
     left = _row_products(residual, search)
     enough = tolerance**2 * left

@@ -7,7 +7,7 @@ import numpy as np
 from napari_shapemodel.base.arrays import Bools, Floats, Ints
 from napari_shapemodel.shapes.contours.curves import Spline
 from napari_shapemodel.shapes.scheme import Contour, Kind, Scheme
-from napari_shapemodel.shapes.vectors import dot, lengths, unit
+from napari_shapemodel.shapes.vectors import dot, lengths
 
 _LEAST_GAP = 0.05  # between neighbours, as a share of their first spacing
 _LEAST_COSINE = 0.8  # a normal that only grazes the curve would draw its point away from a tip
@@ -50,16 +50,8 @@ class CurveSliders:
         """(n_shapes, len(moving), n_dims)"""
         return self.curves.at(self.places[:, self.free] * self._stride)
 
-    def directions(self) -> Floats:
-        """(n_shapes, len(moving), 1, n_dims) The unit tangents."""
-        here = self.places[:, self.free] * self._stride
-        velocity = self.curves.motion(here)[1]
-        if (still := lengths(velocity) == 0).any():  # between two points that coincide
-            velocity[still] = self._chords(here)[still]
-        return unit(velocity)[:, :, None]
-
     def move(self, distances: Floats) -> None:
-        """Slide by (n_shapes, len(moving), 1) lengths along `directions`."""
+        """Slide by (n_shapes, len(moving), 1) lengths along the curves."""
         # The speed over a whole spacing, since two nearly coinciding points leave almost none between them.
         here = self.places[:, self.free] * self._stride
         half = self._stride / 2

@@ -44,11 +44,12 @@ class OutlineMatch:
     mirrored: Bools
 
 
-def match_outlines(outlines: Floats) -> OutlineMatch:
+def match_outlines(outlines: Floats, reference: Floats | None = None) -> OutlineMatch:
     """Match (n_shapes, n_parts, n_points, 2) evenly spaced clockwise outlines to their own mean.
 
     Every turn, pairing of parts and start is tried. If the set lies mostly one way up, as radiographs do,
     a specimen is turned far only when that fits clearly better: the two ends of a bone can be much alike.
+    A `reference` of (n_parts, n_points, 2) takes the place of the mean, with its side, order and starts.
     """
     n_shapes, _, n_points, _ = outlines.shape
     # Stressing detail lets the form of a bone's two ends count for more than which way its shaft bends.
@@ -56,14 +57,13 @@ def match_outlines(outlines: Floats) -> OutlineMatch:
     shapes = _preshapes(outlines, detail)
     sides = np.stack([shapes, _mirror_image(shapes)], axis=1)
     spectra = np.fft.fft(sides)
-    everyone = np.arange(n_shapes)
+    if reference is not None:
+        side, parts, shifts = _best_poses(_preshapes(reference[None], detail)[0], spectra)
+        return OutlineMatch(parts, shifts / n_points, side.astype(bool))
     mean = shapes[_most_typical(spectra[:, 0])]
     for _ in range(_ROUNDS):
-        tried = [_try_every_pose(mean, spectrum) for spectrum in track(spectra, "Matching outlines")]
-        misfits, all_parts, all_shifts = map(np.array, zip(*tried, strict=True))
-        side, turn = _best_side_and_turn(misfits)
-        parts, shifts = all_parts[everyone, side, turn], all_shifts[everyone, side, turn]
-        own = sides[everyone[:, None], side[:, None], parts]
+        side, parts, shifts = _best_poses(mean, spectra)
+        own = sides[np.arange(n_shapes)[:, None], side[:, None], parts]
         matched = np.take_along_axis(own, (shifts[..., None] + np.arange(n_points)) % n_points, axis=-1)
         mean = _procrustes_mean(matched, mean)
         if flipped := bool(side.mean() > 0.5):  # the mean takes the side of the majority
@@ -71,6 +71,15 @@ def match_outlines(outlines: Floats) -> OutlineMatch:
     return _numbered(
         np.fft.ifft(np.fft.fft(mean) / detail), parts, shifts / n_points, side.astype(bool), flipped
     )
+
+
+def _best_poses(mean: _Complex, spectra: _Complex) -> tuple[Ints, Ints, Ints]:
+    """Each specimen's side, its part for each of the mean's, and the shift of that part's start."""
+    tried = [_try_every_pose(mean, spectrum) for spectrum in track(spectra, "Matching outlines")]
+    misfits, parts, shifts = map(np.array, zip(*tried, strict=True))
+    side, turn = _best_side_and_turn(misfits)
+    everyone = np.arange(len(spectra))
+    return side, parts[everyone, side, turn], shifts[everyone, side, turn]
 
 
 def _preshapes(outlines: Floats, gains: Floats) -> _Complex:

@@ -1,0 +1,52 @@
+"""How far the shapes that a model has not seen lie from its fit.
+
+A model fits its own training shapes better than new ones, the more so the fewer they are, and what it
+leaves is not spread evenly. So the misfit of a new shape is ranked against those of left-out ones.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_shapemodel.base.arrays import Floats, Ints
+from napari_shapemodel.base.progress import quietly, track
+from napari_shapemodel.shapes.identity import group_folds
+
+_LEVEL = 0.95  # at which the allowance for the spread's own uncertainty is exact
+_MOST_LEFT_ONE_OUT, _FOLDS, _ENOUGH_LEFT_OUT = 40, 10, 400
+
+
+class Calibration(NamedTuple):
+    """The `mean` and `sd` of the cube root of left-out misfits, for 0 modes, 1 mode and so on."""
+
+    mean: Floats
+    sd: Floats
+    n_left_out: int
+
+    def chi_squared(self, misfits: Floats, n_modes: int, freedom: int) -> Floats:
+        """The values of chi-squared that are as rare as `misfits`.
+
+        The cube root of a sum of squares is nearly normal (Wilson and Hilferty, 1931).
+        """
+        from scipy.special import ndtri, stdtrit
+
+        size = min(n_modes, len(self.mean) - 1)
+        allowance = np.sqrt(1 + 1 / self.n_left_out) * stdtrit(self.n_left_out - 1, _LEVEL) / ndtri(_LEVEL)
+        deviates = (np.cbrt(misfits) - self.mean[size]) / (allowance * self.sd[size] + 1e-300)
+        variance = 2 / (9 * max(freedom, 1))
+        return np.asarray(freedom * np.maximum(1 - variance + deviates * np.sqrt(variance), 0) ** 3)
+
+
+def calibrate(subjects: Ints, left_out_misfits: Callable[[Ints], Floats]) -> Calibration:
+    """Leave out `subjects` in turn. The callable gives the (n_rows, n_sizes) misfits of some rows."""
+    n_subjects = int(subjects.max()) + 1
+    folds = group_folds(subjects, n_subjects if n_subjects <= _MOST_LEFT_ONE_OUT else _FOLDS)
+    needed = min(int(np.searchsorted(np.cumsum(np.bincount(folds)), _ENOUGH_LEFT_OUT)), folds.max()) + 1
+    parts = []
+    for fold in track(range(needed), "Calibrating chi-squared"):
+        with quietly():
+            parts.append(left_out_misfits(np.flatnonzero(folds == fold)))
+    n_sizes = min(part.shape[1] for part in parts)
+    roots = np.cbrt(np.concatenate([part[:, :n_sizes] for part in parts]))
+    return Calibration(roots.mean(axis=0), roots.std(axis=0, ddof=1), len(roots))
