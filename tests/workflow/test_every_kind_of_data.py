@@ -106,6 +106,12 @@ def spread(shapes):
     return sm.fit(shapes, n_modes=4).std
 
 
+def followed(shapes):
+    """As two visits of half as many subjects."""
+    subject, visit = np.divmod(shapes.covariate("age"), 2)
+    return shapes.replace(covariates={**shapes.covariates, "subject": subject, "visit": visit})
+
+
 def anchored(shapes):
     return shapes.replace(scheme=shapes.scheme.with_anchors([0, 6]))
 
@@ -184,7 +190,16 @@ ANALYSES = {
     "effects": lambda shapes, _: spread(
         np.concatenate([each.shapes[:, :12] for each in sm.anova(shapes, "sex + age").effects.values()])
     )[:2],
-    "allometry": lambda shapes, _: sm.anova(shapes, "log(size)", permutations=19)["log(size)"].f,
+    "allometry": lambda shapes, _: sm.allometry(shapes, permutations=19).scores,
+    "compare_groups": lambda shapes, _: (
+        sm.compare_groups(shapes, "sex", adjust="age", permutations=19).groups.variance
+    ),
+    "correct_for": lambda shapes, _: spread(sm.correct_for(shapes, "age")),
+    "asymmetry": lambda shapes, _: sm.asymmetry(followed(shapes), "visit", permutations=19).table.total,
+    "change": lambda shapes, _: sm.change(followed(shapes), "visit", permutations=19).table.rate,
+    "associate": lambda shapes, _: sm.associate(shapes, "age", adjust="sex", n_modes=3).table.p,
+    "classify": lambda shapes, _: sm.classify(shapes, "sex", n_modes=2).predictions.probability_m,
+    "two_blocks": lambda shapes, _: sm.two_blocks(shapes, second="7-12", permutations=19).table.r[:3],
     "check_quality": lambda shapes, _: sm.check_quality(shapes).misfit,
     "repair": lambda shapes, _: repaired(shapes),
     "observer_study": lambda shapes, _: compared_observers(shapes),
@@ -218,7 +233,7 @@ REFUSED = {
 }
 # These work on each annotation, so observers' errors do not cancel exactly, or at all.
 OF_EACH_ANNOTATION = {"reliability", "check_quality", "observer_study"}
-NEARLY = {"fill_missing": 0.02, "slide": 0.02, "slide by bending": 0.02, "resample": 0.02}
+NEARLY = {"asymmetry": 0.02, "fill_missing": 0.02, "slide": 0.02, "slide by bending": 0.02, "resample": 0.02}
 
 
 @cache

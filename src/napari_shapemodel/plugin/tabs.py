@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from napari_shapemodel.plugin.analyse.blocks import BlocksSection
 from napari_shapemodel.plugin.analyse.compare import CompareSection
+from napari_shapemodel.plugin.analyse.outcome import OutcomeSection
+from napari_shapemodel.plugin.analyse.prediction import PredictionSection
 from napari_shapemodel.plugin.annotate import sections as annotate
 from napari_shapemodel.plugin.export.files import ExportSection
 from napari_shapemodel.plugin.export.report import ReportSection
@@ -56,9 +59,14 @@ TABS = {
         3,
     ),
     "Check": Tab(
-        "Find mistakes, validate the model, test groups and trends, and compare observers.",
-        (QualitySection, ValidationSection, CompareSection, ObserverSection),
-        4,
+        "Find mistakes, validate the model, and compare observers.",
+        (QualitySection, ValidationSection, ObserverSection),
+        3,
+    ),
+    "Analyse": Tab(
+        "Measure, compare groups, and relate shape to outcomes.",
+        (CompareSection, OutcomeSection, PredictionSection, BlocksSection),
+        1,
     ),
     "Appearance": Tab("Model the grey values along with the shape.", (AppearanceSection,), 1),
 }

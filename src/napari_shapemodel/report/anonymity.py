@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import PurePath
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from napari_shapemodel.report.page import without_folders
-from napari_shapemodel.shapes.pseudonyms import SPECIMEN, Pseudonyms
+from pandas import DataFrame, Series
+
+from napari_shapemodel.report.page import Chapter, without_folders
+from napari_shapemodel.shapes.pseudonyms import SPECIMEN, SUBJECT, Pseudonyms
 from napari_shapemodel.workflow.dataset import Dataset
 
 _Key = TypeVar("_Key")
@@ -42,6 +44,22 @@ class Disguise:
         clean = self.pseudonyms.scrubbed(distinct, self._parts) if distinct else []
         swaps = dict(zip(distinct, map(without_folders, clean), strict=True))
         return [swaps[text] for text in texts]
+
+    def chapter(self, chapter: Chapter) -> Chapter:
+        """A chapter that was made from the original data, in the same disguise."""
+        tables = [
+            table._replace(columns=table.columns.apply(self._column))
+            if isinstance(table.columns, DataFrame) and len(table.columns)
+            else table
+            for table in chapter.tables
+        ]
+        return replace(chapter, paragraphs=self.scrubbed(chapter.paragraphs), tables=tables)
+
+    def _column(self, values: "Series[Any]") -> "Series[Any]":
+        if values.name not in (SPECIMEN, SUBJECT):
+            return values
+        key = self.pseudonyms.key
+        return values.map(lambda name: key.get((str(values.name), name)) or key.get((SPECIMEN, name), "…"))
 
     def _reasons(self, keys: Iterable[_Key], reasons: Iterable[str]) -> dict[_Key, str]:
         return dict(zip(keys, self.scrubbed(list(reasons)), strict=True))

@@ -40,7 +40,7 @@ def methods_chapter(
             "suggested number of modes is that beyond which they remove less of this error than an average "
             "component would. Compactness and specificity describe the model of all shapes (Davies 2002)."
         )
-    sentences += [sentence for chapter in chapters for sentence in chapter.methods]
+    sentences += dict.fromkeys(sentence for chapter in chapters for sentence in chapter.methods)
     libraries = ", ".join(f"{name} {version(name)}" for name in ("NumPy", "SciPy", "Matplotlib"))
     sentences.append(
         f"The software was napari-shapemodel {version('napari-shapemodel')} "

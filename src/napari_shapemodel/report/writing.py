@@ -1,6 +1,7 @@
 """Running the analyses of a report, and writing it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
@@ -12,16 +13,22 @@ from napari_shapemodel.base.errors import InputError, require_choice
 from napari_shapemodel.base.progress import track
 from napari_shapemodel.base.settings import built
 from napari_shapemodel.figures.style import FORMATS, save_figure
+from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.models.settings import FitSettings, ModelOptions
-from napari_shapemodel.report import chapters, observers
+from napari_shapemodel.report import chapters, measurements, observers
 from napari_shapemodel.report.anonymity import Disguise
+from napari_shapemodel.report.findings import findings_chapters
 from napari_shapemodel.report.methods import methods_chapter, references
 from napari_shapemodel.report.page import Chapter, render
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.stats.measurement_groups import MeasurementGroups
+from napari_shapemodel.stats.reliability import Reliability
 from napari_shapemodel.stats.validation import Validation
 from napari_shapemodel.workflow.agreement import observer_study
 from napari_shapemodel.workflow.analyses import align, check_quality, fit, leave_one_out, with_given_columns
 from napari_shapemodel.workflow.dataset import Data, Dataset
+from napari_shapemodel.workflow.measurement_groups import measure_groups
+from napari_shapemodel.workflow.reliability import reliability_study
 from napari_shapemodel.workflow.sharing import write_key
 
 
@@ -31,6 +38,7 @@ def write_report(
     method: str | Sequence[str | FitSettings] = "pca",
     *,
     title: str = "Shape model report",
+    results: Iterable[object] = (),
     left_out: Mapping[str, str] | None = None,
     notes: Sequence[str] = (),
     repeats: Landmarks | None = None,
@@ -56,6 +64,9 @@ def write_report(
         One of `fit`'s, or several to set side by side.
     title : str
         The page's heading.
+    results : iterable, optional
+        Each gets a chapter: those of `anova`, `compare_groups`, `allometry`, `asymmetry`, `change`,
+        `two_blocks`, `associate`, `classify` and `measure_groups`.
     left_out, notes : optional
         The reason for each specimen that was dropped before, by id, and further sentences about the data.
     repeats : Landmarks, optional
@@ -95,6 +106,11 @@ def write_report(
     settings = [each for each in methods if isinstance(each, FitSettings)]
     settings += built(ModelOptions, options).for_methods(names)
     models = [fit(dataset, each) for each in settings]  # a refusal is for the user, so it has real names
+    results = list(results)
+    found = _measurement_chapters(dataset, models[0], results)
+    found += findings_chapters(
+        [each for each in results if not isinstance(each, MeasurementGroups)], radiograph
+    )
     dataset = disguise.dataset
     aligned = align(dataset, **settings[0].alignment)
     parts = [
@@ -111,6 +127,11 @@ def write_report(
     if dataset.repeats is not None and dataset.repeats.identity.has_repeats:
         with _if_possible(parts, disguise, "Observer error"):
             parts.append(observers.chapter(observer_study(dataset, models[0])))
+    if dataset.everything.scheme.measurements and dataset.repeats and Reliability not in map(type, results):
+        with _if_possible(parts, disguise, "Reliability of the measurements"):
+            parts += findings_chapters([reliability_study(dataset)], radiograph)
+    parts += map(disguise.chapter, found)
+    _number_repeated_plates(parts)
     parts.append(methods_chapter(dataset, models, validations, parts))
     write_text(path, render(title, parts, references(parts)))
     write_key(key_of(path), disguise.pseudonyms)
@@ -124,6 +145,27 @@ def write_report(
 def key_of(page: Path) -> Path:
     """Where the key to a page's numbers is kept."""
     return page.with_name(f"{page.stem}_key.csv")
+
+
+def _measurement_chapters(dataset: Dataset, model: ShapeModel, results: Sequence[object]) -> list[Chapter]:
+    """The tables by group among `results`, or else a description of the scheme's measurements."""
+    tables = [each for each in results if isinstance(each, MeasurementGroups)]
+    definitions = dataset.everything.scheme.measurements
+    effects = None
+    if definitions and not tables:
+        tables = [measure_groups(dataset)]
+    return [
+        measurements.chapter(table, definitions, None if at else effects) for at, table in enumerate(tables)
+    ]
+
+
+def _number_repeated_plates(parts: Sequence[Chapter]) -> None:
+    seen = Counter[str]()
+    for part in parts:
+        for at, plate in enumerate(part.plates):
+            seen[plate.stem] += 1
+            if seen[plate.stem] > 1:
+                part.plates[at] = plate._replace(stem=f"{plate.stem}_{seen[plate.stem]}")
 
 
 @contextmanager

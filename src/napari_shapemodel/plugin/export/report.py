@@ -26,7 +26,7 @@ class ReportSection(Section):
         self.figures = self.control(ComboBox(choices=choices), tip, need)
         tip = (
             "Fit with the settings under Fit, and save one web page with the modes, the validation, "
-            "the outliers, the observer error and a methods paragraph. "
+            "the outliers, the observer error, the results under Analyse and a methods paragraph. "
             "It names no specimen; a key is saved beside it."
         )
         self.write = self.button("Save report…", tip, self._write, need)
@@ -37,6 +37,7 @@ class ReportSection(Section):
         methods = dict.fromkeys(["pca"] * self.compare.value + [session.method])
         options: dict[str, Any] = {
             "method": [session.options.for_method(method) for method in methods],
+            "results": list(session.results.findings.values()),
             "folds": session.folds,
             "sds": session.view.reach,
             "radiograph": self.radiograph.value,
