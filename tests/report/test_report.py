@@ -106,7 +106,8 @@ def test_a_refusal_writes_nothing(tmp_path):
 
 
 def test_each_test_that_is_asked_for_gets_a_chapter_without_names(tmp_path, undrawn):
-    asked = "--compare age+sex --by sex --outcome oa --classify oa --second 41-48 --adjust age --allometry --asymmetry"
+    asked = "--compare age+sex --by sex --outcome oa --classify oa --second 41-48 --adjust age"
+    asked += " --allometry --asymmetry"
     line = [
         "report",
         str(samples.folder() / "pelvis.tps"),

@@ -10,12 +10,12 @@ from napari_shapemodel.report.page import Chapter
 from napari_shapemodel.stats.allometry import Allometry
 from napari_shapemodel.stats.association import Association
 from napari_shapemodel.stats.asymmetry import Asymmetry
+from napari_shapemodel.stats.change import Change
 from napari_shapemodel.stats.classification import Classification
 from napari_shapemodel.stats.groups import GroupComparison
 from napari_shapemodel.stats.partial_least_squares import TwoBlocks
 from napari_shapemodel.stats.procrustes_anova import Anova
 from napari_shapemodel.stats.reliability import Reliability
-from napari_shapemodel.study.ledger import Change
 
 
 def findings_chapters(results: Iterable[object], radiograph: bool) -> list[Chapter]:
