@@ -17,6 +17,7 @@ from napari_shapemodel.base.settings import built, names_of
 from napari_shapemodel.base.text import counted
 from napari_shapemodel.io.options import Location
 from napari_shapemodel.shapes.alignment import superimpose
+from napari_shapemodel.shapes.derived import with_recognised_derivations
 from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
 from napari_shapemodel.shapes.repeats import average_groups, repeat_groups
 from napari_shapemodel.study.selection import SKIPPED, Survey
@@ -156,7 +157,7 @@ class Dataset:
     @cached_property
     def shapes(self) -> Landmarks:
         """The specimens. Their scheme's measurements are among their covariates."""
-        annotations = self.annotations
+        annotations = with_recognised_derivations(self.annotations)  # averaging would hide their rounding
         averaged = _with_measurements(average_groups(annotations, self.specimen_of))
         return averaged if self.study_observers is None else without_sole_author(averaged)
 
