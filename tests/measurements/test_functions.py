@@ -42,6 +42,7 @@ EXACT = {
     "radius(circle(O, X, Y))": 2.5,
     "distance(O, center(circle(stretch(r35, r3))))": 20,
     "along(extreme(ring, vertical), vertical)": 5,
+    "distance(E, nearest(E, bar))": 19,
     "extent(ring, horizontal)": 10,
     "min_width(ring, bar)": 2,
     "min_width(stretch(r0, r20), stretch(r10, r30))": 0,

@@ -6,3 +6,12 @@ from .defining import without_measurement as without_measurement
 from .evaluation import Measured as Measured
 from .evaluation import constructions as constructions
 from .evaluation import evaluate as evaluate
+from .matching import Matching as Matching
+from .matching import match_template as match_template
+from .matching import with_template as with_template
+from .templates import TemplateFacts as TemplateFacts
+from .templates import is_template_name as is_template_name
+from .templates import save_template as save_template
+from .templates import template as template
+from .templates import template_facts as template_facts
+from .templates import template_names as template_names

@@ -88,6 +88,10 @@ def narrowest(first: Curve, second: Curve) -> Gap:
     return Gap(start + missing, np.where(crossed, start, end) + missing)
 
 
+def nearest(point: Point, curve: Curve) -> Point:
+    return np.asarray(_nearest(point[None], curve.line)[0].end + 0 * (point + curve.knots.sum(axis=0)))
+
+
 def departure(curve: Curve, circle: Circle) -> Point:
     """Where an outline that starts on a circle leaves it for good: the alpha point of a femur.
 

@@ -76,6 +76,7 @@ _ALL = (
     _F("intersection", "line line", POINT, _g.intersection, _d.crossing, "its lines are parallel"),
     _F("centre", "circle", POINT, itemgetter(0)),
     _F("extreme", "contour line", POINT, curves.extreme),
+    _F("nearest", "point contour", POINT, curves.nearest),
     _F("waist", "contour contour", POINT, curves.narrowest, _d.gap, then=lambda gap: _g.midpoint(*gap)),
     _F("departure", "contour circle", POINT, curves.departure, fails="its outline does not leave the circle"),
     _F("line", "point point", LINE, _g.line, fails=_COINCIDE, spatial=True),
