@@ -76,7 +76,7 @@ def test_clicking_points_defines_a_measurement_and_moves_none(tab, study, tool, 
 
 def test_typing_renaming_and_removing(tab):
     for text in ("height = distance(top, foot)", "half = height / 2"):
-        tab.begin("New by typing")
+        tab.begin("Typed")
         tab.type(text)
     tab.section.table.cellClicked.emit(0, 0)
     tab.type(name="half")
@@ -94,7 +94,7 @@ def test_typing_renaming_and_removing(tab):
 
 def test_values_follow_a_drag_and_proposals_have_an_uncertainty(tab):
     for text in ("height = distance(top, foot)", "width = distance(left, right)"):
-        tab.begin("New by typing")
+        tab.begin("Typed")
         tab.type(text)
     tab.annotator.view.preview(tab.annotator.state.annotation.placed(3, (50, 50)))
     assert tab.values["height"] == "20.0 mm"

@@ -1,6 +1,7 @@
 """Measurements by group."""
 
 from collections.abc import Sequence
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,9 @@ def groups_figure(result: MeasurementGroups, which: Sequence[int] | None = None)
     places, many = np.arange(len(result.groups)), len(result.values) > 200
     jitter = np.random.default_rng(0).uniform(-0.25, 0.1, len(result.values))
     colours = np.take(PALETTE, result.group_of, mode="wrap")
-    labels = [name[:16] for name in result.groups]
-    slanted: dict[str, Any] = (
-        {"rotation": 40, "ha": "right"} if len(labels) * max(map(len, labels)) > 30 else {}
-    )
+    crowded = len(places) > 4
+    labels = [fill(name, 30 if crowded else 12, max_lines=3, placeholder="…") for name in result.groups]
+    slanted: dict[str, Any] = {"rotation": 40, "ha": "right"} if crowded else {}
     for at, axes in panels.items():
         test = f", p {p_text(result.p[at], '= ')}" if np.isfinite(result.p[at]) else ""
         style_axes(

@@ -20,7 +20,7 @@ from napari_shapemodel.shapes.vectors import lengths
 from napari_shapemodel.study.annotation import Annotation
 from napari_shapemodel.study.handles import REACH
 
-_NEW, _TYPED = "New by clicking…", "New by typing"
+_NEW, _TYPED = "New…", "Typed"
 _KINDS = {tool.label: kind for kind, tool in TOOLS.items()}
 
 
@@ -34,9 +34,7 @@ class MeasurementEditor:
         self._picked: list[int] = []
         self._edited: Measurement | None = None
         self._typing = False
-        tip = (
-            "Choose what to measure, and then click its points on the radiograph. It applies to every image."
-        )
+        tip = "Choose what to measure, and click its points on the radiograph; or type it."
         self.new = section.choice([_NEW, *_KINDS, _TYPED], tip, self._begin)
         self.done = section.command("Done", "The measurement has all its points (Enter).", self._finish)
         section.add(self.new, self.done, beside)

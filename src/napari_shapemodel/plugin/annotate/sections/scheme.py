@@ -7,6 +7,7 @@ from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QSpinBox
 
 from napari_shapemodel.plugin.annotate.sections.base import AnnotateSection
+from napari_shapemodel.plugin.annotate.sections.templates import TemplateControls
 from napari_shapemodel.plugin.annotate.state import Tool
 from napari_shapemodel.plugin.widgets.controls import Dialogs
 from napari_shapemodel.study.protocol import Protocol, Step
@@ -18,6 +19,7 @@ class SchemeSection(AnnotateSection):
     def build(self) -> None:
         self._protocol: Protocol | None = None
         self._defining = False
+        self.templates = TemplateControls(self)
         self.hint = self.note()
         self.name = self.control(
             QLineEdit(), "The name of the next point or contour that you add.", self.annotator.state.unmet

@@ -1,0 +1,73 @@
+"""The table of measurements, and what the sections about them share."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from napari_shapemodel.base.text import counted
+from napari_shapemodel.io.results import write_table
+from napari_shapemodel.plugin.analyse.templates import TemplateMatcher
+from napari_shapemodel.plugin.widgets.section import Section
+from napari_shapemodel.plugin.widgets.table import MOST_ROWS, ResultTable
+from napari_shapemodel.stats.rounding import decimals_for, labelled
+from napari_shapemodel.workflow.measuring import measure
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class MeasuringSection(Section):
+    def needs_measurements(self) -> str | None:
+        if (unmet := self.needs_shapes()) or self.session.dataset.everything.scheme.measurements:
+            return unmet
+        return "Lay a template over the data first, or define measurements in the Annotate tab."
+
+    def go_to_specimen(self, name: str) -> None:
+        if (shapes := self.session.shapes) is not None and name in shapes.ids:
+            self.session.go_to(shapes.ids.index(name))
+
+
+class MeasurementTableSection(MeasuringSection):
+    title = "Measurements"
+
+    def build(self) -> None:
+        self.templates = TemplateMatcher(self)
+        tip = "Measure every specimen. Repeated annotations are averaged."
+        self.run = self.button("Measure", tip, self.start, self.needs_measurements)
+        tip = "Save the table, with a row a specimen, for SPSS, R or Excel."
+        self.export = self.button("Save…", tip, self._save, self.needs_measurements)
+        self.add(self.run, self.export)
+        self.summary = self.note()
+        self.table = self.append(self.control(ResultTable(), "Click a row to see its specimen."))
+        self.table.cellClicked.connect(self._on_click)
+        self.forget()
+
+    def forget(self) -> None:
+        self.templates.forget()
+        self.summary.say("")
+        self.table.show_columns({})
+
+    def start(self) -> None:
+        self.session.run("Measuring", partial(measure, self.session.dataset, keep_skipped=True), self._take)
+
+    def _take(self, table: "DataFrame") -> None:
+        columns = {"Specimen": table.index[:MOST_ROWS].tolist()}
+        for name, unit in table.attrs["units"].items():
+            values = table[name].to_numpy()
+            places = decimals_for(values, unit)
+            columns[labelled(name, unit)] = [f"{x:z.{places}f}" * bool(x == x) for x in values[:MOST_ROWS]]
+        self.table.show_columns(columns)
+        shown = f"; the first {MOST_ROWS} are shown" * (len(table) > MOST_ROWS)
+        self.summary.say(f"{counted(len(table), 'specimen')}{shown}.")
+
+    def _on_click(self, row: int, _column: int) -> None:
+        if (item := self.table.item(row, 0)) is not None:
+            self.go_to_specimen(item.text())
+
+    def _save(self) -> None:
+        dataset = self.session.dataset
+        self.save(
+            "Save the table",
+            "measurements.csv",
+            "CSV (*.csv)",
+            lambda path: write_table(path, measure(dataset).reset_index()),
+        )

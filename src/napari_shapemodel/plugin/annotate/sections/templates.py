@@ -1,0 +1,54 @@
+"""Starting a study from a template, and saving its scheme as one."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.measurements import save_template
+from napari_shapemodel.plugin.annotate.sections.base import AnnotateSection
+from napari_shapemodel.plugin.widgets.templates import TEMPLATE_FILES, template_menu
+from napari_shapemodel.shapes.scheme import Scheme
+from napari_shapemodel.study.study import Study
+
+
+class TemplateControls:
+    """The first row of the Scheme section."""
+
+    def __init__(self, section: AnnotateSection) -> None:
+        self._section, self._state = section, section.annotator.state
+        tip = "Start with named and defined points, a diagram of where they lie, and their measurements."
+        self.menu = template_menu(section, "Use a template…", tip, self._use, self._state.unmet)
+        self.save = section.command(
+            "Save as template…",
+            "Save the points, their definitions and the measurements, for other studies and other people.",
+            self._save,
+            lambda: None if self._state.study.scheme.n_points else "Add some points first.",
+        )
+        section.add(self.menu, self.save)
+
+    def _use(self, scheme: Scheme, _name: str) -> None:
+        def start(study: Study) -> None:
+            if study.scheme.n_points and np.isfinite(study.survey().shapes.points).any():
+                raise InputError(
+                    "Points have been placed already. To keep them, lay the template over them in the "
+                    "Analyse tab; to start again, remove them from the list."
+                )
+            study.set_scheme(scheme, "Use a template")
+
+        self._section.annotator.editor.batch(start, lambda _: self._section.annotator.navigator.use(None))
+
+    def _save(self) -> None:
+        """Without a diagram of its own, a scheme takes the points on show as one."""
+        state = self._state
+        scheme = state.study.scheme
+        if not (scheme.diagram and all(scheme.diagram)):
+            shapes = state.shapes(state.annotation).select([0])
+            if np.isfinite(shapes.points[0, scheme.required]).all():
+                points = shapes.corrected()[0]
+                points = (points - np.nanmin(points, axis=0)).round(2).tolist()
+                scheme = replace(scheme, diagram=tuple((x, y) if np.isfinite(x) else None for x, y in points))
+        self._section.save(
+            "Save as a template", "template.json", TEMPLATE_FILES, partial(save_template, scheme)
+        )
