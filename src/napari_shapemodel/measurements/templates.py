@@ -91,6 +91,16 @@ def template(name: Location) -> Scheme:
     return scheme
 
 
+def as_template(source: Location) -> Scheme | None:
+    """The template that `source` names or holds; None if it is something else, such as a landmark file."""
+    if is_template_name(source):
+        return template(source)
+    if Path(source).suffix.lower() != ".json" or not os.path.isfile(source):  # noqa: PTH113
+        return None
+    stored = parse_json(read_text(Path(source)), Path(source))
+    return template(source) if isinstance(stored, dict) and {"format", "names"} <= stored.keys() else None
+
+
 def template_facts(name: str) -> TemplateFacts:
     """The summary, usual structures and sources of a ready-made template."""
     if (known := _spelt(name)) is None:
