@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 from napari_shapemodel.plugin.analyse.blocks import BlocksSection
 from napari_shapemodel.plugin.analyse.compare import CompareSection
+from napari_shapemodel.plugin.analyse.measurement_groups import MeasurementGroupsSection
+from napari_shapemodel.plugin.analyse.measurements import MeasurementTableSection
 from napari_shapemodel.plugin.analyse.outcome import OutcomeSection
 from napari_shapemodel.plugin.analyse.prediction import PredictionSection
+from napari_shapemodel.plugin.analyse.reliability import ReliabilitySection
 from napari_shapemodel.plugin.annotate import sections as annotate
 from napari_shapemodel.plugin.export.files import ExportSection
 from napari_shapemodel.plugin.export.report import ReportSection
@@ -65,8 +68,16 @@ TABS = {
     ),
     "Analyse": Tab(
         "Measure, compare groups, and relate shape to outcomes.",
-        (CompareSection, OutcomeSection, PredictionSection, BlocksSection),
-        1,
+        (
+            MeasurementTableSection,
+            MeasurementGroupsSection,
+            ReliabilitySection,
+            CompareSection,
+            OutcomeSection,
+            PredictionSection,
+            BlocksSection,
+        ),
+        4,
     ),
     "Appearance": Tab("Model the grey values along with the shape.", (AppearanceSection,), 1),
 }
