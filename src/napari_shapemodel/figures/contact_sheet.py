@@ -59,7 +59,7 @@ def _may_hold_text(image: Radiograph, points: Floats) -> bool:
     """Whether the header says so, or most of what lies among the points is blank paper."""
     (left, top), (right, bottom) = np.quantile(points, [0, 1], axis=0).clip(0).astype(int)
     greys = image.pixels[top : bottom + 1, left : right + 1].astype(float)
-    if not greys.size:
+    if image.document or image.burned_in or not greys.size:
         return True
     darkest, middle, brightest = np.quantile(greys, [0.001, 0.5, 0.999])
     return bool(np.mean(np.abs(greys - middle) <= 0.06 * (brightest - darkest)) > _PAPER)

@@ -8,8 +8,7 @@ import tifffile
 from helpers.dicom import DEEP, PATIENT, dicom
 from hypothesis import given
 from hypothesis import strategies as st
-from imageio.v3 import imread
-from PIL import Image
+from PIL import Image, ImageOps
 from pydicom import Dataset, uid
 
 import napari_shapemodel as sm
@@ -18,10 +17,10 @@ from napari_shapemodel.io.radiograph import (
     as_radiograph,
     image_shape,
     list_radiographs,
+    opening,
     read_header,
     read_radiograph,
 )
-from napari_shapemodel.io.radiograph import files as radiograph
 
 GREY = (DEEP // 16).astype(np.uint8)
 
@@ -160,7 +159,7 @@ def test_refusals_name_the_file_and_the_cause(tmp_path, monkeypatch):
     for name, cause in (causes | {"cut.jpg": "damaged", "absent": "check the path"}).items():
         with pytest.raises(InputError, match=f"{name}.*{cause}"):
             read_radiograph(tmp_path / name)
-    monkeypatch.setattr(radiograph, "MAX_PIXELS", 100)
+    monkeypatch.setattr(opening, "MAX_PIXELS", 100)
     with pytest.raises(InputError, match="32 x 24 pixels"):
         read_radiograph(dicom(tmp_path / "large"))
 
@@ -228,8 +227,15 @@ def test_points_on_non_square_pixels_get_their_true_shape(tmp_path, tags):
     np.testing.assert_array_equal(*shapes.corrected())
 
 
-def test_an_exif_orientation_is_ignored_as_in_napari(tmp_path):
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(GREY).save(tmp_path / "a.jpg", exif=exif)
-    np.testing.assert_array_equal(read_radiograph(tmp_path / "a.jpg").pixels, imread(tmp_path / "a.jpg"))
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("suffix", [".jpg", ".png"])
+def test_a_photograph_is_upright_and_its_points_follow(tmp_path, orientation, suffix):
+    exif, path = Image.Exif(), tmp_path / f"a{suffix}"
+    exif[0x0112] = orientation
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (24, 32), np.uint8)).save(path, exif=exif)
+    with Image.open(path) as image:
+        stored, shown = np.array(image), np.array(ImageOps.exif_transpose(image))
+    read = read_radiograph(path)
+    np.testing.assert_array_equal(read.pixels, shown)
+    x, y = read.to_shown([5, 9]).astype(int)
+    assert shown[y, x] == stored[9, 5] and read.to_stored([x, y]).tolist() == [5, 9]

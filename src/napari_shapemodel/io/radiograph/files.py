@@ -1,68 +1,89 @@
-"""Reading and listing image files. A file's content decides its format."""
+"""Reading and listing images."""
 
 import os
 import re
-import struct
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.io.radiograph.header import Decoder, Header, Radiograph, full_window, grey
+from napari_shapemodel.base.progress import track
+from napari_shapemodel.io.radiograph.frames import SUFFIXES, frame_path
+from napari_shapemodel.io.radiograph.header import Header, Radiograph, full_window, grey, upright
+from napari_shapemodel.io.radiograph.opening import SIGNATURE, is_dicom, opened, opened_image, parse
 
-MAX_PIXELS = 250_000_000
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
-SUFFIXES = (".dcm", ".dicom", *PICTURE_SUFFIXES)
-
-_DAMAGE = (
-    *(OSError, EOFError, struct.error, zlib.error, SyntaxError, RuntimeError, MemoryError),
-    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError, AssertionError),
-)
+_SINGLE = (".png", ".jpg", ".jpeg", ".bmp")
 
 
 def read_radiograph(path: str | os.PathLike[str]) -> Radiograph:
-    """Decode an image file. Other threads keep running meanwhile.
+    """Decode an image. Other threads keep running meanwhile.
 
     Parameters
     ----------
     path : path
-        An image file.
+        An image file, or a frame such as `cine#12.dcm`.
 
     Returns
     -------
     Radiograph
-        Its pixels, spacing and side, and no detail of the patient.
+        Its upright pixels, spacing and side, and no detail of the patient.
     """
-    with _opened(path) as source:
-        pixels, window = source.decode()
-        if pixels.shape != source.header.shape:
+    with opened_image(path) as (file, decoder, index):
+        header = _numbered(decoder.headers[index], index, len(decoder.headers))
+        pixels, window = decoder.decode(file, index)
+        if pixels.shape != header.stored_shape:
             raise ValueError("the pixels are not of the declared size")
-        pixels = pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+        pixels = upright(pixels.astype(pixels.dtype.newbyteorder("="), copy=False), header.turn)
         if pixels.dtype.kind == "f":
             pixels = _finite(pixels.astype(np.float32, copy=False))
-        return Radiograph(**vars(source.header), pixels=pixels, window=window or full_window(pixels))
+        return Radiograph(**vars(header), pixels=pixels, window=window or full_window(pixels))
 
 
 def read_header(path: str | os.PathLike[str]) -> Header:
-    """Read what an image file says of itself, without decoding it.
+    """Read what an image says of itself, without decoding it.
 
     Parameters
     ----------
     path : path
-        An image file.
+        An image file, or a frame such as `cine#12.dcm`.
 
     Returns
     -------
     Header
         Its size, spacing and side.
     """
-    with _opened(path, header_only=True) as source:
-        return source.header
+    with opened_image(path) as (_, decoder, index):
+        return _numbered(decoder.headers[index], index, len(decoder.headers))
+
+
+def read_headers(path: str | os.PathLike[str]) -> dict[Path, Header]:
+    """Read the header of every image in a file.
+
+    Parameters
+    ----------
+    path : path
+        A file.
+
+    Returns
+    -------
+    dict
+        By the path that names each image: the file's own, or one for each frame in order. It is empty for
+        DICOM that is not an image, such as a report.
+    """
+    with opened(path) as file:
+        headers = parse(file).headers
+        if len(headers) <= 1:
+            return {Path(path): header for header in headers}
+        frames = {
+            frame_path(path, index + 1): _numbered(header, index, len(headers))
+            for index, header in enumerate(headers)
+        }
+        if taken := next(filter(os.path.lexists, frames), None):
+            raise InputError(f"has a frame that is named like the file {taken.name}; rename one of the two")
+        return frames
 
 
 def image_shape(path: str | os.PathLike[str]) -> tuple[int, int]:
@@ -71,7 +92,7 @@ def image_shape(path: str | os.PathLike[str]) -> tuple[int, int]:
     Parameters
     ----------
     path : path
-        An image file.
+        An image file or a frame.
 
     Returns
     -------
@@ -107,7 +128,47 @@ def as_radiograph(image: Radiograph | str | os.PathLike[str] | ArrayLike) -> Rad
 
 
 def list_radiographs(folder: str | os.PathLike[str], subfolders: bool = False) -> list[Path]:
-    """List the image files of a folder, without hidden ones. DICOM needs no extension.
+    """List the images of a folder, frame by frame, without reports, scanned documents and hidden files.
+
+    Parameters
+    ----------
+    folder : path
+        Where to look.
+    subfolders : bool
+        Look in the folders inside too.
+
+    Returns
+    -------
+    list of Path
+        In natural order. A damaged file is listed, so that reading it reports the damage.
+    """
+    files = track(list_files(folder, subfolders), "Looking for images")
+    return [image for file in files for image in images_in(file)]
+
+
+def images_in(path: Path) -> list[Path]:
+    """List the images of one file, as `list_radiographs` does.
+
+    Parameters
+    ----------
+    path : Path
+        A file.
+
+    Returns
+    -------
+    list of Path
+        The file itself, its frames, or nothing.
+    """
+    if path.name.lower().endswith(_SINGLE):
+        return [path]
+    try:
+        return [image for image, header in read_headers(path).items() if not header.document]
+    except InputError:
+        return [path]
+
+
+def list_files(folder: str | os.PathLike[str], subfolders: bool = False) -> list[Path]:
+    """List the files that may hold images, without parsing any. DICOM needs no extension.
 
     Parameters
     ----------
@@ -131,7 +192,7 @@ def list_radiographs(folder: str | os.PathLike[str], subfolders: bool = False) -
     paths = []
     for entry in shown:
         if subfolders and entry.is_dir(follow_symlinks=False):
-            paths += list_radiographs(entry.path, subfolders)
+            paths += list_files(entry.path, subfolders)
         elif entry.is_file() and _is_image(folder, entry.name):
             paths.append(Path(entry.path))
     return paths
@@ -165,51 +226,15 @@ def _finite(pixels: NDArray[Any]) -> NDArray[Any]:
     return np.where(known, pixels, pixels[known].min() if known.any() else 0)
 
 
+def _numbered(header: Header, index: int, n_frames: int) -> Header:
+    return header if n_frames == 1 else replace(header, frame=index + 1, n_frames=n_frames)
+
+
 def _is_image(folder: str | os.PathLike[str], name: str) -> bool:
     if name.lower().endswith(SUFFIXES):
         return True
     try:
-        with Path(folder, name).open("rb") as file:
-            return name.upper() != "DICOMDIR" and _is_dicom(file.read(132))
+        with Path(folder, name).open("rb", buffering=0) as file:
+            return name.upper() != "DICOMDIR" and is_dicom(file.read(SIGNATURE))
     except OSError:
         return False
-
-
-def _is_dicom(start: bytes) -> bool:
-    # Old scanners write no preamble, and begin with one of the first elements of group 8.
-    return start[128:] == b"DICM" or (start[:4] in {b"\x08\0%c\0" % element for element in (0, 1, 5, 8, 22)})
-
-
-@contextmanager
-def _opened(path: str | os.PathLike[str], header_only: bool = False) -> Iterator[Decoder]:
-    try:
-        file = Path(path).open("rb")  # noqa: SIM115
-    except OSError as error:
-        raise InputError(f"Could not read {path} ({error.strerror}); check the path.") from error
-    try:
-        with file:
-            source = _source(file, header_only)
-            rows, columns = source.header.shape
-            if rows * columns > MAX_PIXELS:
-                raise InputError(
-                    f"has {columns:,} x {rows:,} pixels; reduce it below {MAX_PIXELS // 10**6} million"
-                )
-            if source.n_frames > 1:
-                raise InputError(f"holds {source.n_frames} frames; save each as an image of its own")
-            yield source
-    except InputError as error:
-        raise InputError(f"{path} {error}.") from None
-    except _DAMAGE:  # the decoder's own words are dropped: they may quote the header
-        raise InputError(f"{path} is damaged or incomplete; copy or export it again.") from None
-
-
-def _source(file: BinaryIO, header_only: bool) -> Decoder:
-    start = file.read(132)
-    file.seek(0)
-    if _is_dicom(start):
-        from napari_shapemodel.io.radiograph.dicom import Dicom
-
-        return Dicom(file, header_only)
-    from napari_shapemodel.io.radiograph.pictures import open_picture
-
-    return open_picture(file, start)

@@ -1,0 +1,106 @@
+"""TIFF files and stacks as radiographs. A resolution describes a print, unless ImageJ wrote it."""
+
+from dataclasses import replace
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+from tifffile import PHOTOMETRIC, TiffFile, TiffPage
+
+from napari_shapemodel.io.radiograph.frames import require_few_frames
+from napari_shapemodel.io.radiograph.header import Header, grey, silenced, turned
+
+_MILLIMETRES = {
+    **dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns", "micrometer"), 0.001),
+    **dict.fromkeys(("mm", "millimeter", "millimeters", "millimetre", "millimetres"), 1.0),
+    **dict.fromkeys(("cm", "centimeter", "centimeters", "centimetre", "centimetres"), 10.0),
+    **dict.fromkeys(("in", "inch", "inches"), 25.4),
+    **dict.fromkeys(("m", "meter", "metre"), 1000.0),
+}
+_SCREEN_DPI = (72, 96)  # what ImageJ carries over from a file that was never calibrated
+
+
+class Tiff:
+    """Each page is a frame, except for thumbnails and masks."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        with silenced("tifffile"):
+            tiff = TiffFile(file)
+            require_few_frames(len(tiff.pages))
+            _require_last_page(tiff)
+            pages = [page.aspage() for page in tiff.pages]
+            whole = [at for at, page in enumerate(pages) if not (page.is_reduced or page.is_mask)] or [0]
+            self._n_contiguous = _n_contiguous(tiff) if len(pages) == 1 else 1
+            depths = {at: pages[at].imagedepth * self._n_contiguous for at in whole}
+            require_few_frames(sum(depths.values()))
+            spacing = _imagej_spacing(tiff)
+            headers = {at: _header(pages[at], spacing) for at in whole}
+        self._places = [(at, plane) for at, depth in depths.items() for plane in range(depth)]
+        if not self._places:
+            raise ValueError("no page has a plane")
+        self.headers = [headers[at] for at, _ in self._places]
+
+    def decode(self, file: BinaryIO, index: int) -> tuple[NDArray[Any], None]:
+        at, plane = self._places[index]
+        file.seek(0)
+        with silenced("tifffile"):
+            tiff = TiffFile(file)
+            page = tiff.pages[at].aspage()
+            colours = page.colormap if page.photometric == PHOTOMETRIC.PALETTE else None
+        _require_all_strips(page, tiff.filehandle.size)
+        if self._n_contiguous > 1:
+            page.dataoffsets = tuple(offset + plane * page.nbytes for offset in page.dataoffsets)
+            plane = 0
+        samples = page.asarray(squeeze=False)[:, plane]  # (separate samples, rows, columns, mixed samples)
+        pixels = grey(samples[0] if len(samples) == 1 else np.moveaxis(samples[..., 0], 0, -1))
+        if colours is not None:
+            return grey(colours.T[None])[0][pixels // 255 if samples.dtype == bool else pixels], None
+        if page.photometric in (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.SEPARATED):
+            white = 2 ** max(page.bitspersample, 8) - 1 if pixels.dtype.kind == "u" else 0
+            pixels = white - pixels
+        return pixels, None
+
+
+def _require_last_page(tiff: TiffFile) -> None:
+    """The last page points nowhere. tifffile ends a stack that was cut short without an error."""
+    tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
+    if any(tiff.filehandle.read(tiff.tiff.offsetsize)):
+        raise EOFError
+
+
+def _require_all_strips(page: TiffPage, size: int) -> None:
+    ends = [start + length for start, length in zip(page.dataoffsets, page.databytecounts, strict=True)]
+    if page.compression != 1 and max(ends) > size:  # some codecs fill in what is missing
+        raise EOFError
+
+
+def _n_contiguous(tiff: TiffFile) -> int:
+    """How many frames lie behind a file's only page, which is how ImageJ writes a large stack."""
+    page = tiff.pages.first
+    stated = (tiff.imagej_metadata or {}).get("images", 1)
+    count = max(tiff.series[0].size // page.size if page.is_shaped else 1, int(stated))
+    if count > 1 and not page.is_final:
+        raise ValueError("frames are missing")
+    return count
+
+
+def _header(page: TiffPage, spacing: tuple[float, float] | None) -> Header:
+    header = Header(shape=(int(page.imagelength), int(page.imagewidth)))
+    if spacing:
+        header = replace(header, spacing=spacing, spacing_source="ImageJ", aspect=spacing[1] / spacing[0])
+    return turned(header, page.tags.valueof("Orientation"))
+
+
+def _imagej_spacing(tiff: TiffFile) -> tuple[float, float] | None:
+    """ImageJ names its unit in the description, and keeps the pixels per unit in the resolution tags."""
+    described = tiff.imagej_metadata or {}
+    lengths = []
+    for tag, key in (("XResolution", "unit"), ("YResolution", "yunit")):
+        unit = _MILLIMETRES.get(str(described.get(key, described.get("unit"))).lower())
+        pixels, units = tiff.pages.first.tags.valueof(tag, (0, 0)) if unit else (0, 0)
+        if not (unit and pixels and units):
+            return None
+        if unit == _MILLIMETRES["inch"] and round(pixels / units) in _SCREEN_DPI:
+            return None
+        lengths.append(unit * units / pixels)
+    return lengths[0], lengths[1]
