@@ -23,7 +23,7 @@ def study_of(folder, scheme):
     Image.new("L", (SIDE, SIDE), 90).save(folder / "image.png")
     points = np.array(scheme.diagram) - np.min(scheme.diagram, axis=0)
     points = 100 + points * (SIDE - 200) / points.max()
-    sm.Study.create(folder, scheme).import_landmarks(sm.Landmarks([points], scheme, ids=["image"]))
+    sm.Study.create(folder, scheme, "A").import_landmarks(sm.Landmarks([points], scheme, ids=["image"]))
     return folder
 
 

@@ -114,3 +114,25 @@ def test_a_definition_is_seen_by_every_observer(tab, study):
     scheme.definition.editingFinished.emit()
     Tab(tab.panel, study.folder, "B")
     assert tab.panel.section(PointsSection).definition.text() == "The <b>highest</b> point."
+
+
+def test_a_saved_scheme_starts_another_study_but_replaces_no_work(tab, choose, tmp_path, add_image):
+    tab.begin("Distance")
+    tab.click(TOP, FOOT)
+    templates = tab.panel.section(SchemeSection).templates
+    choose(tmp_path / "kite.json")
+    templates.save.native.click()
+    tab.session.jobs.wait()
+
+    def use(name):
+        templates.menu.setCurrentText(name)
+        templates.menu.activated.emit(templates.menu.currentIndex())
+        tab.session.jobs.wait()
+
+    use("cephalogram")
+    assert "placed already" in tab.session.status.text
+    add_image(tmp_path / "new" / "a.png", 9)
+    other = Tab(tab.panel, tmp_path / "new")
+    use("From a file…")
+    assert other.values == {"Distance top-foot": "–"}
+    assert tab.panel.section(PointsSection).diagram.points.tolist() == [[10, 0], [0, 10], [20, 10], [10, 30]]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers.bones import annotated, bones
@@ -92,6 +94,17 @@ def test_annotations_with_missing_or_estimated_points_are_left_out():
         16,
         ["dx", "dy", "dz"],
     )
+
+
+def test_an_optional_point_costs_no_annotation():
+    repeats = annotated(bones(10), "AB")
+    model = sm.fit(repeats.select_points(repeats.scheme.names[1:]))
+    points = repeats.points.copy()
+    points[:15, 0] = np.nan
+    repeats = repeats.replace(points=points, scheme=replace(repeats.scheme, optional=[0]))
+    study = sm.observer_study(repeats, model)
+    assert (len(study.shapes), len(study.point_table)) == (20, 15)
+    assert np.isfinite(study.pose(repeats, 0).matrix).all()
 
 
 def test_identical_repeats_agree_perfectly():

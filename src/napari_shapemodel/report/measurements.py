@@ -1,6 +1,7 @@
 """The chapter on the measurements: by group, and as the modes change them."""
 
 from collections.abc import Sequence
+from math import isnan
 
 from pandas import DataFrame
 
@@ -8,6 +9,7 @@ from napari_shapemodel.figures.measurement_groups import groups_figure
 from napari_shapemodel.report.page import Chapter, Plate, Table
 from napari_shapemodel.shapes.scheme import Measurement
 from napari_shapemodel.stats.measurement_groups import PERMUTATIONS, MeasurementGroups
+from napari_shapemodel.stats.rounding import decimals_for, labelled
 
 _WELCH = (
     'Welch BL (1947). The generalization of "Student\'s" problem when several different population variances '
@@ -36,7 +38,11 @@ def chapter(
         made.methods.append(_methods(result))
         made.references.append(_WELCH)
     if effects is not None:
-        made.tables.append(Table("How each measurement changes along one SD of each mode.", effects))
+        caption = (
+            "How much each measurement changes for one SD of each mode, and in brackets the share of its "
+            "variance that goes with the mode."
+        )
+        made.tables.append(Table(caption, _by_mode(effects, result)))
     if definitions:
         columns = {
             "Measurement": [each.name for each in definitions],
@@ -45,6 +51,21 @@ def chapter(
         }
         made.tables.append(Table("Definitions.", columns))
     return made
+
+
+def _by_mode(effects: DataFrame, result: MeasurementGroups) -> dict[str, list[str]]:
+    """A row a measurement, and a column a mode."""
+    columns = {"Measurement": list(map(labelled, result.names, result.units))}
+    decimals = list(map(decimals_for, result.values.T, result.units))
+    for mode, rows in effects.groupby("mode"):
+        own = rows.set_index("measurement").reindex(result.names)
+        columns[f"Mode {mode}"] = [
+            "" if isnan(change) else f"{change:+z.{places}f} ({share:.0%})"
+            for change, share, places in zip(
+                own["change_per_sd"], own["variance_share"], decimals, strict=True
+            )
+        ]
+    return columns
 
 
 def _methods(result: MeasurementGroups) -> str:

@@ -16,6 +16,7 @@ from napari_shapemodel.models.weighted import point_covariances
 from napari_shapemodel.shapes.alignment import superimpose
 from napari_shapemodel.shapes.frame import Affine
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.optional import without_optional
 from napari_shapemodel.shapes.procrustes import similarity
 from napari_shapemodel.stats.bland_altman import pairs_within
 from napari_shapemodel.stats.icc import (
@@ -48,7 +49,9 @@ class Scatter(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ObserverStudy:
-    """The result of `observer_study`. Derived points are left out, and a pseudo-landmark's slip is no error.
+    """The result of `observer_study`. A pseudo-landmark's slip is no error.
+
+    Derived and optional points are left out.
 
     Attributes
     ----------
@@ -144,7 +147,7 @@ class ObserverStudy:
         Affine
             From the frame of `mean` to the specimen's numbers.
         """
-        specimen = shapes.select([index])
+        specimen = without_optional(shapes.select([index]))
         pose = similarity(self.mean, specimen.configurations()[0])
         return pose.then(Affine.scaling(1 / specimen.corrections()[0]))
 

@@ -5,6 +5,7 @@ import numpy as np
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.optional import without_optional
 from napari_shapemodel.stats.observers import ObserverStudy, compare_observers
 from napari_shapemodel.workflow.analyses import fit
 from napari_shapemodel.workflow.dataset import Dataset, renumbering
@@ -43,8 +44,8 @@ def observer_study(
     if n_modes < 1:
         raise InputError(f"Cannot compare {n_modes} modes; ask for at least 1.")
     if model is None:
-        complete = dataset.annotations.complete
+        complete = without_optional(dataset.annotations).complete
         with renumbering(lambda indices: np.flatnonzero(complete)[indices]):
             model = fit(dataset.without(np.flatnonzero(~complete).tolist(), "incomplete"), n_modes=n_modes)
     subjects = dataset.repeats.identity.subjects(dataset.settings.subject)
-    return compare_observers(dataset.repeats, subjects, model, n_modes)
+    return compare_observers(without_optional(dataset.repeats), subjects, model, n_modes)

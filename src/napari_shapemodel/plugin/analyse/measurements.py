@@ -3,12 +3,19 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
+from magicgui.widgets import ComboBox
+from qtpy.QtWidgets import QLineEdit
+
+from napari_shapemodel.base.errors import listed
 from napari_shapemodel.base.text import counted
 from napari_shapemodel.io.results import write_table
+from napari_shapemodel.measurements import with_measurement
 from napari_shapemodel.plugin.analyse.templates import TemplateMatcher
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.plugin.widgets.table import MOST_ROWS, ResultTable
 from napari_shapemodel.stats.rounding import decimals_for, labelled
+from napari_shapemodel.workflow.dataset import Dataset
+from napari_shapemodel.workflow.measurement_tables import measurement_table
 from napari_shapemodel.workflow.measuring import measure
 
 if TYPE_CHECKING:
@@ -31,11 +38,18 @@ class MeasurementTableSection(MeasuringSection):
 
     def build(self) -> None:
         self.templates = TemplateMatcher(self)
+        tip = "Add a measurement, or change the one of that name. Press Enter."
+        self.typed = self.append(self.control(QLineEdit(), tip, self.needs_shapes))
+        self.typed.setPlaceholderText("Or type one: SNA = angle(S, N, A)")
+        self.typed.returnPressed.connect(self.guarded(self._define))
         tip = "Measure every specimen. Repeated annotations are averaged."
         self.run = self.button("Measure", tip, self.start, self.needs_measurements)
-        tip = "Save the table, with a row a specimen, for SPSS, R or Excel."
+        rows = [("By specimen", "structure"), ("By subject", "subject")]
+        tip = "What a row of the saved table is. In a subject's row, each side has its own columns."
+        self.per = self.control(ComboBox(choices=rows), tip, self.needs_measurements)
+        tip = "Save the values with the covariates, for SPSS, R or Excel."
         self.export = self.button("Save…", tip, self._save, self.needs_measurements)
-        self.add(self.run, self.export)
+        self.add(self.run, self.per, self.export)
         self.summary = self.note()
         self.table = self.append(self.control(ResultTable(), "Click a row to see its specimen."))
         self.table.cellClicked.connect(self._on_click)
@@ -43,7 +57,9 @@ class MeasurementTableSection(MeasuringSection):
 
     def forget(self) -> None:
         self.templates.forget()
-        self.summary.say("")
+        shapes = self.session.shapes
+        names = [each.name for each in shapes.scheme.measurements] if shapes else []
+        self.summary.say(f"{counted(len(names), 'measurement')}: {listed(names, 6)}." * bool(names))
         self.table.show_columns({})
 
     def start(self) -> None:
@@ -64,10 +80,16 @@ class MeasurementTableSection(MeasuringSection):
             self.go_to_specimen(item.text())
 
     def _save(self) -> None:
-        dataset = self.session.dataset
+        dataset, per = Dataset.of(self.session.dataset, keep_skipped=True), self.per.value
         self.save(
             "Save the table",
             "measurements.csv",
             "CSV (*.csv)",
-            lambda path: write_table(path, measure(dataset).reset_index()),
+            lambda path: write_table(path, measurement_table(dataset, per=per)),
         )
+
+    def _define(self) -> None:
+        if (shapes := self.session.shapes) is not None and (text := self.typed.text().strip()):
+            scheme = with_measurement(shapes.scheme, text, shapes.n_dims)
+            self.session.edit(shapes.replace(scheme=scheme), "Define a measurement")
+            self.typed.clear()

@@ -70,7 +70,7 @@ class LiveMeasurements:
         chosen = _joined(drawn.pop(self.highlighted or "", []))
         others = _joined([line for lines in drawn.values() for line in lines] * self.show_all)
         return [
-            glyphs.path(others, SPECIMEN_COLOUR + "70", 1),
+            glyphs.path(others, SPECIMEN_COLOUR + "b0", 1),
             glyphs.path(chosen, "#00000090", 4),
             glyphs.path(chosen, YELLOW, 2),
         ]

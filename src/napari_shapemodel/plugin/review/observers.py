@@ -4,18 +4,25 @@ from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from napari_shapemodel.figures.observer_colours import OBSERVER_COLOURS, SCATTER_COLOURS
 from napari_shapemodel.plugin.layers import glyphs
 from napari_shapemodel.plugin.widgets.folder import save_in_folder
 from napari_shapemodel.plugin.widgets.plot import Plot
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.plugin.widgets.table import ResultTable
+from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.stats.observers import ObserverStudy
 from napari_shapemodel.stats.rounding import with_limits
 from napari_shapemodel.workflow.agreement import observer_study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+def _rated_points(result: ObserverStudy, shapes: Landmarks) -> list[int]:
+    return [shapes.scheme.index(name) for name in result.shapes.scheme.without_derived.names]
 
 
 class ObserverSection(Section):
@@ -63,10 +70,12 @@ class ObserverSection(Section):
 
     def draw(self) -> None:
         result, to_canvas, shapes = self.result, self.session.view.to_canvas, self.session.shapes
-        if result is None or to_canvas is None or shapes is None or not shapes.complete[self.session.index]:
+        if result is None or to_canvas is None or shapes is None:
+            return
+        points = to_canvas(shapes.points[self.session.index, _rated_points(result, shapes)])
+        if np.isnan(points).any():
             return
         pose = result.pose(shapes, self.session.index).then(to_canvas)
-        points = to_canvas(shapes.points[self.session.index, shapes.scheme.independent])
         drawn = [
             glyphs.ellipses(points, pose.covariances(scatter.covariances), SCATTER_COLOURS[kind])
             for kind, scatter in result.scatters.items()
@@ -98,8 +107,8 @@ class ObserverSection(Section):
         self.session.view.redraw()
 
     def _show_point(self, row: int, _column: int) -> None:
-        if (shapes := self.session.shapes) is not None:
-            self.session.go_to(self.session.index, point=int(shapes.scheme.independent[row]))
+        if (shapes := self.session.shapes) is not None and (result := self.result) is not None:
+            self.session.go_to(self.session.index, point=_rated_points(result, shapes)[row])
 
     def _save(self) -> None:
         if (result := self.result) is not None:

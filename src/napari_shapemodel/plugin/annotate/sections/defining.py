@@ -58,7 +58,8 @@ class MeasurementEditor:
 
     def refresh(self) -> None:
         state = self._state
-        if state.tool is not Tool.PICK:
+        if state.tool is not Tool.PICK and self._kind is not None:
+            self._section.session.status.say("")
             self._kind, self._picked = None, []
         measurements = state.study.scheme.measurements if state.is_open else ()
         chosen = next((each for each in measurements if each.name == self._live.highlighted), None)
@@ -82,6 +83,7 @@ class MeasurementEditor:
         self._ask()
         self._annotator.navigator.use(None if self._typing else Tool.PICK)
         if self._typing:
+            self._section.wanted.emit()
             self.name.setFocus()
 
     def _ask(self) -> None:
@@ -91,6 +93,7 @@ class MeasurementEditor:
             self._state.request = (
                 "Click more points, or press Enter" if enough else tool.prompts[len(self._picked)].rstrip(".")
             )
+            self._section.session.status.say(f"{self._state.request}; Esc cancels.")  # in sight at any scroll
 
     def _pick(self, position: Floats) -> None:
         if self._kind is None:
@@ -120,7 +123,8 @@ class MeasurementEditor:
             stem, taken = f"{TOOLS[kind].label} {'-'.join(points[:4])}", {m.name for m in scheme.measurements}
             name = next(name for n in count(1) if (name := stem + f" ({n})" * (n > 1)) not in taken)
             self._store(with_measurement(scheme, Measurement(name, clicked(kind, points))), name)
-            self._section.session.status.say("It is measured on every image. Type another name if you like.")
+            self._section.session.status.say("It is measured on every image. You can give it another name.")
+            self._section.wanted.emit()
 
     def _apply(self) -> None:
         scheme, old = self._state.study.scheme, self._edited

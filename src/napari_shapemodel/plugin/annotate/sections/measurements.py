@@ -45,7 +45,9 @@ class MeasurementsSection(AnnotateSection):
             self.table.show_columns({"Name": names, "Value": [""] * len(names)})
             self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         if self.live.highlighted in names:
-            self.table.selectRow(names.index(self.live.highlighted))
+            row = names.index(self.live.highlighted)
+            if [item.row() for item in self.table.selectedItems()][:1] != [row]:  # selecting scrolls the list
+                self.table.selectRow(row)
         else:
             self.live.highlighted = None
             self.table.clearSelection()
