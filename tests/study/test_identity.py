@@ -117,13 +117,12 @@ def test_a_folder_without_images_or_without_a_study_is_refused(tmp_path):
 
 def test_any_observer_name_stays_inside_the_study_and_apart(study, tmp_path):
     names = ["../../up", "a/b", "a\\b", "a_b", "CON", "rater", "Rater", "Prüfer 甲", ".", 'x:*?"<>|', "dr."]
+    names += ["Александра Владимировна Константинопольская-Римская", "ศาสตราจารย์เกียรติคุณนายแพทย์" * 3]
     for x, name in enumerate(names):
         sm.Study.open(study.folder, name).place(0, 0, (x, 0))
     assert sorted(observers_of(study.folder)) == sorted(names)
     assert [by_id(study.folder, name)["a"][0][0] for name in names] == list(range(len(names)))
-    folders = [path.name for path in (study._catalogue.ledger.root / "annotations").iterdir()]
-    assert len({name.casefold() for name in folders}) == len(names)
-    assert not set("".join(folders)) & set('\\/:*?"<>|.')
+    assert {path.name for path in (study.folder / "shapemodel-study").iterdir()} == {"changes", "study.json"}
     assert by_id(study.folder, unicodedata.normalize("NFD", " Prüfer  甲"))["a"][0][0] == 7
     for name in ("", "  ", "x" * 300):
         with pytest.raises(sm.InputError, match="name"):
@@ -164,10 +163,10 @@ def test_no_one_is_shown_anothers_points_on_a_sharp_image(study, fill):
     fill(study, [0, 1])
     guide.consider_as_reference(study, 0)
     other = sm.Study.open(study.folder, "B")
-    assert guide.visible_reference(other, 0)[:2] == (1, study.files)
+    assert guide.visible_reference(other, 0)[:2] == (1, study.author)
     assert roughness(other, 1) < 0.05 * roughness(study, 1)
     fill(other, [0])
-    assert guide.visible_reference(other, 1)[:2] == (0, other.files)
+    assert guide.visible_reference(other, 1)[:2] == (0, other.author)
     assert roughness(other, 1) == roughness(study, 1)
 
 
@@ -178,8 +177,9 @@ def test_identical_copies_keep_their_own_points_when_both_are_renamed(study, nam
     if not same_time:
         os.utime(folder / "a copy.png", (1e9, 1e9))
     both = sm.Study.open(folder, "A")
-    for number, (old, new) in enumerate(zip(("a copy.png", "b.png"), names, strict=True)):
+    for number, old in enumerate(("a copy.png", "b.png")):
         both.place(old, 0, (number, 5))
+    for old, new in zip(("a copy.png", "b.png"), names, strict=True):
         (folder / old).rename(folder / new)
     after = sm.Study.open(folder, "A")
     assert [after.annotation(name).points[0, 0] for name in names] == [0, 1]
@@ -193,16 +193,6 @@ def test_points_follow_images_that_are_sorted_into_subfolders(study, fill, add_i
     assert sm.read(study.folder).ids == ("x/a", "y/d")
     add_image(study.folder / "new.png", 9)
     assert_array_equal(sm.read(study.folder).points, study.started().points)
-
-
-def test_damage_names_the_image_and_a_lost_index_says_what_to_restore(study, fill):
-    fill(study, [1])
-    store = study.folder / "shapemodel-study"
-    (store / study.annotation(1).document).write_text("[]")
-    assert sm.Study.open(study.folder).problems[0].startswith("The points of b.png")
-    (store / "study.json").unlink()
-    with pytest.raises(sm.InputError, match=r"study\.json is missing.*\.previous"):
-        sm.Study.open(study.folder)
 
 
 def test_a_scheme_changes_without_losing_anyones_work(study, fill):

@@ -8,17 +8,16 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
-from filelock import FileLock
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import napari_shapemodel as sm
 from napari_shapemodel.base.errors import SaveError
-from napari_shapemodel.study import ledger
 from napari_shapemodel.study.ledger import ConflictError
 from napari_shapemodel.study.records import State
 
@@ -36,8 +35,11 @@ def reopened(study):
     return sm.Study.open(study.folder, study.observer, study.sitting)
 
 
-def file_of(study, image):
-    return study._catalogue.ledger.root / study.annotation(image).document
+def newest_file(study):
+    return max(
+        (study.folder / "shapemodel-study" / "changes").iterdir(),
+        key=lambda path: (path.stat().st_mtime_ns, path),
+    )
 
 
 def fill_the_disk(monkeypatch):
@@ -60,7 +62,7 @@ def test_killing_the_process_loses_no_acknowledged_point(study):
         assert after.problems == []
         for click in clicks[-16:]:
             assert after.landmarks().points[click % 4, click // 4 % 4, 0] in {click, clicks[-1] + 1}
-        after.place(0, 0, (1, 1))  # the dead process holds no lock
+        after.place(0, 0, (1, 1))
 
 
 def test_two_windows_merge_point_by_point(study):
@@ -105,20 +107,40 @@ def test_a_stale_scheme_neither_misplaces_points_nor_replaces_the_new_one(study)
     other = sm.Study.open(study.folder, "B")
     study.set_scheme(study.scheme.select([3, 1, 2]))
     other.place(0, "foot", (7, 8))
-    with pytest.raises(ConflictError):
-        other.rename_point("left", "port")
+    other.rename_point("left", "port")
+    assert other.scheme.names == ("foot", "port", "right")
     assert reopened(other).landmarks().points[0, 0].tolist() == [7, 8]
 
 
-def test_a_window_stuck_in_a_write_stops_no_reader_and_loses_no_click(study, monkeypatch):
-    monkeypatch.setattr(ledger, "LOCK_SECONDS", 0.01)
-    study.place(0, 0, (1, 2))
-    with FileLock(file_of(study, 0).parent / ".lock"):
-        assert reopened(study).annotation(0).n_settled == 1
-        with pytest.raises(SaveError, match="another window"):
-            study.place(0, 1, (3, 4))
-    study.save()
-    assert reopened(study).annotation(0).n_settled == 2
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOSYS])
+def test_a_drive_without_locks_or_permissions_saves(folder, monkeypatch, code):
+    def refuse(*arguments, **options):
+        raise OSError(code, os.strerror(code))
+
+    fcntl = pytest.importorskip("fcntl")
+    folder.chmod(0o777)
+    for module, name in [(fcntl, "flock"), (fcntl, "lockf"), (os, "chmod"), (os, "link")]:
+        monkeypatch.setattr(module, name, refuse)
+    sm.Study.create(folder, sm.Scheme.numbered(2)).place(0, 0, (1, 2))
+    assert sm.read(folder).points[0, 0].tolist() == [1, 2]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Unix permissions")
+def test_whoever_may_write_in_the_folder_may_add_to_the_study_and_need_change_no_file(folder):
+    folder.chmod(0o777)
+    umask = os.umask(0o077)
+    try:
+        sm.Study.create(folder, sm.Scheme.numbered(2), "A").place(0, 0, (1, 2))
+    finally:
+        os.umask(umask)
+    store = folder / "shapemodel-study"
+    assert all(path.stat().st_mode & 7 == (7 if path.is_dir() else 4) for path in [store, *store.rglob("*")])
+    before = {path: (path.stat().st_ino, path.read_bytes()) for path in store.rglob("*.json")}
+    second = sm.Study.open(folder, "B")
+    second.place(0, 0, (3, 4))
+    second.calibrate(0, 0.5)
+    second.rename_point(0, "apex")
+    assert before == {path: (path.stat().st_ino, path.read_bytes()) for path in before}
 
 
 def test_a_full_disk_is_reported_at_once_and_the_work_is_saved_later(study, monkeypatch):
@@ -159,9 +181,8 @@ def test_a_late_save_keeps_what_another_window_wrote_meanwhile(study, monkeypatc
             study.place(0, 0, (3, 4))
     reopened(study).place(0, 0, (55.5, 6))
     study.save()
-    (kept,) = study.folder.rglob("*.kept-*")
-    assert "55.5" in kept.read_text()
-    assert kept.name in study.problems[0]
+    assert reopened(study).annotation(0).points[0].tolist() == [55.5, 6]
+    assert "top at (3.0, 4.0)" in study.problems[0]
 
 
 def test_a_read_only_study_opens_and_refuses_to_pretend(study, monkeypatch, add_image):
@@ -170,7 +191,7 @@ def test_a_read_only_study_opens_and_refuses_to_pretend(study, monkeypatch, add_
 
     study.place(0, 0, (1, 2))
     add_image(study.folder / "e.png", 9)
-    monkeypatch.setattr(os, "open", refuse)
+    monkeypatch.setattr(os, "fsync", refuse)
     locked = reopened(study)
     assert locked.landmarks().points[0, 0].tolist() == [1, 2]
     with pytest.raises(SaveError, match="Read-only"):
@@ -191,27 +212,37 @@ def test_a_folder_that_is_moved_while_open_is_not_made_anew(study, tmp_path):
     assert not old.exists()
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
-        b"",
-        b"\0\xff" * 9,
-        b'{"format_version": 1, "poi',
-        b"[]",
-        b'{"format_version": 1, "points": {"k": ["placed", "", NaN, 1]}}',
-    ],
-)
-def test_a_damaged_file_is_reported_and_kept_and_the_rest_opens(study, fill, damage, caplog):
+@pytest.mark.parametrize("damage", [b"", b"\0\xff" * 9, b'{"format_version": 2, "cha', b"[]"])
+def test_a_damaged_file_is_reported_and_kept_and_costs_one_edit(study, fill, damage, caplog):
     fill(study, [0, 1])
-    file_of(study, 0).write_bytes(damage)
+    (path := newest_file(study)).write_bytes(damage)
     after = reopened(study)
-    assert file_of(study, 0).name in after.problems[0]
+    assert path.name in after.problems[0]
     assert "damaged" in caplog.text
-    assert after.finished().shapes.ids == ("b",)
-    assert after.finished().left_out["a"] == "annotation file damaged"
-    after.place(0, 0, (1, 2))
-    assert [path.read_bytes() for path in study.folder.rglob("*.kept-*")] == [damage]
-    assert reopened(study).annotation(0).n_settled == 1
+    assert [after.annotation(image).n_settled for image in (0, 1)] == [4, 3]
+    assert "damaged" in sm.Dataset.read(study.folder).notes[0]
+    after.place(1, 3, (1, 2))
+    assert (path.read_bytes(), reopened(study).finished().shapes.ids) == (damage, ("a", "b"))
+
+
+def test_the_intact_lines_of_a_damaged_file_are_used(study):
+    study.import_landmarks(sm.Landmarks(np.full((3, 4, 2), 7.5), ids="abc"))
+    lines = (path := newest_file(study)).read_bytes().splitlines(keepends=True)
+    first, second, _ = (at for at, line in enumerate(lines) if b"7.5" in line)
+    lines[first], lines[second] = lines[first][:50] + b"\n", lines[second].replace(b"7.5", b"null", 1)
+    path.write_bytes(b"".join(lines))
+    found = reopened(study).finished()
+    assert (found.shapes.ids, found.left_out["b"]) == (("c",), "annotation file damaged")
+
+
+def test_a_window_keeps_few_files_and_each_stands_alone(study):
+    changes = study.folder / "shapemodel-study" / "changes"
+    for click in range(500):
+        study.place(click % 4, 0, (click, 1))
+    assert len(list(changes.iterdir())) == 5
+    for path in set(changes.iterdir()) - {newest_file(study)}:
+        path.unlink()
+    assert reopened(study).landmarks().points[:, 0, 0].tolist() == [496, 497, 498, 499]
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
@@ -219,7 +250,7 @@ def test_a_damaged_file_is_reported_and_kept_and_the_rest_opens(study, fill, dam
 def test_any_wrong_value_in_a_file_gives_a_result_or_a_refusal(study, data):
     study.place(0, 0, (1, 2))
     study.calibrate(0, 0.5)
-    path = data.draw(st.sampled_from([file_of(study, 0), study._catalogue.ledger.root / "study.json"]))
+    path = newest_file(study)
     original = path.read_bytes()
     holder = stored = json.loads(original)
     while True:
@@ -231,46 +262,39 @@ def test_any_wrong_value_in_a_file_gives_a_result_or_a_refusal(study, data):
     holder[key] = data.draw(st.sampled_from([None, "x", -1, 1e400, [], {}, [[1]], {"a": 1}, True]))
     path.write_text(json.dumps(stored))
     try:
-        assert not np.isinf(reopened(study).landmarks().points).any()
+        after = reopened(study)
+        assert not np.isinf(after.landmarks().points).any()
+        assert all(isinstance(problem, str) for problem in after.problems)
     except sm.InputError as error:
-        assert "study.json" in str(error)
+        assert "shapemodel-study" in str(error)
     finally:
         path.write_bytes(original)
 
 
-def test_a_newer_format_is_refused_by_name_and_never_written(study):
-    study.place(0, 0, (1, 2))
-    file_of(study, 0).write_text('{"format_version": 2}')
-    with pytest.raises(sm.InputError, match="version 2"):
-        reopened(study).place(0, 0, (3, 4))
-    assert file_of(study, 0).read_text() == '{"format_version": 2}'
-    (study._catalogue.ledger.root / "study.json").write_text('{"format_version": 7}')
+@pytest.mark.parametrize("name", ["study.json", "changes/other.json"])
+def test_a_newer_format_is_refused_by_name(study, name):
+    (study.folder / "shapemodel-study" / name).write_text('{"format_version": 7}')
     with pytest.raises(sm.InputError, match="version 7"):
         reopened(study)
 
 
-def test_the_previous_version_is_kept_on_saving(study, fill):
-    fill(study, [0])
-    before = file_of(study, 0).read_bytes()
-    fill(reopened(study), [0])
-    assert file_of(study, 0).with_suffix(".previous").read_bytes() == before
-
-
-def test_a_damaged_index_is_refused_and_its_backup_brings_the_points_back(folder):
-    sm.Study.create(folder, sm.Scheme.numbered(2)).place(1, 1, (3, 4))
-    index = folder / "shapemodel-study" / "study.json"
-    index.write_text("{")
-    with pytest.raises(sm.InputError, match=r"study.json is damaged.*\.previous"):
-        sm.Study.open(folder)
-    shutil.copy(index.with_suffix(".previous"), index)
-    assert sm.Study.open(folder).landmarks().points[1, 1].tolist() == [3, 4]
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_text("{")])
+def test_a_damaged_or_lost_index_costs_nothing_and_is_made_again(study, fill, harm):
+    fill(study, [1])
+    study.rename_point("top", "apex")
+    harm(index := study.folder / "shapemodel-study" / "study.json")
+    after = reopened(study)
+    assert (after.finished().shapes.ids, after.scheme.names[0], after.problems) == (("b",), "apex", [])
+    after.place(0, 0, (1, 2))
+    assert json.loads(index.read_text()) == {"format_version": 2}
 
 
 def test_creating_a_study_again_erases_nothing(study, fill):
     fill(study, [0])
     with pytest.raises(sm.InputError, match="already holds"):
         sm.Study.create(study.folder, sm.Scheme.numbered(2))
-    for path in (study.folder, study._catalogue.ledger.root, study._catalogue.ledger.root / "study.json"):
+    store = study.folder / "shapemodel-study"
+    for path in (study.folder, store, store / "study.json"):
         assert_array_equal(sm.Study.open(path).landmarks().points, study.landmarks().points)
 
 

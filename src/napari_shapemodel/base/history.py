@@ -18,6 +18,8 @@ class Edit(NamedTuple):
         Each either does all of its work or refuses. `SaveError` means that it was done, in memory only.
     images, points : sequence of int
         Where to look to see it.
+    structures : sequence of str
+        On which of an image's structures, if on some in particular.
     """
 
     label: str
@@ -25,6 +27,7 @@ class Edit(NamedTuple):
     take_back: Callable[[], object]
     images: Sequence[int] = ()
     points: Sequence[int] = ()
+    structures: Sequence[str] = ()
 
 
 class History:

@@ -32,12 +32,12 @@ def match_points(wanted: Sequence[str], offered: Sequence[str]) -> list[int | No
 
 def match_point_names(wanted: Sequence[str], offered: Sequence[str]) -> list[int | None]:
     """`match_points` by name alone. Letter case may differ where that leaves no doubt."""
-    exact, folded = {name: index for index, name in enumerate(offered)}, defaultdict(list)
+    exact, alike = {name: index for index, name in enumerate(offered)}, defaultdict(list)
     for name in exact.keys() - set(wanted):
-        folded[_folded(name)].append(exact[name])
-    uses = Counter(map(_folded, wanted)) if folded else Counter()
-    sole = {key: indices[0] for key, indices in folded.items() if len(indices) == uses[key] == 1}
-    return [exact[name] if name in exact else sole.get(_folded(name)) for name in wanted]
+        alike[folded(name)].append(exact[name])
+    uses = Counter(map(folded, wanted)) if alike else Counter()
+    sole = {key: indices[0] for key, indices in alike.items() if len(indices) == uses[key] == 1}
+    return [exact[name] if name in exact else sole.get(folded(name)) for name in wanted]
 
 
 def match_names(names: Sequence[str], known: Sequence[str]) -> list[list[int]]:
@@ -75,7 +75,7 @@ class _Name(NamedTuple):
 
     @staticmethod
     def of(name: str) -> "_Name":
-        *folders, last = re.split(r"[\\/]+", _folded(name))
+        *folders, last = re.split(r"[\\/]+", folded(name))
         parts = _SUFFIX.fullmatch(_EXTENSION.sub("", last))
         assert parts is not None
         return _Name(tuple(folder for folder in folders if folder.strip(".")), parts[1], parts[2] or "")
@@ -117,7 +117,8 @@ class _Index:
         return []
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """A name without the differences that people overlook: letter case, and the kind and number of spaces."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 

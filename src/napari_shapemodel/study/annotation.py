@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 
 from napari_shapemodel.base.arrays import Bools, Floats, frozen
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.shapes.contours.curves import Spline
-from napari_shapemodel.study.ledger import Change, Content, updated
+from napari_shapemodel.study import resampling
+from napari_shapemodel.study.journal import Name
+from napari_shapemodel.study.ledger import Change, updated
 from napari_shapemodel.study.protocol import Protocol, Step
-from napari_shapemodel.study.records import Mark, State, Trace, as_xy
+from napari_shapemodel.study.records import Content, Mark, State, Trace, as_xy
 
 _EMPTY = Mark(State.EMPTY)
 _SETTLED = frozenset([State.PLACED, State.ESTIMATED, State.SKIPPED])
@@ -23,15 +24,21 @@ _Value = tuple[str, str, Any]
 
 @dataclass(frozen=True, eq=False)
 class Annotation:
-    """A frozen value: each change returns a new one, whose `changes` `Study.edit` stores.
+    """A frozen value: each change returns a new one, whose `changes` `Study.store` saves.
 
     Points are given by their index in the protocol's scheme, and positions as (x, y) in pixels.
     """
 
     protocol: Protocol
-    document: str
+    document: Name
     stored: Content
-    content: Content
+    structure: str | None = None
+    edit: tuple[Content, Content] | None = None  # the content before the first change, and after the last
+
+    @cached_property
+    def content(self) -> Content:
+        """The stored values with any changes, and with each stretch at the protocol's count."""
+        return self.edit[1] if self.edit else resampling.carried_over(self.protocol, self.stored)
 
     @cached_property
     def marks(self) -> tuple[Mark, ...]:
@@ -76,28 +83,41 @@ class Annotation:
             points[index] = self.content["proposals"][self.protocol.keys[index]]
         return frozen(scheme.with_derived(points))
 
-    @cached_property
+    @property
     def n_settled(self) -> int:
         """How many points are placed, estimated or skipped."""
-        needed = self.protocol.needed
-        return len(
-            [1 for key, mark in self._section("points").items() if key in needed and mark[0] in _SETTLED]
-        )
+        return self._progress[0]
 
     @property
     def finished(self) -> bool:
-        return 0 < self.n_settled == len(self.protocol.needed)
+        """Whether every point is, but for the optional ones."""
+        return self._progress[1]
 
     @property
     def changes(self) -> list[Change]:
-        """The differences from the stored annotation that this one was made from."""
-        found = []
-        for section, values in self.content.items():
-            before = self.stored.get(section, {})
-            if values is not before:
-                pairs = ((key, before.get(key), values.get(key)) for key in {**before, **values})
-                found += [Change(self.document, section, *pair) for pair in pairs if pair[1] is not pair[2]]
-        return found
+        """What to store, to turn the annotation that this one was made from into this one."""
+        before, after = self.edit or ({}, {})
+        changed = [
+            (section, key)
+            for section, values in after.items()
+            if values is not (old := before.get(section, {}))
+            for key in {**old, **values}
+            if old.get(key) is not values.get(key)
+        ]
+        new = {(section, key): after[section].get(key) for section, key in changed}
+        new |= resampling.fixed(self.protocol, self.stored, after, changed)
+        return [
+            Change(self.document, section, key, self.stored.get(section, {}).get(key), value)
+            for (section, key), value in new.items()
+        ]
+
+    @cached_property
+    def _progress(self) -> tuple[int, bool]:
+        protocol = self.protocol
+        content = self.content if self.edit else resampling.carried_over(protocol, self.stored, exact=False)
+        settled = {key for key, mark in content.get("points", {}).items() if mark[0] in _SETTLED}
+        count = len(settled & protocol.placeable)
+        return count, count > 0 and protocol.needed <= settled
 
     def has(self, *states: State) -> Bools:
         """(n_points,) Which points are in one of `states`."""
@@ -141,7 +161,7 @@ class Annotation:
         """Replace the proposals by (n_points, 2) `points`, where those are finite and the point is free."""
         known = np.isfinite(points).all(axis=1) & self.has(State.EMPTY, State.PROPOSED)
         return self._with(
-            ("proposals", key, tuple(point) if wanted and key in self.protocol.needed else None)
+            ("proposals", key, tuple(point) if wanted and key in self.protocol.placeable else None)
             for key, point, wanted in zip(self.protocol.keys, points.tolist(), known, strict=True)
         )
 
@@ -200,16 +220,6 @@ class Annotation:
             ]
         )
 
-    def recounted(self, old: Step, protocol: Protocol, new: Step) -> "Annotation":
-        """Carry a stretch over to a `protocol` in which it has another number of points."""
-        result = replace(self, protocol=protocol)
-        if trace := self.trace(old):
-            return result._with([("traces", result._key(new), trace)])._resampled(new)
-        path = self.points[[old.ends[0], *old.points, old.ends[1]]]
-        if np.isfinite(path).all():
-            return result.traced(new, path[1:-1])
-        return result.skipped(new.points) if self.is_settled(old) else result
-
     def _marked(self, marks: Mapping[int, Mark]) -> "Annotation":
         """Set points directly. A stretch follows its anchors, but drops its trace for points of its own."""
         keys = self.protocol.keys
@@ -234,11 +244,7 @@ class Annotation:
     def _resampled(self, stretch: Step) -> "Annotation":
         if (trace := self.trace(stretch)) is None:
             return self
-        knots = self.knots(stretch)
-        marks: list[Mark | None] = [None] * len(stretch.points)
-        if trace.done and np.isfinite(knots).all():
-            points = Spline.through(knots).evenly(len(stretch.points) + 2)[1:-1]
-            marks = [Mark(State.PLACED, "traced", x, y) for x, y in points.tolist()]
+        marks = resampling.along(trace, self.knots(stretch), len(stretch.points))
         keys = [self.protocol.keys[index] for index in stretch.points]
         return self._with(
             [
@@ -253,11 +259,11 @@ class Annotation:
         return [marks.get(key, _EMPTY) for key in self.protocol.keys]
 
     def _key(self, stretch: Step) -> str:
-        """Of a stretch's trace. With other anchors it is another stretch, which the trace does not fit."""
-        return "-".join(self.protocol.keys[i] for i in (stretch.ends[0], stretch.points[0], stretch.ends[1]))
+        return self.protocol.run(stretch).key
 
     def _section(self, name: str) -> Mapping[str, Any]:
         return self.content.get(name, {})
 
     def _with(self, values: Iterable[_Value]) -> "Annotation":
-        return replace(self, content=updated(self.content, values))
+        before = self.edit[0] if self.edit else self.content
+        return replace(self, edit=(before, updated(self.content, values)))

@@ -1,198 +1,220 @@
-"""What a study's observers share: its folder, scheme and images, and where each one's files are."""
+"""What a study's observers share: its scheme, structures and images, and where each one's work is."""
 
 import os
-import unicodedata
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from operator import index as as_index
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from napari_shapemodel.base.errors import InputError, SaveError
-from napari_shapemodel.io.radiograph import list_radiographs
-from napari_shapemodel.shapes.frame import Frame
-from napari_shapemodel.shapes.landmarks import ORIGINS, Landmarks
+from napari_shapemodel.base.errors import InputError, SaveError, listed
+from napari_shapemodel.io.structures import structure_named
+from napari_shapemodel.shapes.names import folded
 from napari_shapemodel.shapes.scheme import Scheme
+from napari_shapemodel.study import migration
 from napari_shapemodel.study.annotation import Annotation
-from napari_shapemodel.study.index import scan, specimen_ids
-from napari_shapemodel.study.ledger import RESTORE, Change, Ledger
-from napari_shapemodel.study.location import INDEX, STORE, stored_sittings
-from napari_shapemodel.study.protocol import Protocol
-from napari_shapemodel.study.records import DECODERS, XY, Calibration, ImageEntry
+from napari_shapemodel.study.images import Images
+from napari_shapemodel.study.journal import Name, shared_folder
+from napari_shapemodel.study.layout import in_subfolders
+from napari_shapemodel.study.ledger import Change, Ledger
+from napari_shapemodel.study.location import STORE, authors_of
+from napari_shapemodel.study.merging import replayed
+from napari_shapemodel.study.protocol import EMPTY, Protocol
+from napari_shapemodel.study.records import (
+    ANNOTATION,
+    BOOKMARK,
+    FILE,
+    IMAGE,
+    SCHEME,
+    SETTINGS,
+    Author,
+    Part,
+    SchemeChange,
+)
 
-Image = str | os.PathLike[str] | int
-"""An image of a study: its path, file name, id or position."""
-
-
-def observer_name(typed: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(str(typed).split()))
+MAX_STRUCTURES = 200
+Structure = str | int | None
+"""One of an image's structures: its name or index."""
 
 
 class Catalogue:
-    """The study in `folder`, brought up to date with the images that are there now."""
+    """The study in `folder`, with the images that are there now. Opening it writes nothing.
+
+    Attributes
+    ----------
+    protocol, structures
+        The scheme, and the structures' names by key. They take in other people's changes only on opening and
+        with a change of this window's own, so an index means the same from one edit to the next.
+    """
 
     def __init__(self, folder: Path, ledger: Ledger | None = None) -> None:
-        self.ledger = ledger or Ledger(folder / STORE, DECODERS)
-        if "current" not in self._section("protocol"):
-            damaged = f"{folder / STORE / INDEX} is missing or empty; {RESTORE}."
-            raise InputError(self.ledger.problems.get(INDEX, damaged))
-        self._annotations: dict[str, Annotation] = {}
-        index = self._section("images")
-        elsewhere = self.setting("radiographs")
-        if elsewhere and not any((folder / entry.name).exists() for entry in index.values()):
-            folder = Path(os.path.normpath(folder / elsewhere))
-        self.radiographs = folder
-        present: dict[str, ImageEntry] = {}
-        self.problems, news = [f"{folder} is missing."], []
-        if folder.is_dir():
-            present, self.problems = scan(folder, index, bool(self.setting("subfolders")))
-            if not present and (nested := scan(folder, index, subfolders=True))[0].keys() & index.keys():
-                present, self.problems = nested  # the images have been sorted into subfolders
-                news = [self.change("settings", "subfolders", "yes")]
-        self.keys = tuple(present)
-        self._by_key = {key: at for at, key in enumerate(self.keys)}
-        self.paths = tuple(folder / entry.name for entry in present.values())
-        self.ids = tuple(specimen_ids([entry.name for entry in present.values()]))
-        self._positions: dict[object, int] = {
-            name: at for names in (self.ids, self.paths) for at, name in enumerate(names)
-        }
-        self._positions |= {entry.name: at for at, entry in enumerate(present.values())}
-        news += [
-            self.change("images", key, entry) for key, entry in present.items() if entry != index.get(key)
-        ]
-        if news or self.ledger.unsaved:
-            with suppress(SaveError):  # a study that cannot be written can still be read
-                self.ledger.commit(news, checked=False)
+        self.ledger = ledger or Ledger(folder / STORE)
+        self._annotations: dict[Name, Annotation] = {}
+        self._migration = migration.Migration(self.ledger.journal)
+        self.ledger.adopt(self._migration.shared())
+        if not self.ledger.content(SCHEME).get("changes"):
+            cause = next(iter(self.ledger.journal.problems.values()), "")
+            raise InputError(cause or f"{folder / STORE} has lost its scheme; restore it from a backup.")
+        self.protocol, self.structures = self._merged_protocol(), self._merged_structures()
+        self.ledger.adopt(self._migration.annotations(self.protocol))
+        self.ledger.damaged |= self._migration.damaged
+        self.images = images = Images(folder, self.ledger)
+        self.ledger.convert = lambda entry, values: migration.as_shown(images.entries, entry, values)
 
     @staticmethod
-    def create(folder: Path, scheme: Scheme, radiographs: Path) -> "Catalogue":
-        # Beside images, subfolders tend to hold masks, results or rejects.
-        nested = not list_radiographs(radiographs)
-        if nested and not list_radiographs(radiographs, subfolders=True):
-            raise InputError(
-                f"{radiographs} holds no DICOM, PNG, JPEG, BMP or TIFF file; choose another folder."
-            )
-        ledger = Ledger(_new_store(folder), DECODERS)
-        protocol = Protocol(Scheme(())).following(scheme)
-        ledger.commit(
-            [
-                Change(INDEX, "protocol", "current", None, protocol),
-                Change(INDEX, "settings", "radiographs", None, _route(folder, radiographs)),
-                Change(INDEX, "settings", "subfolders", None, "yes" if nested else None),
-            ]
-        )
-        return Catalogue(folder, ledger)
+    def create(folder: Path, scheme: Scheme, radiographs: Path, structures: Iterable[str]) -> "Catalogue":
+        settings = {
+            "radiographs": _route(folder, radiographs),
+            "subfolders": "yes" if in_subfolders(radiographs) else None,
+        }
+        names = _by_key(structures)
+        ledger = Ledger(_new_store(folder))
+        changes = [ledger.change(SETTINGS, "settings", *item) for item in settings.items() if item[1]]
+        changes += _structure_changes(ledger, (), names)
+        ledger.defer([*changes, _scheme_change(ledger, EMPTY, EMPTY.following(scheme))])
+        catalogue = Catalogue(folder, ledger)
+        catalogue.commit([])
+        return catalogue
+
+    def commit(self, changes: Sequence[Change]) -> None:
+        """Make and save `changes`, beside what is needed to place them should other files be lost."""
+        images = {name[3] for name in {change.document for change in changes} if name[0] == ANNOTATION}
+        try:
+            self.ledger.commit(changes, [SCHEME, SETTINGS, *((FILE, key) for key in sorted(images))])
+        finally:
+            sections = {change.section for change in changes}
+            if "changes" in sections:
+                self.protocol = self._merged_protocol()
+            if "structures" in sections:
+                self.structures = self._merged_structures()
+        self._migration.finish()
 
     def save_as(self, folder: Path) -> None:
         """Write the whole study, unsaved work included, to `folder`, and carry on there."""
-        old = self.ledger.root
-        self.ledger.move(
-            _new_store(folder), [path.relative_to(old).as_posix() for path in old.rglob("*.json")]
-        )
-        route = _route(folder, self.radiographs)
-        self.ledger.commit([self.change("settings", "radiographs", route)], checked=False)
-
-    @property
-    def protocol(self) -> Protocol:
-        protocol: Protocol = self._section("protocol")["current"]
-        return protocol
-
-    @property
-    def entries(self) -> Mapping[str, ImageEntry]:
-        """Every image that the study has ever held, by key."""
-        return self._section("images")
-
-    @property
-    def sittings(self) -> list[tuple[str, int]]:
-        """Each observer and sitting that has files."""
-        return stored_sittings(self.ledger.root, self.ledger.unsaved)
-
-    def position(self, image: Image) -> int:
-        if isinstance(image, str | os.PathLike):
-            path = Path(image)
-            spellings = (image, path, path.as_posix(), path.absolute(), path.name)
-            found = next((self._positions[name] for name in spellings if name in self._positions), None)
-        else:
-            found = as_index(image) if 0 <= image < len(self.keys) else None
-        if found is None:
-            raise InputError(f"The study has no image {str(image)!r}; choose one of its `images`.")
-        return found
-
-    def key(self, image: Image) -> str:
-        return self.keys[self.position(image)]
-
-    def touched(self, changes: Sequence[Change]) -> list[int]:
-        """The positions of the images that `changes` concern."""
-        keys = {change.key if change.document == INDEX else change.document for change in changes}
-        return sorted({self._by_key[key] for name in keys if (key := Path(name).stem) in self._by_key})
+        self.ledger.move(_new_store(folder))
+        self._migration = migration.Migration(self.ledger.journal)
+        self.commit([self.set("radiographs", _route(folder, self.images.folder))])
 
     def setting(self, name: str) -> str:
-        return str(self._section("settings").get(name, ""))
+        return str(self.ledger.value(SETTINGS, "settings", name) or "")
 
-    def calibration(self, key: str) -> Calibration | None:
-        calibration: Calibration | None = self._section("calibrations").get(
-            key, self.entries[key].calibration
-        )
-        return calibration
+    def set(self, name: str, value: str | None) -> Change:
+        return self.ledger.change(SETTINGS, "settings", name, value)
 
-    def spacing(self, key: str) -> XY | None:
-        calibration = self.calibration(key)
-        return None if calibration is None else calibration.spacing
+    def set_protocol(self, protocol: Protocol) -> Change:
+        return _scheme_change(self.ledger, self.protocol, protocol)
 
-    def side(self, key: str) -> str:
-        return str(self._section("sides").get(key, self.entries[key].side))
+    def set_structures(self, names: Iterable[str]) -> list[Change]:
+        return _structure_changes(self.ledger, self.structures, _by_key(names))
 
-    def known_side(self, key: str) -> str | None:
-        """`side` if a person or the image's header has given it."""
-        return self.side(key) if key in self._section("sides") or self.entries[key].laterality else None
+    def structure(self, given: Structure) -> str | None:
+        """The name of a structure, which may be left out unless there are several."""
+        names: list[str | None] = [*self.structures.values()] or [None]
+        if isinstance(given, str):
+            found = self.structures.get(structure_key(given))
+            if found := found or structure_named(given, set(self.structures.values())):
+                return found
+        elif (len(names) == 1) if given is None else (0 <= given < len(names)):
+            return names[given or 0]
+        if not self.structures:
+            raise InputError(f"The study has no structure {given!r}; name its structures first.")
+        cause = "Each image has several structures" if given is None else f"There is no structure {given!r}"
+        raise InputError(f"{cause}; give `structure` as one of {listed(names, 12)}.")
 
-    def aspect(self, key: str) -> float:
-        return self.entries[key].aspect or 1.0
+    @property
+    def parts(self) -> list[Part]:
+        names: list[str | None] = [*self.structures.values()] or [None]
+        return [Part(at, name) for at in range(len(self.images.keys)) for name in names]
 
-    def covariates(self, key: str) -> dict[str, float | str]:
-        return dict(self._section("covariates").get(key, {}))
+    def id_of(self, part: Part) -> str:
+        name = self.images.ids[part.position]
+        return name if part.structure is None else f"{name} {part.structure}"
 
-    def change(self, section: str, key: str, value: Any) -> Change:
-        return self.ledger.change(INDEX, section, key, value)
+    def parts_named(self, ids: Iterable[str]) -> list[Part]:
+        """What each of the ids of the study's shapes stands for."""
+        known = {self.id_of(part): part for part in self.parts}
+        return [known.get(name) or Part(self.images.position(name), self.structure(None)) for name in ids]
 
-    def annotation(self, sitting: str, key: str) -> Annotation:
-        """What the files in the folder `sitting` hold for one image."""
-        document = f"{sitting}/{key}.json"
-        content, protocol = self.ledger.content(document), self.protocol
-        known = self._annotations.get(document)
-        if known is None or known.content is not content or known.protocol is not protocol:
-            known = self._annotations[document] = Annotation(protocol, document, content, content)
+    @property
+    def authors(self) -> list[Author]:
+        """Each observer and sitting that has done something."""
+        return authors_of([*self.ledger.documents(ANNOTATION, BOOKMARK), *self._migration.damaged])
+
+    def annotation(self, author: Author, key: str, structure: str | None) -> Annotation:
+        """What an observer has done, in one sitting, on a structure of the image with `key`."""
+        name: Name = (ANNOTATION, author.observer, str(author.sitting), key, structure_key(structure))
+        content, protocol = self.ledger.content(name), self.protocol
+        unnamed = self.ledger.content((*name[:4], "")) if structure and not any(content.values()) else None
+        if unnamed and self.heir(key) == name[4]:
+            name, content = (*name[:4], ""), unnamed
+        known = self._annotations.get(name)
+        if not (
+            known and known.stored is content and known.protocol is protocol and known.structure == structure
+        ):
+            known = self._annotations[name] = Annotation(protocol, name, content, structure)
         return known
 
-    def landmarks(self, rows: Sequence[tuple[int, Annotation]]) -> Landmarks:
-        """One shape for each image's position and annotation. Proposals are left out."""
-        keys, scheme = [self.keys[at] for at, _ in rows], self.protocol.scheme
-        table = [self.covariates(key) for key in keys]
-        origins = np.reshape(
-            [annotation.origins for _, annotation in rows], (len(rows), len(ORIGINS), scheme.n_points)
+    def annotation_of(self, author: Author, part: Part) -> Annotation:
+        return self.annotation(author, self.images.keys[part.position], part.structure)
+
+    def heir(self, key: str) -> str:
+        """The key of the structure that takes over what was done on an image before there were structures."""
+        side = self.ledger.value((IMAGE, key), "sides") or self.images.entries[key].side
+        named = structure_named("left" if side == "left" else "right", set(self.structures.values()))
+        return structure_key(named) or self.setting("first structure")
+
+    def touched(self, changes: Sequence[Change]) -> tuple[list[int], list[str]]:
+        """The positions of the images that `changes` concern, and the structures whose points change."""
+        names = {change.document for change in changes}
+        annotations = [name for name in names if name[0] == ANNOTATION]
+        keys = {name[3] for name in annotations} | {name[1] for name in names if name[0] == IMAGE}
+        own = {name[4] or self.heir(name[3]) for name in annotations} if self.structures else ()
+        positions = sorted(self.images.by_key[key] for key in keys if key in self.images.by_key)
+        return positions, [name for key, name in self.structures.items() if key in own]
+
+    def _merged_protocol(self) -> Protocol:
+        changes = self.ledger.content(SCHEME)["changes"]
+        return replayed(changes[key] for key in sorted(changes))
+
+    def _merged_structures(self) -> dict[str, str]:
+        ordered = sorted(
+            self.ledger.content(SETTINGS).get("structures", {}).items(), key=lambda item: item[1]
         )
-        return Landmarks(
-            np.reshape([annotation.points for _, annotation in rows], (len(rows), scheme.n_points, 2)),
-            scheme,
-            ids=[self.ids[at] for at, _ in rows],
-            frame=Frame(unit="px"),
-            scales=np.reshape([self.spacing(key) or (np.nan, np.nan) for key in keys], (-1, 2)),
-            images=[self.paths[at] for at, _ in rows],
-            mirrored=[self.side(key) == "left" for key in keys],
-            aspects=[self.aspect(key) for key in keys],
-            covariates={name: _column(table, name) for name in {name: 0 for row in table for name in row}},
-            **dict(zip(ORIGINS, origins.swapaxes(0, 1), strict=True)),
-        )
-
-    def _section(self, name: str) -> Mapping[str, Any]:
-        return self.ledger.content(INDEX).get(name, {})
+        return {key: name for key, (_, name) in ordered}
 
 
-def _column(table: Sequence[Mapping[str, float | str]], name: str) -> list[Any]:
-    is_text = any(isinstance(row.get(name), str) for row in table)
-    return [row.get(name, "" if is_text else np.nan) for row in table]
+@lru_cache(maxsize=2 * MAX_STRUCTURES)
+def structure_key(name: str | None) -> str:
+    """What a structure is stored under; "" for the whole image."""
+    return folded(name or "")
+
+
+def _by_key(structures: Iterable[str]) -> dict[str, str]:
+    names = [
+        " ".join(str(name).split()) for name in ([structures] if isinstance(structures, str) else structures)
+    ]
+    by_key = {structure_key(name): name for name in names}
+    if "" in by_key or len(by_key) < len(names):
+        raise InputError("A structure's name is blank or is there twice; give each its own.")
+    if len(names) > MAX_STRUCTURES:
+        raise InputError(f"{len(names):,} structures are too many; use at most {MAX_STRUCTURES}.")
+    return by_key
+
+
+def _structure_changes(ledger: Ledger, seen: Iterable[str], names: Mapping[str, str]) -> list[Change]:
+    wanted: dict[str, Any] = dict.fromkeys(seen)
+    wanted |= {key: (at, name) for at, (key, name) in enumerate(names.items())}
+    changes = [ledger.change(SETTINGS, "structures", *item) for item in wanted.items()]
+    if names and not ledger.value(SETTINGS, "settings", "first structure"):
+        changes.append(ledger.change(SETTINGS, "settings", "first structure", next(iter(names))))
+    return [change for change in changes if change.old != change.new]
+
+
+def _scheme_change(ledger: Ledger, before: Protocol, after: Protocol) -> Change:
+    """Its key sorts after those of all the changes that this window knows."""
+    last = max(ledger.content(SCHEME).get("changes", ()), default="").partition("-")[0]
+    when = max(time.time_ns() // 1000, int(last) + 1 if last.isdecimal() else 0)
+    return Change(SCHEME, "changes", f"{when:020}-{ledger.journal.writer}", None, SchemeChange(before, after))
 
 
 def _new_store(folder: Path) -> Path:
@@ -202,7 +224,8 @@ def _new_store(folder: Path) -> Path:
             f"{folder} already holds a study's files; open that study, or choose another folder."
         )
     try:
-        store.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        shared_folder(store)
     except OSError as error:
         raise SaveError(
             f"Could not write in {folder} ({error.strerror}); keep the study elsewhere."

@@ -1,54 +1,58 @@
 """The changes that bring a set of landmarks into a study."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.base.progress import track
-from napari_shapemodel.shapes.identity import OBSERVER, SITTING
+from napari_shapemodel.io.structures import SIDE_HEADERS, side_of, structure_named, without_structure
+from napari_shapemodel.shapes.identity import OBSERVER, SITTING, STRUCTURE, as_texts, plain
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.names import match_names
-from napari_shapemodel.study.annotation import Annotation
 from napari_shapemodel.study.catalogue import Catalogue
+from napari_shapemodel.study.facts import Facts
+from napari_shapemodel.study.index import specimen_ids
 from napari_shapemodel.study.ledger import Change
-from napari_shapemodel.study.location import sitting_folder
-from napari_shapemodel.study.protocol import Step
-from napari_shapemodel.study.records import SIDES, Calibration, as_xy
+from napari_shapemodel.study.records import ANNOTATION, Author, Calibration, Exclusion, Part, as_xy
+from napari_shapemodel.study.selection import Row, rows
 
 
 def imported(
-    catalogue: Catalogue, sitting: str, shapes: Landmarks, overwrite: bool, as_proposals: bool
+    catalogue: Catalogue, author: Author, shapes: Landmarks, overwrite: bool, as_proposals: bool
 ) -> tuple[list[Change], list[str]]:
-    positions = _matched(catalogue, shapes)
-    protocol, changes = catalogue.protocol, []
+    parts, structures = _matched(catalogue, shapes)
+    protocol, changes = (
+        catalogue.protocol,
+        [] if catalogue.structures else catalogue.set_structures(structures),
+    )
     if not protocol.keys:
         protocol = protocol.following(shapes.scheme)
-        changes.append(catalogue.change("protocol", "current", protocol))
+        changes.append(catalogue.set_protocol(protocol))
     shapes = shapes.with_scheme(protocol.scheme, partial=True)
-    for row, at in track(_once_each(catalogue, positions), "Importing"):
-        key = catalogue.keys[at]
-        annotation = replace(catalogue.annotation(sitting, key), protocol=protocol)
-        points = _on_image(catalogue, shapes, row, at)
+    in_mm = shapes.frame.scale_unit == "mm" and shapes.frame.unit in ("", "px")
+    for row, part in track(parts.items(), "Importing"):
+        annotation, facts = catalogue.annotation_of(author, part), Facts.at(catalogue, part.position)
+        if annotation.protocol is not protocol:
+            annotation = replace(annotation, protocol=protocol)
+        points = _on_image(facts, shapes, row)
         if as_proposals:
             changes += annotation.proposed(points).changes
         else:
             changes += annotation.imported(points, shapes.estimated[row], overwrite).changes
-        in_mm = shapes.frame.scale_unit == "mm" and shapes.frame.unit in ("", "px")
-        if shapes.calibrated[row] and in_mm and not catalogue.calibration(key):
-            changes.append(
-                catalogue.change("calibrations", key, Calibration(as_xy(shapes.scales[row]), "imported"))
-            )
-        if shapes.mirrored[row]:
-            changes.append(catalogue.change("sides", key, "left"))
-        changes += _covariates(catalogue, key, shapes, row)
-    return changes, [name for name, at in zip(shapes.ids, positions, strict=True) if at is None]
+        if in_mm and np.isfinite(shapes.scales[row, 0]) and not facts.calibration:
+            changes.append(facts.change("calibrations", Calibration(as_xy(shapes.scales[row]), "imported")))
+        if shapes.mirrored[row] and not side_of(part.structure or ""):
+            changes += facts.set_mirrored(True, part.structure)
+    changes += covariates(catalogue, shapes, parts.items())
+    return changes, [name for row, name in enumerate(shapes.ids) if row not in parts]
 
 
-def applied(catalogue: Catalogue, sitting: str, shapes: Landmarks) -> list[Change]:
+def applied(catalogue: Catalogue, author: Author, shapes: Landmarks) -> list[Change]:
     protocol = catalogue.protocol
     if shapes.scheme.names != protocol.scheme.names or shapes.n_dims != 2 or shapes.frame.y_up:
         raise InputError(
@@ -57,82 +61,164 @@ def applied(catalogue: Catalogue, sitting: str, shapes: Landmarks) -> list[Chang
     changes = []
     if shapes.scheme != protocol.scheme:
         protocol = protocol.following(shapes.scheme)
-        changes.append(catalogue.change("protocol", "current", protocol))
-    for row, (key, annotation) in enumerate(
-        track(stored_as(catalogue, sitting, shapes), "Storing the points")
-    ):
+        changes.append(catalogue.set_protocol(protocol))
+    stored, calibrated = stored_as(catalogue, author, shapes), shapes.calibrated
+    for row, (part, annotation) in enumerate(track(stored, "Storing the points")):
         if annotation.protocol is not protocol:
             annotation = replace(annotation, protocol=protocol)
         changes += annotation.moved(shapes.points[row], shapes.estimated[row]).changes
-        side = SIDES[int(shapes.mirrored[row])]
-        if side != catalogue.side(key):
-            changes.append(catalogue.change("sides", key, side))
-        if shapes.calibrated[row] and (spacing := as_xy(shapes.scales[row])) != catalogue.spacing(key):
-            changes.append(catalogue.change("calibrations", key, Calibration(spacing, "typed")))
-        changes += _covariates(catalogue, key, shapes, row)
-    return changes
+        facts = Facts.at(catalogue, part.position)
+        changes += facts.set_mirrored(bool(shapes.mirrored[row]), part.structure)
+        if calibrated[row] and (spacing := as_xy(shapes.scales[row])) != facts.spacing:
+            changes.append(facts.change("calibrations", Calibration(spacing, "typed")))
+    return changes + covariates(catalogue, shapes, enumerate(part for part, _ in stored))
 
 
-def stored_as(catalogue: Catalogue, sitting: str, shapes: Landmarks) -> list[tuple[str, Annotation]]:
-    """The image's key and the annotation of each shape: in `sitting`, unless the set says whose."""
-    folders = [sitting] * len(shapes)
+def stored_as(catalogue: Catalogue, author: Author, shapes: Landmarks) -> list[Row]:
+    """The structure and the annotation of each shape: the `author`'s, unless the set says whose."""
+    authors = [author] * len(shapes)
     if {OBSERVER, SITTING} <= shapes.covariates.keys():
         owners = list(zip(shapes.identity.observers, shapes.identity.sittings, strict=True))
-        known = {(name, str(number)): sitting_folder(name, number) for name, number in catalogue.sittings}
+        known = {(each.observer, str(each.sitting)): each for each in catalogue.authors}
         if strangers := [name for name, number in owners if (name, number) not in known]:
             raise InputError(
                 f"The study has no such sitting of {strangers[0]!r}; import these shapes instead."
             )
-        folders = [known[owner] for owner in owners]
-    keys = list(map(catalogue.key, shapes.ids))
-    for folder in set(folders):
-        _once_each(
-            catalogue,
-            [
-                catalogue.position(name)
-                for name, own in zip(shapes.ids, folders, strict=True)
-                if own == folder
-            ],
-        )
-    return [(key, catalogue.annotation(folder, key)) for folder, key in zip(folders, keys, strict=True)]
+        authors = [known[owner] for owner in owners]
+    pairs = list(zip(authors, catalogue.parts_named(shapes.ids), strict=True))
+    _refuse_repeats(catalogue, [part for (_, part), uses in Counter(pairs).items() if uses > 1])
+    return [(part, catalogue.annotation_of(own, part)) for own, part in pairs]
 
 
 def previewed(catalogue: Catalogue, shapes: Landmarks) -> dict[int, Floats]:
-    """Where `imported` would put the points on each image, by position."""
-    pairs = _once_each(catalogue, _matched(catalogue, shapes))
+    """Where `imported` would put the points of all its structures on each image, by position."""
+    parts, found = _matched(catalogue, shapes)[0], defaultdict(list)
     if catalogue.protocol.keys:
         shapes.with_scheme(catalogue.protocol.scheme, partial=True)
-    return {at: _on_image(catalogue, shapes, row, at) for row, at in pairs}
+    for row, (at, _) in parts.items():
+        found[at].append(_on_image(Facts.at(catalogue, at), shapes, row))
+    return {at: np.concatenate(points) for at, points in found.items()}
 
 
-def _matched(catalogue: Catalogue, shapes: Landmarks) -> list[int | None]:
-    """The position of each shape's image, found by its file name or else its id."""
+def reattached(catalogue: Catalogue, old: str, new: str) -> list[Change]:
+    """Move everyone's work, and what is known of the image, from one key to another."""
+    ledger = catalogue.ledger
+    if old not in catalogue.images.entries or old in catalogue.images.by_key:
+        raise InputError(f"No image is missing under the key {old!r}; choose one of `missing`.")
+    before, after = Facts(catalogue, old), Facts(catalogue, new)
+    moves = [(name, (*name[:3], new, name[4])) for name in ledger.documents(ANNOTATION) if name[3] == old]
+    moves = [(source, target) for source, target in moves if ledger.content(source).get("points")]
+    taken = any(ledger.content(target).get("points") for _, target in moves)
+    if taken or before.entry.shape != after.entry.shape:
+        raise InputError(
+            f"{after.entry.name} has points of its own or is not the size of {before.entry.name}; "
+            "choose another image."
+        )
+    return before.handed_to(after) + [
+        ledger.change(document, section, key, kept)
+        for source, target in moves
+        for section, values in ledger.content(source).items()
+        for key, value in values.items()
+        for document, kept in [(target, value), (source, None)]
+    ]
+
+
+def left_out(catalogue: Catalogue, author: Author, shapes: Landmarks, exclusion: Exclusion) -> list[Change]:
+    """Exclude the structures of `shapes`, or only these annotations where others remain."""
+    chosen, authors, changes = stored_as(catalogue, author, shapes), catalogue.authors, []
+    documents = {annotation.document for _, annotation in chosen}
+    for part, annotation in chosen:
+        everyones = (catalogue.annotation_of(each, part) for each in authors)
+        if any(each.n_settled and each.document not in documents for each in everyones):
+            changes.append(catalogue.ledger.change(annotation.document, "exclusions", "", exclusion))
+        else:
+            changes.append(Facts.at(catalogue, part.position).change("exclusions", exclusion, part.structure))
+    return changes
+
+
+def brought_back(catalogue: Catalogue) -> list[Change]:
+    """Take back each exclusion that keeps an annotation out."""
+    changes = []
+    for author in catalogue.authors:
+        for part, annotation in rows(catalogue, author):
+            if annotation.n_settled:
+                facts = Facts.at(catalogue, part.position)
+                changes += [facts.change("exclusions", None, name) for name in (None, part.structure)]
+                changes.append(catalogue.ledger.change(annotation.document, "exclusions", "", None))
+    return [change for change in dict.fromkeys(changes) if change.old and not change.old.absent]
+
+
+def _matched(catalogue: Catalogue, shapes: Landmarks) -> tuple[dict[int, Part], list[str]]:
+    """Where each shape belongs, by row, and the structures: the study's, or else those that the set needs."""
+    structures = list(catalogue.structures.values())
+    labels = _labels(shapes, structures)
+    positions = _positions(catalogue, shapes, labels)
+    if not structures:
+        on_images = {(at, labels[row]) for row, at in positions.items()}
+        if len(on_images) > len(set(positions.values())) and all(label for _, label in on_images):
+            structures = list(dict.fromkeys(labels[row] for row in positions))
+    named = cache(lambda label: label if label in structures else structure_named(label, set(structures)))
+    parts = {row: Part(at, named(labels[row]) if structures else None) for row, at in positions.items()}
+    if structures and (lost := [shapes.ids[row] for row, part in parts.items() if part.structure is None]):
+        raise InputError(
+            f"It is not clear which structure {listed(lost)} is; give the file a {STRUCTURE!r} column, "
+            f"or end each ID, with one of {listed(structures, 12)}."
+        )
+    _refuse_repeats(catalogue, [part for part, uses in Counter(parts.values()).items() if uses > 1])
+    return parts, structures
+
+
+def _labels(shapes: Landmarks, structures: Collection[str]) -> list[str]:
+    """What each shape says of its structure: in a column, at the end of its id, or by being mirrored."""
+    columns = {plain(name): values for name, values in shapes.covariates.items()}
+    header = next((name for name in SIDE_HEADERS if name in columns), None)
+    labels = as_texts(columns[header]) if header else [""] * len(shapes)
+    longest_first, sided = sorted(structures, key=len, reverse=True), shapes.mirrored.any()
+    for row, name in enumerate(shapes.ids):
+        endings = (
+            each for each in longest_first if without_structure(name.lower(), each.lower()) != name.lower()
+        )
+        side = ("left" if shapes.mirrored[row] else "right") if sided else ""
+        labels[row] = labels[row] or next(endings, longest_first[0] if len(structures) == 1 else side)
+    return labels
+
+
+def _positions(catalogue: Catalogue, shapes: Landmarks, labels: Sequence[str]) -> dict[int, int]:
+    """The position of each shape's image, found by its file name or else its id, by row."""
+    images = catalogue.images
+    images.follow(range(len(images.keys)))
+    present = [at for at in range(len(images.keys)) if at not in images.replaced]
+    files = [images.entries[images.keys[at]].name for at in present]
+    exact = {name: at for at, name in zip(present, specimen_ids(files), strict=True)}
+    exact |= {images.paths[at].as_posix(): at for at in present}
     # An id is often just a running number, so it must not outvote an image that the study lacks.
     names = [
-        image.as_posix() if image else name for name, image in zip(shapes.ids, shapes.images, strict=True)
+        image.as_posix() if image else name if name in exact else _without(name, label)
+        for name, image, label in zip(shapes.ids, shapes.images, labels, strict=True)
     ]
-    matches = match_names(names, [catalogue.entries[key].name for key in catalogue.keys])
-    exact = {name: at for at, name in enumerate(catalogue.ids)} | {
-        path.as_posix(): at for at, path in enumerate(catalogue.paths)
+    found = {
+        row: exact[name] if name in exact else present[matches[0]]
+        for row, (name, matches) in enumerate(zip(names, match_names(names, files), strict=True))
+        if name in exact or len(matches) == 1
     }
-    found = [
-        exact.get(name, each[0] if len(each) == 1 else None)
-        for name, each in zip(names, matches, strict=True)
-    ]
-    if all(at is None for at in found):
+    if not found:
         raise InputError(
-            f"None of {listed(shapes.ids)} is named like an image of the study ({listed(catalogue.ids)}); "
+            f"None of {listed(shapes.ids)} is named like an image of the study ({listed(images.ids)}); "
             "name each specimen after its image."
         )
     return found
 
 
-def _on_image(catalogue: Catalogue, shapes: Landmarks, row: int, at: int) -> Floats:
-    """(n_points, 2) One shape in the pixels of the image at a position."""
-    entry, spacing = catalogue.entries[catalogue.keys[at]], catalogue.spacing(catalogue.keys[at])
+def _without(name: str, label: str) -> str:
+    return name[: len(without_structure(name.lower(), label.lower()))] if label else name
+
+
+def _on_image(facts: Facts, shapes: Landmarks, row: int) -> Floats:
+    """(n_points, 2) One shape in the pixels of its image."""
+    entry = facts.entry
     if entry.shape is None:
         raise InputError(f"{entry.name} cannot be read; replace it, or leave {shapes.ids[row]!r} out.")
-    points = shapes.to_pixels(row, entry.shape, spacing)(shapes.points[row])
+    points = shapes.to_pixels(row, entry.shape, facts.spacing)(shapes.points[row])
     outside = ((points < -1) | (points > entry.shape[::-1])).any(axis=1)
     if 2 * outside.sum() > np.isfinite(points[:, 0]).sum():
         raise InputError(
@@ -142,53 +228,18 @@ def _on_image(catalogue: Catalogue, shapes: Landmarks, row: int, at: int) -> Flo
     return points
 
 
-def recounted(catalogue: Catalogue, stretch: Step, n_points: int) -> list[Change]:
-    protocol = catalogue.protocol.with_count(stretch, n_points)
-    new = protocol.stretches[catalogue.protocol.stretches.index(stretch)]
-    changes = [catalogue.change("protocol", "current", protocol)]
-    for sitting in catalogue.sittings:
-        folder = sitting_folder(*sitting)
-        for key in track(catalogue.entries, "Resampling"):
-            catalogue.ledger.refresh(catalogue.annotation(folder, key).document)
-            changes += catalogue.annotation(folder, key).recounted(stretch, protocol, new).changes
-    return changes
-
-
-def reattached(catalogue: Catalogue, sitting: str, old: str, new: str) -> list[Change]:
-    source, target = catalogue.annotation(sitting, old), catalogue.annotation(sitting, new)
-    before, after = catalogue.entries[old], catalogue.entries[new]
-    if target.n_settled or before.shape != after.shape:
+def _refuse_repeats(catalogue: Catalogue, repeated: Sequence[Part]) -> None:
+    if repeated:
         raise InputError(
-            f"{after.name} has points of its own or is not the size of {before.name}; choose another image."
+            f"More than one shape belongs to {listed([catalogue.id_of(part) for part in repeated])}; "
+            f"take one observer's at a time, or tell the structures apart in a {STRUCTURE!r} column."
         )
-    changes = [
-        catalogue.ledger.change(document, section, key, kept)
-        for section, values in source.content.items()
-        for key, value in values.items()
-        for document, kept in [(target.document, value), (source.document, None)]
-    ]
-    shared = {
-        "calibrations": catalogue.calibration(old),
-        "sides": catalogue.side(old),
-        "covariates": catalogue.covariates(old),
-    }
-    return changes + [catalogue.change(section, new, value) for section, value in shared.items() if value]
 
 
-def _once_each(catalogue: Catalogue, positions: Sequence[int | None]) -> list[tuple[int, int]]:
-    pairs = [(row, at) for row, at in enumerate(positions) if at is not None]
-    if repeated := [catalogue.ids[at] for at, uses in Counter(at for _, at in pairs).items() if uses > 1]:
-        raise InputError(f"More than one shape belongs to {listed(repeated)}; take one observer's at a time.")
-    return pairs
-
-
-def _covariates(catalogue: Catalogue, key: str, shapes: Landmarks, row: int) -> Iterator[Change]:
-    values = {name: column[row].item() for name, column in shapes.covariates.items()}
-    known = catalogue.covariates(key)
-    merged = {
-        name: value
-        for name, value in (known | values).items()
-        if name not in (OBSERVER, SITTING) and (value if isinstance(value, str) else np.isfinite(value))
-    }
-    if merged != known:
-        yield catalogue.change("covariates", key, merged or None)
+def covariates(catalogue: Catalogue, shapes: Landmarks, parts: Iterable[tuple[int, Part]]) -> list[Change]:
+    """Store the covariates of some rows of `shapes`, each for its structure."""
+    columns = {name: values.tolist() for name, values in shapes.covariates.items()}
+    table: dict[int, dict[str | None, dict[str, float | str]]] = defaultdict(dict)
+    for row, (at, structure) in parts if columns else ():
+        table[at][structure] = {name: values[row] for name, values in columns.items()}
+    return [change for at, own in table.items() for change in Facts.at(catalogue, at).set_covariates(own)]

@@ -1,6 +1,7 @@
 """Where to expect the points on an image: from the study's reference, and from the observer's own work."""
 
 from contextlib import suppress
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,10 @@ from napari_shapemodel.models.posterior import ShapePrior, learn_prior
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.procrustes import similarity
 from napari_shapemodel.shapes.scheme import Scheme
+from napari_shapemodel.study import selection
 from napari_shapemodel.study.annotation import Annotation
+from napari_shapemodel.study.catalogue import Structure, structure_key
+from napari_shapemodel.study.records import HINTS, Author, Part
 from napari_shapemodel.study.study import Study
 
 FEWEST_CLICKS = 3
@@ -28,8 +32,9 @@ class Reference(NamedTuple):
     """The one annotated image that shows every observer what the points mean."""
 
     position: int
-    sitting: str
+    sitting: Author
     points: Floats
+    structure: str | None = None
 
     @property
     def n_missing(self) -> int:
@@ -48,61 +53,87 @@ class Offer(NamedTuple):
 
 
 def reference(study: Study) -> Reference | None:
-    files, _, key = study._catalogue.setting("reference").rpartition("/")
-    if key not in study._catalogue.keys:
+    catalogue = study._catalogue
+    if (stored := catalogue.ledger.value(HINTS, "reference")) is None or stored[
+        2
+    ] not in catalogue.images.by_key:
         return None
-    return Reference(study._catalogue.keys.index(key), files, study._catalogue.annotation(files, key).points)
+    observer, sitting, key, structure = stored
+    name = catalogue.structures.get(structure or catalogue.heir(key))
+    return _annotated(study, Author(observer, sitting), Part(catalogue.images.by_key[key], name))
 
 
-def visible_reference(study: Study, position: int) -> Reference | None:
+def visible_reference(study: Study, position: int, structure: Structure = None) -> Reference | None:
     """What to show of the scheme while an image is annotated: this sitting's own work, once there is some.
 
-    Until then it is the work of the reference's author, and never on the very image at `position`.
+    Until then it is the work of the reference's author, and never on the very image at `position`. Where
+    there is a choice, it shows the same `structure`.
     """
-    found, catalogue = reference(study), study._catalogue
+    found = reference(study)
     if found is None or np.isnan(found.points).all():
         return None
-    if found.sitting == study.files:
-        return found
+    names = dict.fromkeys([study._or_whole(structure) or found.structure, found.structure, *study.structures])
     near = [found.position, *range(min(len(study.images), _MOST_CANDIDATES))]
-    for files in (study.files, found.sitting):
-        for at in near:
-            points = catalogue.annotation(files, catalogue.keys[at]).points
-            if (files == study.files or at != position) and np.isnan(points).sum() <= found.n_missing:
-                return Reference(at, files, points)
+    for author, name, at in product((study.author, found.sitting), names, near):
+        shown = _annotated(study, author, Part(at, name))
+        if (author == study.author or at != position) and shown.n_missing <= found.n_missing:
+            return shown
     return None
 
 
-def consider_as_reference(study: Study, position: int) -> None:
-    """Make a finished image the reference if it has more of the points than the present one."""
-    annotation, present = study.annotation(position), reference(study)
-    if annotation.finished and (present is None or np.isnan(annotation.points).sum() < present.n_missing):
-        change = study._catalogue.change(
-            "settings", "reference", f"{study.files}/{study._catalogue.key(position)}"
-        )
-        with suppress(SaveError):  # `study.unsaved` tells
-            study._catalogue.ledger.commit([change], checked=False)
+def consider_as_reference(study: Study, position: int, structure: Structure = None) -> None:
+    """Make a finished structure the reference if it has more of the points than the present one."""
+    catalogue, names = study._catalogue, study.structures if structure is None else ()
+    for name in names or [catalogue.structure(structure)]:
+        annotation, present = study.annotation(position, name), reference(study)
+        if annotation.finished and (present is None or np.isnan(annotation.points).sum() < present.n_missing):
+            stored = (*study.author, catalogue.images.keys[position], structure_key(name))
+            catalogue.ledger.defer([catalogue.ledger.change(HINTS, "reference", "", stored)])
+            if study.history.done:  # merely looking writes nothing
+                with suppress(SaveError):  # `study.unsaved` tells
+                    study.save()
 
 
-def reference_on(study: Study, position: int, hint: bool = False) -> Floats | None:
+def reference_on(
+    study: Study, position: int, hint: bool = False, structure: Structure = None
+) -> Floats | None:
     """(n_points, 2) The reference's points on another image: on its side, and fitted to its placed points.
 
     A `hint` is going to be seen, so it must not give away anyone's points on this image.
     """
-    found = visible_reference(study, position) if hint else reference(study)
-    if found is None or (found.position, found.sitting) == (position, study.files):
+    annotation = study.annotation(position, structure)
+    found = visible_reference(study, position, structure) if hint else reference(study)
+    if found is None or (found.position, found.sitting, found.structure) == (
+        position,
+        study.author,
+        annotation.structure,
+    ):
         return None
-    source, target = (
-        study._catalogue.entries[study._catalogue.key(at)].shape for at in (found.position, position)
-    )
+    source, target = (study._facts(at).entry.shape for at in (found.position, position))
     if source is None or target is None:
         return None
     points: Floats = found.points / source[::-1] - 0.5
-    points = (points * _flip(study.side(found.position) != study.side(position)) + 0.5) * target[::-1]
-    placed = study.annotation(position).points
+    other_side = study.mirrored(found.position, found.structure) != study.mirrored(
+        position, annotation.structure
+    )
+    points = (points * _flip(other_side) + 0.5) * target[::-1]
+    placed = annotation.points
     if all(len(np.unique(each[np.isfinite(points + placed)[:, 0]], axis=0)) > 1 for each in (points, placed)):
         return similarity(points, placed)(points)
     return points
+
+
+def on_image(study: Study, position: int, points: Floats, structure: Structure = None) -> Landmarks:
+    """A structure with (n_points, 2) `points`, and then the image's other structures as they are stored."""
+    own = study._catalogue.structure(structure)
+    parts = (Part(position, name) for name in dict.fromkeys([own, *study.structures]))
+    rows = [
+        (part, study.annotation(*part))
+        for part in parts
+        if part.structure == own or not study.exclusion(*part)
+    ]
+    shapes = selection.landmarks(study._catalogue, rows)
+    return shapes.replace(points=np.concatenate([points[None], shapes.points[1:]]))
 
 
 def thumbnail(study: Study, shown: Reference) -> tuple[NDArray[np.uint8], int]:
@@ -117,7 +148,7 @@ def thumbnail(study: Study, shown: Reference) -> tuple[NDArray[np.uint8], int]:
         white - black
     )
     picture = Image.fromarray((255 * grey.clip(0, 1)).astype(np.uint8))
-    if shown.sitting != study.files:
+    if shown.sitting != study.author:
         extent = np.ptp(shown.points[np.isfinite(shown.points[:, 0])], axis=0).max() or max(radiograph.shape)
         picture = picture.filter(ImageFilter.GaussianBlur(float(_BLUR * extent / stride)))
     return np.asarray(picture), stride
@@ -151,17 +182,23 @@ def pins(annotation: Annotation) -> dict[int, tuple[float, float]]:
     }
 
 
-def completed(prior: ShapePrior, study: Study, position: int) -> Offer | None:
+def completed(prior: ShapePrior, study: Study, position: int, structure: Structure = None) -> Offer | None:
     """The rest of an image's points, once it has three."""
-    annotation = study.annotation(position)
+    annotation = study.annotation(position, structure)
     if len(set(pins(annotation).values())) < FEWEST_CLICKS:
         return None
-    factors = study._catalogue.landmarks([(position, annotation)]).corrections()[0]
+    factors = on_image(study, position, annotation.points, structure).corrections()[0]
     posterior = prior.condition(annotation.points * factors)
     return Offer(
         annotation.protocol.scheme,
         posterior.points / factors,
         posterior.covariances / np.outer(factors, factors),
+    )
+
+
+def _annotated(study: Study, author: Author, part: Part) -> Reference:
+    return Reference(
+        part.position, author, study._catalogue.annotation_of(author, part).points, part.structure
     )
 
 

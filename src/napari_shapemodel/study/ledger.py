@@ -1,31 +1,26 @@
-"""A folder of JSON documents that is changed one value at a time, safely beside other programs.
+"""A study's documents, as they follow from everyone's changes, in whatever order those arrive.
 
-No lock outlives a write, so reading always works and a killed program leaves nothing to clear up. A write
-locks the document's folder, reads the document again, and goes ahead only if the values it replaces are
-the ones its author saw.
+Of two values for one key the later counts. Each entry names the entries that it replaces, so a value that
+was overruled by someone who had not seen it is told from one that was corrected, and is reported.
 """
 
-import json
-import logging
+import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field, fields
+from itertools import count
+from operator import attrgetter
 from pathlib import Path
 from threading import RLock
 from typing import Any, NamedTuple
-from uuid import uuid4
 
-from napari_shapemodel.base.atomic import replacing
-from napari_shapemodel.base.errors import InputError, SaveError
+import msgspec
 
-VERSION = 1
-LOCK_SECONDS = 3
-RESTORE = "restore it from a backup or its .previous copy"
+from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.study.journal import Entry, Journal, Name
+from napari_shapemodel.study.records import WORK, Content, decoded, is_document
 
-Content = Mapping[str, Mapping[str, Any]]
-"""Values by section and key. It is replaced, never modified, so any thread may read it."""
-
-_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+Address = tuple[str, str]
+"""A section, and a key in it."""
 
 
 class ConflictError(InputError):
@@ -35,7 +30,7 @@ class ConflictError(InputError):
 class Change(NamedTuple):
     """One value replaced by another; None is no value."""
 
-    document: str
+    document: Name
     section: str
     key: str
     old: Any
@@ -58,202 +53,204 @@ def updated(content: Content, values: Iterable[tuple[str, str, Any]]) -> Content
     return {**content, **copied}
 
 
-@dataclass
-class _Document:
-    content: Content = field(default_factory=dict)
-    seen: int | None = None  # the hash of the file as last read or written
-    unsaved: dict[tuple[str, str], Any] = field(default_factory=dict)  # the saved value of each changed one
-    set_aside: bool = False
-    backed_up: bool = False
-    newer: bool = False
-
-    def value(self, section: str, key: str) -> Any:
-        return self.content.get(section, {}).get(key)
-
-
 class Ledger:
-    """The documents under `root`, named by relative path. `decoders` check each section's stored values."""
+    """The documents of the study that is stored in `root`.
 
-    def __init__(self, root: Path, decoders: Mapping[str, Callable[[Any], Any]]) -> None:
-        self.root = root
-        self.problems: dict[str, str] = {}
-        self.unsaved: set[str] = set()
-        self._decoders = decoders
-        self._documents: dict[str, _Document] = {}
+    Attributes
+    ----------
+    unsaved : bool
+        Whether some edit is only in memory.
+    overruled : dict
+        For each document that has been read, the values that lost to one from another copy.
+    damaged : set
+        The documents of which an entry is not usable.
+    arrivals : int
+        Goes up whenever entries come from elsewhere.
+    convert : callable
+        Is given each entry with its values, and returns what they mean today.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self.journal = Journal(root)
+        self.unsaved, self.arrivals = False, 0
+        self.overruled: dict[Name, dict[Address, Any]] = {}
+        self.damaged: set[Name] = set()
+        self.convert: Callable[[Entry, Content], Content] = lambda entry, values: values
+        self._entries: dict[Name, dict[str, Entry]] = {}
+        self._contents: dict[Name, Content] = {}
+        self._pending: list[Entry] = []
+        self._numbers = count(1)
         self._turn = RLock()
+        self.refresh()
 
-    def content(self, name: str) -> Content:
+    def documents(self, *kinds: str) -> list[Name]:
+        """Those whose name begins with one of `kinds`."""
+        return [name for name in tuple(self._entries) if name[0] in kinds]
+
+    def content(self, name: Name) -> Content:
         """A document as last read or changed; empty if there is none."""
-        if name not in self._documents:
-            self.refresh(name)
-        return self._documents[name].content
+        if (content := self._contents.get(name)) is None:
+            with self._turn:
+                content = self._contents[name] = self._folded(name)
+        return content
 
-    def change(self, name: str, section: str, key: str, new: Any) -> Change:
+    def value(self, name: Name, section: str, key: str = "") -> Any:
+        """One value of a document, or None."""
+        return self.content(name).get(section, {}).get(key)
+
+    def change(self, name: Name, section: str, key: str, new: Any) -> Change:
         """The change from the present value to `new`."""
-        return Change(name, section, key, self.content(name).get(section, {}).get(key), new)
+        return Change(name, section, key, self.value(name, section, key), new)
 
-    def refresh(self, name: str) -> None:
-        """Take in what another window has written to a document."""
-        with self._turn, suppress(OSError):
-            self._read(name)
+    def refresh(self) -> None:
+        """Take in what other windows have written, and what has come from other copies."""
+        with self._turn:
+            self._take(self.journal.news())
 
-    def commit(self, changes: Sequence[Change], checked: bool = True) -> None:
-        """Make `changes`, and write every document that is not yet on disk.
+    def adopt(self, entries: Iterable[Entry]) -> None:
+        """Take in entries from outside the journal. They are saved with the next edit."""
+        with self._turn:
+            self._pending += self._take(entries)
+
+    def defer(self, changes: Sequence[Change]) -> None:
+        """Make changes that are nobody's work. They are saved with the next edit."""
+        with self._turn:
+            self._make(changes)
+
+    def commit(self, changes: Sequence[Change], context: Iterable[Name] = ()) -> None:
+        """Make `changes`, and save them with all that is pending and the last entry of each `context`.
 
         Raises
         ------
         ConflictError
-            If `checked` and some old value is not the stored one. Nothing has changed.
+            If they would replace work that this window has not seen. Nothing has changed.
         SaveError
-            If a file could not be written. The changes are made in memory and saved with the next ones.
+            If they could not be written. They are made in memory and saved with the next ones.
         """
-        with self._turn, ExitStack() as locks:
-            grouped: dict[str, list[Change]] = {name: [] for name in self.unsaved}
-            for change in changes:
-                grouped.setdefault(change.document, []).append(change)
-            stored, failure = self._lock_and_read(grouped, locks)
-            for change in changes:
-                self._check(change, checked)
-            for name, group in grouped.items():
-                document = self._documents[name]
-                for change in group:
-                    document.unsaved.setdefault(change[1:3], document.value(change.section, change.key))
-                document.content = updated(document.content, ((c.section, c.key, c.new) for c in group))
-            self.unsaved.update(grouped)
-            for name, previous in stored.items():
-                try:
-                    self._write(name, previous)
-                except SaveError as error:
-                    failure = error
-            if failure:
-                raise failure
-
-    def move(self, root: Path, names: Iterable[str]) -> None:
-        """Write the documents `names`, and all that are in memory, under `root`, and carry on there."""
         with self._turn:
-            for name in names:
-                self.content(name)
-            self.root = root
-            self._documents = {
-                name: _Document(old.content) for name, old in self._documents.items() if old.content
-            }
-            self.unsaved = set(self._documents)
+            self.refresh()
+            for name, section, key, old, new in changes:
+                if section in WORK and self.value(name, section, key) not in (old, new):
+                    raise ConflictError(
+                        "Another window has changed the same value, and its version is kept; "
+                        "look at it, and repeat the edit if it is still needed."
+                    )
+            self._make(changes)
+            if self._pending:
+                self.unsaved = True
+                last = [entry for name in context for entry in self._ordered(name)[-1:]]
+                self.journal.write(self._pending, last)
+            self._pending, self.unsaved = [], False
 
-    def _lock_and_read(
-        self, names: Iterable[str], locks: ExitStack
-    ) -> tuple[dict[str, bytes | None], SaveError | None]:
-        """The bytes of the documents that may now be written, and why the others may not."""
-        stored, failure = {}, None
-        refusals: dict[str, OSError | None] = {}
-        for name in sorted(names):
-            self.content(name)
-            folder = name.rpartition("/")[0]
-            if folder not in refusals:
-                refusals[folder] = self._lock(folder, locks)
-            refusal = refusals[folder]
-            if refusal is None:
-                try:
-                    stored[name] = self._read(name)
+    def move(self, root: Path) -> None:
+        """Carry on in `root`, where the next commit writes everything."""
+        with self._turn:
+            self.journal = Journal(root)
+            self._pending = [entry for entries in self._entries.values() for entry in entries.values()]
+
+    def _take(self, entries: Iterable[Entry]) -> list[Entry]:
+        new = []
+        for entry in entries:
+            name = entry.document
+            if (known := self._entries.get(name)) is None:
+                if not is_document(name):
+                    self.journal.report_damage(entry.file)
                     continue
-                except OSError as error:
-                    refusal = error
-            failure = SaveError(
-                f"Could not write {self.root / name} ({refusal.strerror or 'another window is writing'}); "
-                "free some space, check the drive and the permissions, or save elsewhere."
-            )
-        return stored, failure
+                known = self._entries[name] = {}
+            # Two copies may have migrated the same file, each with its own date.
+            if entry.id not in known or entry.time < known[entry.id].time:
+                known[entry.id] = entry
+                new.append(entry)
+        if new:
+            self.arrivals += 1
+            for name in self._contents.keys() & {entry.document for entry in new}:
+                self._contents[name] = self._folded(name)
+        return new
 
-    def _lock(self, folder: str, locks: ExitStack) -> OSError | None:
-        from filelock import FileLock  # slow to load, and reading needs no lock
+    def _make(self, changes: Sequence[Change]) -> None:
+        grouped: dict[Name, dict[str, dict[str, Any]]] = defaultdict(lambda: defaultdict(dict))
+        for name, section, key, _, new in changes:
+            grouped[name][section][key] = new
+        edit, now = f"{self.journal.writer}-{next(self._numbers)}", time.time_ns() // 1000
+        entries = [self._entry(name, values, edit, now) for name, values in grouped.items()]
+        for entry, values in zip(entries, grouped.values(), strict=True):
+            name = entry.document
+            flat = [(section, *item) for section, items in values.items() for item in items.items()]
+            self._contents[name] = updated(self.content(name), flat)
+            self._entries.setdefault(name, {})[entry.id] = entry
+            if name in self.overruled:
+                self._folded(name)
+        self._pending += entries
 
-        try:
-            self.root.stat()  # a study that was moved or unplugged must not be made anew at its old place
-            (self.root / folder).mkdir(parents=True, exist_ok=True)
-            locks.enter_context(FileLock(self.root / folder / ".lock", timeout=LOCK_SECONDS, mode=0o666))
-        except OSError as error:
-            return error
-        return None
+    def _entry(self, name: Name, values: Content, edit: str, now: int) -> Entry:
+        earlier = self._ordered(name)
+        work = [(section, key) for section in values.keys() & WORK for key in values[section]]
+        standing = _standing(self._history(earlier))[0] if work else {}
+        replaces = sorted({other for address in work for other in standing.get(address, ())})
+        # A correction comes after what it corrects, however wrong this computer's clock is.
+        when = max(now, earlier[-1].time + 1) if earlier else now
+        return Entry(name, edit, when, msgspec.Raw(msgspec.json.encode(values)), tuple(replaces))
 
-    def _check(self, change: Change, checked: bool) -> None:
-        document = self._documents[change.document]
-        if document.newer:
-            raise InputError(self.problems[change.document])
-        if checked and document.value(change.section, change.key) != change.old:
-            raise ConflictError(
-                f"Another window has changed the same entry of {self.root / change.document}, and its "
-                "version is kept; look at it, and repeat the edit if it is still needed."
-            )
+    def _ordered(self, name: Name) -> list[Entry]:
+        return sorted(self._entries.get(name, {}).values(), key=_ORDER)
 
-    def _read(self, name: str) -> bytes | None:
-        path = self.root / name
-        document = self._documents.get(name) or _Document()
-        try:
-            raw = path.read_bytes()
-            if hash(raw) != document.seen:
-                self._take_in(name, document, raw)
-        except FileNotFoundError:
-            return None
-        except OSError as error:
-            self._report(name, f"Could not read {path} ({error.strerror}); check the permissions.")
-            raise
-        finally:
-            self._documents[name] = document
-        return raw
+    def _history(self, entries: Iterable[Entry]) -> list[tuple[Entry, Content]]:
+        history = []
+        for entry in entries:
+            if (values := decoded(entry.values)) is None:
+                self.damaged.add(entry.document)
+                self.journal.report_damage(entry.file)
+            else:
+                history.append((entry, self.convert(entry, values)))
+        return history
 
-    def _take_in(self, name: str, document: _Document, raw: bytes) -> None:
-        document.seen = hash(raw)
-        path = self.root / name
-        try:
-            stored = json.loads(raw)
-            version = stored.pop("format_version")
-            document.newer = version > VERSION
-            if document.newer:
-                return self._report(
-                    name,
-                    f"{path} has study format version {version}, newer than this program's {VERSION}; "
-                    "upgrade napari-shapemodel.",
-                )
-            theirs = {
-                section: dict(zip(values, map(self._decoders[section], values.values()), strict=True))
-                for section, values in stored.items()
-            }
-        except _DAMAGE as error:
-            document.set_aside = True
-            where = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
-            return self._report(name, f"{path} is damaged{where} and is kept; {RESTORE}.")
-        self.problems.pop(name, None)
-        ours = [(section, key, document.value(section, key)) for section, key in document.unsaved]
-        document.set_aside = any(
-            theirs.get(section, {}).get(key) not in (value, document.unsaved[section, key])
-            for section, key, value in ours
-        )
-        document.content = updated(theirs, ours)
-        return None
-
-    def _write(self, name: str, previous: bytes | None) -> None:
-        document, path = self._documents[name], self.root / name
-        # A top-level document is what gives the others their meaning, so its backup is always the latest.
-        if previous is not None and (document.set_aside or not document.backed_up or "/" not in name):
-            copy = path.with_suffix(f".kept-{uuid4().hex[:8]}" if document.set_aside else ".previous")
-            with replacing(copy) as file:
-                file.write(previous)
-            if document.set_aside:
-                self._report(
-                    name, f"{path} was damaged or changed elsewhere; that version is in {copy.name}."
-                )
-        document.set_aside, document.backed_up = False, True
-        sections = {section: values for section, values in document.content.items() if values}
-        raw = json.dumps({"format_version": VERSION, **sections}, default=_plain, allow_nan=False).encode()
-        with replacing(path) as file:
-            file.write(raw)
-        document.seen, document.unsaved = hash(raw), {}
-        self.unsaved.discard(name)
-
-    def _report(self, name: str, problem: str) -> None:
-        if self.problems.get(name) != problem:
-            self.problems[name] = problem
-            logging.getLogger(__name__).warning(problem)
+    def _folded(self, name: Name) -> Content:
+        history = self._history(self._ordered(name))
+        content: dict[str, dict[str, Any]] = defaultdict(dict)
+        n_values = 0
+        for _, sections in history:
+            for section, values in sections.items():
+                content[section].update(values)
+                n_values += len(values)
+        self.overruled.pop(name, None)
+        if n_values > sum(map(len, content.values())) and (lost := _overruled(history, content)):
+            self.overruled[name] = lost
+        return {
+            section: {key: value for key, value in values.items() if value is not None}
+            for section, values in content.items()
+        }
 
 
-def _plain(record: Any) -> dict[str, Any]:
-    return {item.name: getattr(record, item.name) for item in fields(record)}
+_ORDER = attrgetter("time", "id")
+
+
+def _standing(
+    history: Iterable[tuple[Entry, Content]],
+) -> tuple[dict[Address, dict[str, Any]], dict[Address, list[Any]]]:
+    """The values that nobody has replaced, by entry, and those that somebody has."""
+    standing: dict[Address, dict[str, Any]] = defaultdict(dict)
+    replaced = defaultdict(list)
+    for entry, sections in history:
+        for section in sections.keys() & WORK:
+            for key, value in sections[section].items():
+                rivals = standing[section, key]
+                for other in entry.replaces:
+                    if other in rivals:
+                        replaced[section, key].append(rivals.pop(other))
+                rivals[entry.id] = value
+    return standing, replaced
+
+
+def _overruled(
+    history: Sequence[tuple[Entry, Content]], content: Mapping[str, Mapping[str, Any]]
+) -> dict[Address, Any]:
+    if len({entry.id.rpartition("-")[0] for entry, _ in history}) == 1:  # one window saw all its own edits
+        return {}
+    standing, replaced = _standing(history)
+    return {
+        (section, key): value
+        for (section, key), rivals in standing.items()
+        if len(rivals) > 1
+        for value in rivals.values()
+        if value not in (None, content[section][key], *replaced[section, key])
+    }

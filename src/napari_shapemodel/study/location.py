@@ -1,19 +1,19 @@
 """Finding a study, and who has worked on it, without opening it."""
 
 import os
-import zlib
-from contextlib import suppress
+import unicodedata
+from collections.abc import Iterable
 from operator import index as as_index
 from pathlib import Path
-from urllib.parse import quote, unquote
 
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.io.radiograph.files import natural_key
+from napari_shapemodel.study.journal import CHANGES, Journal, Name
+from napari_shapemodel.study.migration import ANNOTATIONS, INDEX, old_authors
+from napari_shapemodel.study.records import ANNOTATION, BOOKMARK, Author, is_document
 
 STORE = "shapemodel-study"
-
-
-INDEX = "study.json"
+MAX_NAME = 200
 
 
 def study_folder(path: str | os.PathLike[str]) -> Path | None:
@@ -23,31 +23,30 @@ def study_folder(path: str | os.PathLike[str]) -> Path | None:
         given = given.parent
     if given.name == STORE:
         given = given.parent
-    # A study that has lost its index is still a study, to be restored and not started anew.
-    return given if any((given / STORE / name).exists() for name in (INDEX, "annotations")) else None
+    # A study that has lost its index is still a study, and must not be started anew.
+    return given if any((given / STORE / name).exists() for name in (INDEX, CHANGES, ANNOTATIONS)) else None
 
 
 def observers_of(folder: Path) -> list[str]:
     """Everyone who has worked on the study in `folder`."""
-    return list(dict.fromkeys(observer for observer, _ in stored_sittings(folder / STORE)))
+    documents = filter(is_document, {entry.document for entry in Journal(folder / STORE).news()})
+    return list(
+        dict.fromkeys(name for name, _ in authors_of(documents, old_authors(folder / STORE).values()))
+    )
 
 
-def stored_sittings(store: Path, unsaved: set[str] | None = None) -> list[tuple[str, int]]:
-    files = (next(folder.glob("*.json"), None) for folder in store.glob("annotations/*/*"))
-    found = set()
-    for path in [*filter(None, files), *(Path(name) for name in tuple(unsaved or ()) if name != INDEX)]:
-        with suppress(ValueError):  # someone else's folder
-            observer = unquote(path.parts[-3].rpartition("-")[0], errors="surrogatepass")
-            if sitting_folder(observer, int(path.parts[-2])) == "/".join(path.parts[-4:-1]):
-                found.add((observer, int(path.parts[-2])))
-    return sorted(found, key=lambda pair: (natural_key(pair[0]), pair[1]))
+def authors_of(documents: Iterable[Name], others: Iterable[Author] = ()) -> list[Author]:
+    """Each observer and sitting that has one of `documents`, or is among the `others`, in order."""
+    named = {name[1:3] for name in documents if name[0] in (ANNOTATION, BOOKMARK)}
+    found = {Author(observer, int(sitting)) for observer, sitting in named}.union(others)
+    return sorted(found, key=lambda author: (natural_key(author.observer), author.sitting))
 
 
-def sitting_folder(observer: str, sitting: int) -> str:
-    """Where an observer's files are. The checksum keeps names apart that a file system would confuse."""
-    spelt = quote(observer, safe=" ", errors="surrogatepass").replace(".", "%2E")
-    if not 0 < len(spelt) <= 200:
-        raise InputError("The observer's name is blank or too long; type a short one, such as initials.")
-    if sitting < 1:
+def as_author(observer: str, sitting: int) -> Author:
+    """An observer's name as it is stored, however it was typed, and a sitting."""
+    name = unicodedata.normalize("NFC", " ".join(str(observer).split())).encode(errors="replace").decode()
+    if not 0 < len(name) <= MAX_NAME:
+        raise InputError(f"The observer's name is blank or over {MAX_NAME} characters; type another.")
+    if not 1 <= sitting < 10**9:
         raise InputError(f"There is no sitting {sitting}; count from 1.")
-    return f"annotations/{spelt}-{zlib.crc32(spelt.encode()):08x}/{as_index(sitting)}"
+    return Author(name, as_index(sitting))

@@ -1,17 +1,18 @@
 """A scheme whose points keep their identity while it changes, and the order in which to annotate it."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from hashlib import sha256
 from itertools import count, islice, pairwise
-from typing import Any
-from uuid import uuid4
+from typing import NamedTuple
 
 import numpy as np
 
 from napari_shapemodel.base.arrays import Bools
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.shapes.names import match_point_names
+from napari_shapemodel.shapes.names import folded, match_point_names
 from napari_shapemodel.shapes.scheme import Contour, Kind, Scheme
 
 
@@ -24,24 +25,38 @@ class Step:
     contour: int | None = None
 
 
+class Run(NamedTuple):
+    """A stretch of contour by the keys of its anchors and of the points between them."""
+
+    start: str
+    points: tuple[str, ...]
+    end: str
+
+    @property
+    def key(self) -> str:
+        """The same for any count of points. With other anchors it is another stretch."""
+        return f"{self.start}-{self.points[0].partition('.')[0]}-{self.end}"
+
+
 @dataclass(frozen=True)
 class Protocol:
     """A scheme, and the key under which annotation files store each of its points.
 
+    A key follows from the point's first name, so people who add the same point on two copies add one point.
     `removed` holds the name and key of each point that has left the scheme. Its positions stay in the
-    files, and come back when a point of that name is added.
+    files, and come back when a point of that name is added. `resamplings` holds each stretch whose count
+    has changed, as it was at first and as it was made last.
     """
 
     scheme: Scheme
     keys: tuple[str, ...] = ()
     removed: tuple[tuple[str, str], ...] = ()
+    resamplings: tuple[tuple[Run, Run], ...] = ()
 
-    @staticmethod
-    def from_dict(stored: Mapping[str, Any]) -> "Protocol":
-        scheme, keys = Scheme.from_dict(stored["scheme"]), tuple(map(str, stored["keys"]))
-        if not len(keys) == len(set(keys)) == scheme.n_points:
-            raise ValueError("the keys do not fit the scheme")
-        return Protocol(scheme, keys, tuple((str(name), str(key)) for name, key in stored["removed"]))
+    def __post_init__(self) -> None:
+        fitting = len(self.keys) == len(set(self.keys)) == self.scheme.n_points
+        if not (fitting and all(run.points for pair in self.resamplings for run in pair)):
+            raise InputError("The points' keys do not fit the scheme; define it again.")
 
     @cached_property
     def stretches(self) -> tuple[Step, ...]:
@@ -82,9 +97,30 @@ class Protocol:
         return {index: step for step in self.steps for index in step.points}
 
     @cached_property
-    def needed(self) -> frozenset[str]:
+    def placeable(self) -> frozenset[str]:
         """The keys of the points that are not derived."""
         return frozenset(self.keys[index] for index in self.step_of)
+
+    @cached_property
+    def needed(self) -> frozenset[str]:
+        """Those of them that are not optional."""
+        return self.placeable - {self.keys[index] for index in self.scheme.optional}
+
+    @cached_property
+    def removed_keys(self) -> frozenset[str]:
+        return frozenset(key for _, key in self.removed)
+
+    @cached_property
+    def runs(self) -> dict[str, tuple[Run, Run]]:
+        """Each stretch as it was at first and as it is now, by key.
+
+        One that was resampled stays here after a new anchor has split it, and comes before its pieces.
+        """
+        runs = {first.key: (first, last) for first, last in self.resamplings}
+        for run in map(self.run, self.stretches):
+            first, last = runs.get(run.key, (run, run))
+            runs[run.key] = first, last if set(run.points) <= set(last.points) else run
+        return runs
 
     @property
     def unjoined(self) -> list[int]:
@@ -101,23 +137,34 @@ class Protocol:
             f"round from {names[start]}" if start == end else f"{names[start]} to {names[end]}"
         )
 
+    def run(self, stretch: Step) -> Run:
+        start, end = (self.keys[index] for index in stretch.ends)
+        return Run(start, tuple(self.keys[index] for index in stretch.points), end)
+
     def following(self, scheme: Scheme) -> "Protocol":
         """Change to `scheme`. Points are matched by name, in any letter case.
 
-        A scheme of the same size with wholly different names renames the points in order.
+        Numbered points and as many named ones are matched in order, if no name says otherwise.
         """
         known = dict(self.removed) | dict(zip(self.scheme.names, self.keys, strict=True))
         names, found = list(known), match_point_names(scheme.names, list(known))
-        if scheme.n_points == len(self.keys) and set(found) == {None}:
+        numbered = any(all(map(str.isdecimal, each.names)) for each in (scheme, self.scheme))
+        if numbered and scheme.n_points == len(self.keys) and set(found) == {None}:
             return replace(self, scheme=scheme)
-        keys = tuple(uuid4().hex[:8] if at is None else known.pop(names[at]) for at in found)
-        return Protocol(scheme, keys, tuple(known.items()))
+        taken, uses, keys = {*known.values(), *self.removed_keys}, Counter(map(folded, scheme.names)), []
+        for name, at in zip(scheme.names, found, strict=True):
+            if at is None:
+                spelling = folded(name) if uses[folded(name)] == 1 else f"={name}"  # such as "A" beside "a"
+                keys.append(next(key for n in count() if (key := _digest(spelling, n)) not in taken))
+                taken.add(keys[-1])
+            else:
+                keys.append(known.pop(names[at]))
+        everything, kept = (*self.removed, *zip(self.scheme.names, self.keys, strict=True)), set(keys)
+        removed = tuple(item for item in everything if item[1] not in kept)
+        return Protocol(scheme, tuple(keys), removed, self.resamplings)
 
     def with_name(self, index: int, name: str) -> "Protocol":
-        names = list(self.scheme.names)
-        names[index] = _name(name)
-        removed = tuple(item for item in self.removed if item[0] != names[index])
-        return Protocol(replace(self.scheme, names=tuple(names)), self.keys, removed)
+        return replace(self, scheme=self.scheme.with_name(index, _name(name)))
 
     def with_point(self, name: str = "") -> "Protocol":
         """Add a landmark at the end; by default it is named by its number, or the next free one."""
@@ -161,10 +208,21 @@ class Protocol:
         changed = self._with_runs(scheme, contours, after, stretch.points)
         # The old points are replaced, not removed, which frees their names for the new ones.
         changed = replace(changed, removed=self.removed)
-        new = set(scheme.names[len(self.keys) :])
-        free = changed._free_names(prefix, new)
-        tidy = tuple(next(free) if name in new else name for name in changed.scheme.names)
-        return replace(changed, scheme=replace(changed.scheme, names=tidy))
+        new, before = set(scheme.names[len(self.keys) :]), self.run(stretch)
+        root = before.points[0].partition(".")[0]
+        run = before._replace(
+            points=tuple(f"{root}.{_digest(before.key, n_points, n)}" for n in range(n_points))
+        )
+        free, unused = changed._free_names(prefix, new), iter(run.points)
+        pairs = list(zip(changed.scheme.names, changed.keys, strict=True))
+        resamplings = {first.key: (first, last) for first, last in self.resamplings}
+        resamplings[run.key] = resamplings.get(run.key, (before,))[0], run
+        return Protocol(
+            changed.scheme.with_names([next(free) if name in new else name for name, _ in pairs]),
+            tuple(next(unused) if name in new else key for name, key in pairs),
+            tuple(item for item in self.removed if item[1] not in run.points),
+            tuple(resamplings.values()),
+        )
 
     def _with_runs(
         self,
@@ -184,9 +242,16 @@ class Protocol:
         return (name for number in count(first) if (name := f"{prefix}{number}") not in taken)
 
 
+EMPTY = Protocol(Scheme(()))
+
+
 def _extended(scheme: Scheme, names: Iterable[str]) -> Scheme:
     added = tuple(names)
     return replace(scheme, names=scheme.names + added, kinds=scheme.kinds + (Kind.LANDMARK,) * len(added))
+
+
+def _digest(*parts: object) -> str:
+    return sha256("\n".join(map(str, parts)).encode(errors="replace")).hexdigest()[:10]
 
 
 def _name(name: str) -> str:

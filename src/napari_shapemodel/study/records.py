@@ -1,17 +1,27 @@
 """The values that a study stores, and the checks on reading them. Points are (x, y) in pixels."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from math import inf, isfinite
-from typing import Any, NamedTuple
+from math import isfinite
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict, cast
+
+import msgspec
 
 from napari_shapemodel.base.errors import InputError, require_choice
-from napari_shapemodel.io.radiograph import DETECTOR
+from napari_shapemodel.io.radiograph import AT_DETECTOR
 from napari_shapemodel.study.protocol import Protocol
 
 XY = tuple[float, float]
 SIDES = ("right", "left")
+UNKNOWN = "unknown"
+
+Content = Mapping[str, Mapping[str, Any]]
+"""A document's values by section and key. It is replaced, never modified, so any thread may read it."""
+
+Fingerprint = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{256}$")]
+_Count = Annotated[int, msgspec.Meta(gt=0)]
+_Side = Literal["right", "left"]
 
 
 class State(StrEnum):
@@ -57,7 +67,7 @@ class Calibration:
     @property
     def at_detector(self) -> bool:
         """Whether the millimetres include the magnification."""
-        return self.source == DETECTOR
+        return self.source in AT_DETECTOR
 
     def __str__(self) -> str:
         size = " × ".join(dict.fromkeys(f"{length:.4g}" for length in self.spacing))
@@ -65,20 +75,50 @@ class Calibration:
 
 
 @dataclass(frozen=True)
-class ImageEntry:
-    """An image file. `content` tells it after a renaming; an unchanged `stamp` saves reading it again.
+class Exclusion:
+    """Why an image or a structure is left out. An `absent` one, such as a replaced hip, is not there."""
 
-    `laterality` is the header's own word on the side. `aspect` is None until the header has been read.
+    reason: str
+    absent: bool = False
+
+
+class ImageEntry(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """An image, and what its header says. `content` tells it after a renaming, `written` from its copies.
+
+    `aspect` is None until the header has been read. Until then `content` is of the file, not of its pixels.
     """
 
     name: str
     content: str
-    stamp: tuple[int, ...]
-    shape: tuple[int, ...] | None = None
+    written: int = 0
+    shape: tuple[_Count, _Count] | None = None
     calibration: Calibration | None = None
-    side: str = SIDES[0]
-    laterality: str = ""
-    aspect: float | None = None
+    side: _Side | None = None
+    aspect: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    flipped: bool = False
+    turn: Annotated[int, msgspec.Meta(ge=1, le=8)] = 1
+    document: bool = False
+
+
+class SchemeChange(msgspec.Struct, frozen=True):
+    """What someone made of the scheme that they saw."""
+
+    before: Protocol
+    after: Protocol
+
+
+class Author(NamedTuple):
+    """An observer in one sitting."""
+
+    observer: str
+    sitting: int
+
+
+class Part(NamedTuple):
+    """One structure of the image at a position. It has no name in a study without structures."""
+
+    position: int
+    structure: str | None = None
 
 
 def as_xy(point: Any) -> XY:
@@ -93,66 +133,89 @@ def as_xy(point: Any) -> XY:
 
 
 def as_side(side: str) -> str:
-    require_choice("side", side, SIDES)
+    require_choice("side", side, (*SIDES, UNKNOWN))
     return side
 
 
-_STATES = {state.value: state.value for state in State}
-_ORIGINS = {name: name for name in ("", "clicked", "corrected", "accepted", "traced", "imported", "adjusted")}
-_LOCATED = (State.PLACED.value, State.ESTIMATED.value)
+def as_text(typed: str) -> str:
+    """What someone typed, as it can be stored."""
+    return str(typed).strip().encode(errors="replace").decode()
 
 
-def _mark(stored: list[Any]) -> tuple[Any, ...]:
-    """A `Mark` as a plain tuple. The garbage collector skips those, so a large study causes no pauses."""
-    state, origin, x, y = stored
-    if not (isfinite(x) and isfinite(y) if state in _LOCATED else x is None and y is None):
-        raise ValueError("the position does not fit the state")
-    return _STATES[state], _ORIGINS[origin], x, y
+def as_exclusion(reason: str, absent: bool = False) -> Exclusion:
+    if not (text := " ".join(as_text(reason).split())):
+        raise InputError("Leaving something out needs a reason; type a few words.")
+    return Exclusion(text, absent)
 
 
-def _trace(stored: dict[str, Any]) -> Trace:
-    return Trace(tuple(map(as_xy, stored["controls"])), bool(stored["done"]))
+StoredMark = tuple[
+    Literal["empty", "removed", "placed", "estimated", "skipped"],
+    Literal["", "clicked", "corrected", "accepted", "traced", "imported", "adjusted"],
+    float | None,
+    float | None,
+]
+"""A `Mark` as a plain tuple. The garbage collector skips those, so a large study causes no pauses."""
 
 
-def _calibration(stored: dict[str, Any]) -> Calibration:
-    return Calibration(stored["spacing"], str(stored["source"]))
+class _Values(TypedDict, total=False):
+    """The sections of all kinds of document. None takes a value away."""
+
+    # SCHEME, by time
+    changes: dict[str, SchemeChange | None]
+    # SETTINGS; a structure has its place in the list and its name
+    settings: dict[str, str | None]
+    structures: dict[str, tuple[int, str] | None]
+    # FILE
+    file: dict[str, ImageEntry | None]
+    # IMAGE, by structure, and "" for the whole image; covariates by structure, a tab and the column
+    calibrations: dict[str, Calibration | None]
+    sides: dict[str, Literal["right", "left", "unknown"] | None]
+    covariates: dict[str, float | str | None]
+    exclusions: dict[str, Exclusion | None]
+    notes: dict[str, str | None]
+    subjects: dict[str, str | None]
+    # ANNOTATION, by point or stretch
+    points: dict[str, StoredMark | None]
+    traces: dict[str, Trace | None]
+    runs: dict[str, tuple[str, ...] | None]
+    original_points: dict[str, StoredMark | None]
+    original_traces: dict[str, Trace | None]
+    proposals: dict[str, XY | None]
+    # BOOKMARK
+    bookmark: dict[str, str | None]
+    # HINTS; the name and content of each image in a file, by the file's stamp
+    stamps: dict[str, tuple[tuple[str, str], ...] | None]
+    fingerprints: dict[str, Fingerprint | None]
+    reference: dict[str, tuple[str, int, str, str] | None]
 
 
-def _image(stored: dict[str, Any]) -> ImageEntry:
-    shape, calibration = stored["shape"], stored["calibration"]
-    return ImageEntry(
-        str(stored["name"]),
-        str(stored["content"]),
-        tuple(stored["stamp"]),
-        shape and (int(shape[0]), int(shape[1])),
-        calibration and _calibration(calibration),
-        as_side(stored["side"]),
-        str(stored.get("laterality", "")),
-        None if stored.get("aspect") is None else _positive(stored["aspect"]),
-    )
+SCHEME, SETTINGS, HINTS = ("scheme",), ("settings",), ("hints",)
+FILE, IMAGE, ANNOTATION, BOOKMARK = "file", "image", "annotation", "bookmark"
+WORK = frozenset(
+    ["points", "traces", "runs", "calibrations", "sides", "covariates", "exclusions", "notes", "settings"]
+)
+"""The sections whose values nobody may replace unawares."""
+
+_NAME_LENGTHS = {"scheme": 1, "settings": 1, "hints": 1, FILE: 2, IMAGE: 2, BOOKMARK: 3, ANNOTATION: 5}
+_LOCATED = frozenset([State.PLACED.value, State.ESTIMATED.value])
+_DECODER = msgspec.json.Decoder(_Values)
 
 
-def _positive(stored: float) -> float:
-    if not 0 < stored < inf:
-        raise ValueError("not a positive number")
-    return float(stored)
+def is_document(name: tuple[str, ...]) -> bool:
+    """Whether `name` is of a known kind, with the right parts."""
+    if not name or _NAME_LENGTHS.get(name[0]) != len(name):
+        return False
+    return name[0] not in (ANNOTATION, BOOKMARK) or (name[2].isdecimal() and len(name[2]) < 10)
 
 
-def _row(stored: dict[str, Any]) -> dict[str, float | str]:
-    return {column: value if isinstance(value, str) else float(value) for column, value in stored.items()}
-
-
-DECODERS: dict[str, Callable[[Any], Any]] = {
-    "settings": str,
-    "protocol": Protocol.from_dict,
-    "images": _image,
-    "calibrations": _calibration,
-    "sides": as_side,
-    "covariates": _row,
-    "points": _mark,
-    "traces": _trace,
-    "original_points": _mark,
-    "original_traces": _trace,
-    "proposals": as_xy,
-    "fingerprints": lambda stored: bytes.fromhex(stored).hex(),
-}
+def decoded(raw: bytes | msgspec.Raw) -> Content | None:
+    """The values that some JSON holds, or None if it is damaged."""
+    try:
+        values = _DECODER.decode(raw)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
+    for marks in (values.get("points"), values.get("original_points")):
+        for mark in marks.values() if marks else ():
+            if mark and not (mark[2] is None) == (mark[3] is None) != (mark[0] in _LOCATED):
+                return None
+    return cast(Content, values)

@@ -1,33 +1,38 @@
 """A study's annotations as sets of landmarks, and why some are not ready for analysis."""
 
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from napari_shapemodel.base.errors import listed
-from napari_shapemodel.shapes.identity import OBSERVER, SITTING
-from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.frame import Frame
+from napari_shapemodel.shapes.identity import OBSERVER, SITTING, STRUCTURE
+from napari_shapemodel.shapes.landmarks import ORIGINS, Landmarks
+from napari_shapemodel.study import problems
 from napari_shapemodel.study.annotation import Annotation
 from napari_shapemodel.study.catalogue import Catalogue
 from napari_shapemodel.study.duplicates import known_duplicates
-from napari_shapemodel.study.location import sitting_folder
-from napari_shapemodel.study.records import State
+from napari_shapemodel.study.facts import Facts
+from napari_shapemodel.study.records import Author, Part, State
 
 NOT_STARTED, SKIPPED = "not started", "has skipped points"
+
+Row = tuple[Part, Annotation]
 
 
 @dataclass(frozen=True)
 class Selection:
-    """One observer's images that are ready for a model. Made by `Study.finished`.
+    """One observer's annotations that are ready for a model. Made by `Study.finished`.
 
     Attributes
     ----------
     shapes : Landmarks
-        One shape an image.
+        One shape an image, or a structure.
     left_out : dict of str to str
-        The reason for each other image, by id.
+        The reason for each other one, by id.
     notes : list of str
         What to know about the calibration and about duplicate images.
     """
@@ -48,84 +53,129 @@ class Survey:
     unfinished : dict of int to str
         Why each of those that is not finished is not, by index.
     absent : dict of str to str
-        For every image by id, why it is left out if nobody has annotated it.
+        For every image or structure by id, why it is left out if nobody has annotated it.
     notes : list of str
-        As in `Selection`.
+        As in `Selection`, and any work that cannot be placed.
+    excluded : dict of int to str
+        The reason for each of the `shapes` that somebody has excluded, by index.
     """
 
     shapes: Landmarks
     unfinished: dict[int, str]
     absent: dict[str, str]
     notes: list[str]
+    excluded: dict[int, str] = field(default_factory=dict)
 
 
-def rows(catalogue: Catalogue, sitting: str) -> list[tuple[int, Annotation]]:
-    """Each image's position and annotation."""
-    return [(at, catalogue.annotation(sitting, key)) for at, key in enumerate(catalogue.keys)]
+def rows(catalogue: Catalogue, author: Author) -> list[Row]:
+    """Each structure of each image, with its annotation."""
+    return [(part, catalogue.annotation_of(author, part)) for part in catalogue.parts]
 
 
-def finished(catalogue: Catalogue, sitting: str, keep_skipped: bool) -> Selection:
-    """The images of one sitting that are ready."""
+def landmarks(catalogue: Catalogue, chosen: Sequence[Row]) -> Landmarks:
+    """One shape a row. Proposals are left out."""
+    images, scheme = catalogue.images, catalogue.protocol.scheme
+    images.follow(part.position for part, _ in chosen)
+    facts = [(Facts.at(catalogue, at), structure) for (at, structure), _ in chosen]
+    table = [image.covariates(structure) for image, structure in facts]
+    columns = {name: _column(table, name) for name in {name: 0 for row in table for name in row}}
+    if catalogue.structures:
+        columns[STRUCTURE] = np.array([structure for _, structure in facts], dtype=str)
+    origins = np.reshape([each.origins for _, each in chosen], (len(chosen), len(ORIGINS), scheme.n_points))
+    return Landmarks(
+        np.reshape([annotation.points for _, annotation in chosen], (len(chosen), scheme.n_points, 2)),
+        scheme,
+        ids=[catalogue.id_of(part) for part, _ in chosen],
+        frame=Frame(unit="px"),
+        scales=np.reshape([image.spacing or (np.nan, np.nan) for image, _ in facts], (-1, 2)),
+        images=[None if at in images.replaced else images.paths[at] for (at, _), _ in chosen],
+        mirrored=[image.mirrored(structure) for image, structure in facts],
+        aspects=[image.aspect for image, _ in facts],
+        covariates=columns,
+        **dict(zip(ORIGINS, origins.swapaxes(0, 1), strict=True)),
+    )
+
+
+def excluded(catalogue: Catalogue, part: Part, annotation: Annotation | None = None) -> str:
+    """Why a structure, or else this annotation of it, has been excluded; "" if it has not."""
+    own = annotation.stored.get("exclusions", {}).get("") if annotation else None
+    found = Facts.at(catalogue, part.position).exclusion(part.structure) or own
+    return found.reason if found else ""
+
+
+def finished(catalogue: Catalogue, author: Author, keep_skipped: bool) -> Selection:
+    """The annotations of one sitting that are ready."""
     kept, left_out = [], {}
-    for at, annotation in rows(catalogue, sitting):
-        if reason := _unfinished(catalogue, annotation) or ("" if keep_skipped else _skipped(annotation)):
-            left_out[catalogue.ids[at]] = reason
+    for part, annotation in rows(catalogue, author):
+        reason = excluded(catalogue, part, annotation) or _unfinished(catalogue, annotation)
+        if reason := reason or ("" if keep_skipped else _skipped(annotation)):
+            left_out[catalogue.id_of(part)] = reason
         else:
-            kept.append((at, annotation))
-    notes = _notes(catalogue, {at for at, _ in kept})
-    return Selection(catalogue.landmarks(kept), left_out | _gone(catalogue, [sitting]), notes)
+            kept.append((part, annotation))
+    notes = _notes(catalogue, {part.position for part, _ in kept})
+    return Selection(landmarks(catalogue, kept), left_out | _gone(catalogue, [author]), notes)
 
 
 def survey(catalogue: Catalogue) -> Survey:
     """Everyone's annotations, finished or not."""
-    folders = {who: sitting_folder(*who) for who in catalogue.sittings}
-    found: list[tuple[int, Annotation]] = []
+    authors = catalogue.authors
+    found: list[Row] = []
     unfinished: dict[int, str] = {}
     owners = []
-    for who, folder in folders.items():
-        for at, annotation in rows(catalogue, folder):
+    for author in authors:
+        for part, annotation in rows(catalogue, author):
             if (reason := _unfinished(catalogue, annotation)) != NOT_STARTED:
                 unfinished |= {len(found): reason} if reason else {}
-                found.append((at, annotation))
-                owners.append(who)
-    shapes = catalogue.landmarks(found)
+                found.append((part, annotation))
+                owners.append(author)
+    shapes = landmarks(catalogue, found)
     columns = {
         OBSERVER: np.array([name for name, _ in owners], dtype=str),
         SITTING: [number for _, number in owners],
     }
+    dropped = {index: reason for index, row in enumerate(found) if (reason := excluded(catalogue, *row))}
+    absent = {catalogue.id_of(part): excluded(catalogue, part) or NOT_STARTED for part in catalogue.parts}
+    analysed = {
+        part.position for at, (part, _) in enumerate(found) if not (at in unfinished or at in dropped)
+    }
     return Survey(
         shapes.replace(covariates={**shapes.covariates, **columns}),
         unfinished,
-        dict.fromkeys(catalogue.ids, NOT_STARTED) | _gone(catalogue, folders.values()),
-        _notes(catalogue, {at for row, (at, _) in enumerate(found) if row not in unfinished}),
+        absent | _gone(catalogue, authors),
+        _notes(catalogue, analysed) + problems.summary(catalogue),
+        dropped,
     )
+
+
+def _column(table: Sequence[Mapping[str, float | str]], name: str) -> Any:
+    is_text = any(isinstance(row.get(name), str) for row in table)
+    return [row.get(name, "" if is_text else np.nan) for row in table]
 
 
 def _unfinished(catalogue: Catalogue, annotation: Annotation) -> str:
     if annotation.finished:
         return ""
-    if annotation.document in catalogue.ledger.problems and not annotation.content:
+    if annotation.document in catalogue.ledger.damaged and not annotation.stored:
         return "annotation file damaged"
-    if annotation.content.get("proposals") and State.PROPOSED in annotation.states:
+    if annotation.stored.get("proposals") and State.PROPOSED in annotation.states:
         return "proposals not accepted"
     return "unfinished" if annotation.n_settled else NOT_STARTED
 
 
 def _skipped(annotation: Annotation) -> str:
-    if not np.isnan(annotation.points).any():
+    scheme = annotation.protocol.scheme
+    if not np.isnan(annotation.points[scheme.required]).any():
         return ""
-    names = annotation.protocol.scheme.names
-    return f"skipped {listed(np.compress(annotation.has(State.SKIPPED), names).tolist())}"
+    skipped = annotation.has(State.SKIPPED) & scheme.required
+    return f"skipped {listed(np.compress(skipped, scheme.names).tolist())}"
 
 
-def _gone(catalogue: Catalogue, sittings: Collection[str]) -> dict[str, str]:
-    keys = sorted(catalogue.entries.keys() - set(catalogue.keys))
-    annotated = (key for key in keys if any(catalogue.annotation(each, key).n_settled for each in sittings))
-    return {catalogue.entries[key].name: "image file gone or changed" for key in annotated}
+def _gone(catalogue: Catalogue, authors: list[Author]) -> dict[str, str]:
+    return dict.fromkeys(problems.missing(catalogue, authors).values(), "image file gone or changed")
 
 
 def _notes(catalogue: Catalogue, positions: set[int]) -> list[str]:
-    calibrations = [catalogue.calibration(catalogue.keys[at]) for at in positions]
+    calibrations = [Facts.at(catalogue, at).calibration for at in positions]
     at_detector = Counter(calibration.at_detector for calibration in calibrations if calibration)
     notes = []
     if at_detector[True]:
@@ -136,6 +186,6 @@ def _notes(catalogue: Catalogue, positions: set[int]) -> list[str]:
     if 0 < at_detector.total() < len(positions):
         notes.append(f"{calibrations.count(None)} of {len(positions)} images are not calibrated.")
     pairs = (pair for pair in known_duplicates(catalogue) if positions >= {*pair})
-    if duplicates := [" = ".join(catalogue.ids[at] for at in pair) for pair in pairs]:
+    if duplicates := [" = ".join(catalogue.images.ids[at] for at in pair) for pair in pairs]:
         notes.append(f"Some images are duplicates, and count twice: {listed(duplicates)}.")
     return notes

@@ -84,7 +84,7 @@ class Document(ABC):
 
     @abstractmethod
     def leave_out(self, indices: Sequence[int], reason: str) -> Future[None]:
-        """Drop annotations from the analysis. No file is changed."""
+        """Drop annotations from the analysis. A study keeps the decision; no file of landmarks is changed."""
 
     @abstractmethod
     def bring_back(self) -> Future[None]:

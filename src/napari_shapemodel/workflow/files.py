@@ -40,8 +40,8 @@ def read(path: Location | Sequence[Location], **options: Any) -> Landmarks:
     Returns
     -------
     Landmarks
-        With points of shape (n_shapes, n_points, n_dims). Of a study, every annotation that has a point,
-        with the covariates "observer" and "sitting" if they come from several.
+        With points of shape (n_shapes, n_points, n_dims). Of a study, every annotation that has a point and
+        is not excluded, with the covariates "observer" and "sitting" if they come from several.
 
     See Also
     --------
@@ -50,6 +50,7 @@ def read(path: Location | Sequence[Location], **options: Any) -> Landmarks:
     observer = options.get("observer")
     shapes, survey = read_everything(path, **options)
     if survey is not None:
+        shapes = shapes.without(list(survey.excluded))
         shapes = shapes.select(~unplaced(shapes.points).all(axis=1))
     if observer is not None:
         shapes = shapes.select(by_observer(shapes, observer, study_observers(path)))
@@ -58,9 +59,22 @@ def read(path: Location | Sequence[Location], **options: Any) -> Landmarks:
 
 def read_everything(path: Location | Sequence[Location], **options: Any) -> tuple[Landmarks, Survey | None]:
     """Everyone's annotations, whichever observer is named, and what a study has to say about them."""
-    if given_schemes := options.get("scheme"):
-        several = isinstance(given_schemes, list | tuple)
-        options["scheme"] = [_own_scheme(item) for item in (given_schemes if several else [given_schemes])]
+    if not (given := options.get("scheme")):
+        return _read_with_schemes(path, options)
+    from napari_shapemodel.measurements.matching import with_template
+
+    sources = [_own_scheme(item) for item in (given if isinstance(given, list | tuple) else [given])]
+    templates = [each for each in sources if isinstance(each, Scheme) and (each.diagram or each.optional)]
+    others = [each for each in sources if each not in templates]
+    shapes, survey = _read_with_schemes(path, options | {"scheme": others or None})
+    for each in templates:
+        shapes = with_template(shapes, each) if shapes.n_points else with_schemes(shapes, each)
+    return shapes, survey
+
+
+def _read_with_schemes(
+    path: Location | Sequence[Location], options: dict[str, Any]
+) -> tuple[Landmarks, Survey | None]:
     settings = built(ReadOptions, options)
     if isinstance(path, Sequence) and not isinstance(path, str):
         if not path:
@@ -110,7 +124,9 @@ def without_sole_author(shapes: Landmarks) -> Landmarks:
 
 
 def read_scheme(path: Location) -> Scheme:
-    """The scheme of a study, of a landmark file, or of a sliders, links or curve file."""
+    """The scheme of a study, of a template, of a landmark file, or of a sliders, links or curve file."""
+    if (template := _as_template(path)) is not None:
+        return template
     if (study := open_study(path)) is not None:
         return study.scheme
     try:
@@ -144,10 +160,18 @@ def write(
     return write_set(as_landmarks(shapes), Path(path), format, layout)
 
 
+def _as_template(source: Location) -> Scheme | None:
+    from napari_shapemodel.measurements.templates import as_template
+
+    return as_template(source)
+
+
 def _own_scheme(source: Scheme | Location) -> Scheme | Location:
     """The scheme of a study or a landmark file. Other files only add to the scheme of what is being read."""
     if isinstance(source, Scheme):
         return source
+    if (template := _as_template(source)) is not None:
+        return template
     path = Path(source)
     holds_points = path.name.lower().endswith(OWN_SUFFIXES) and path.suffix.lower() != ".nts"
     return read_scheme(path) if holds_points or path.is_dir() or path.name == "study.json" else source

@@ -18,8 +18,14 @@ def train(dataset: Dataset, method: str = "cascade", model: ShapeModel | None = 
 def images_to_search(path: Path, subfolders: bool = False) -> dict[Path, bool | None]:
     """The radiographs of a study or folder, or one file, and whether each is mirrored if a study knows."""
     if (study := open_study(path)) is not None:
-        sides = {image: study.known_side(image) for image in study.images}
-        return {image.absolute(): None if side is None else side == "left" for image, side in sides.items()}
+        sole = study.structures[0] if len(study.structures) == 1 else None
+        return {
+            image.absolute(): study.mirrored(at, sole)
+            if study.known_side(at, sole) and not study.structures[1:]
+            else None
+            for at, image in enumerate(study.images)
+            if not study.exclusion(at, sole)
+        }
     if not (images := [path] if path.is_file() else list_radiographs(path, subfolders)):
         raise InputError(f"{path} holds no radiograph; choose another folder, or add --subfolders.")
     return dict.fromkeys(image.absolute() for image in images)

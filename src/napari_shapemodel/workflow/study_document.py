@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from napari_shapemodel.base.arrays import Bools, Floats, Ints
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.base.history import Edit
 from napari_shapemodel.io.options import Location
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.study.study import Study
@@ -23,9 +22,6 @@ from napari_shapemodel.workflow.settings import DataSettings
 _Result = TypeVar("_Result")
 
 
-_Key = tuple[str, str, str]  # an annotation's image, observer and sitting
-
-
 class StudyDocument(Document):
     """A study, whose every edit is written at once, on one thread and in order."""
 
@@ -33,7 +29,6 @@ class StudyDocument(Document):
         super().__init__(study.radiographs.name, study.history, DataSettings())
         self.study = study
         self._queue = ThreadPoolExecutor(max_workers=1, thread_name_prefix="study")
-        self._excluded: Mapping[_Key, str] = {}
 
     def submit(self, action: Callable[[], _Result]) -> Future[_Result]:
         context = copy_context()  # whoever asked follows the progress, and may cancel
@@ -44,28 +39,28 @@ class StudyDocument(Document):
         return self.study.unsaved and bool(self.history.done)
 
     def places(self, dataset: Dataset) -> Ints:
-        positions = {name: at for at, name in enumerate(self.study.ids)}
-        return np.array([positions[name] for name in dataset.annotations.ids], dtype=int)
+        return np.array([part.position for part in self.study.locate(dataset.annotations)], dtype=int)
 
     def own(self, dataset: Dataset) -> Bools:
         mine = self.study.observer, str(self.study.sitting)
-        return np.array([key[1:] == mine for key in _keys(dataset.annotations)], dtype=bool)
+        return np.array([author == mine for author in _authors(dataset.annotations)], dtype=bool)
 
     def edit(self, annotations: Landmarks, label: str) -> Future[None]:
         return self.submit(lambda: self.study.apply(annotations, label))
 
     def move_points(self, index: int, positions: Mapping[int, ArrayLike]) -> Future[None]:
-        name, observer, sitting = _keys(self._shown.annotations.select([index]))[0]
+        shape = self._shown.annotations.select([index])
+        (observer, sitting), part = _authors(shape)[0], self.study.locate(shape)[0]
         if (observer, sitting) != (self.study.observer, str(self.study.sitting)):
             raise InputError(
                 f"These points are from sitting {sitting} of {observer}; annotate there to move them."
             )
 
         def place() -> None:
-            annotation = self.study.annotation(name)
+            annotation = self.study.annotation(*part)
             for point, position in positions.items():
                 annotation = annotation.placed(point, position)
-            self.study.store(name, annotation, "Move points")
+            self.study.store(part.position, annotation, "Move points")
 
         return self.submit(place)
 
@@ -80,25 +75,18 @@ class StudyDocument(Document):
 
     def leave_out(self, indices: Sequence[int], reason: str) -> Future[None]:
         self._require_some_left(indices)
-        keys = _keys(self._shown.annotations.select(list(indices)))
         return self.submit(
-            lambda: self._exclude("Leave out", {**self._excluded, **dict.fromkeys(keys, reason)})
+            partial(self.study.leave_out, self._shown.annotations.select(list(indices)), reason)
         )
 
     def bring_back(self) -> Future[None]:
-        return self.submit(lambda: self._exclude("Bring back", {}) if self._excluded else None)
-
-    def _exclude(self, label: str, excluded: Mapping[_Key, str]) -> None:
-        make, take_back = (partial(setattr, self, "_excluded", each) for each in (excluded, self._excluded))
-        self.history.do(Edit(label, make, take_back))
+        return self.submit(self.study.bring_back)
 
     def _read(self, settings: DataSettings) -> Dataset | None:
         survey = self.study.survey()
-        keys = _keys(survey.shapes)
-        excluded = {row: self._excluded[key] for row, key in enumerate(keys) if key in self._excluded}
         dataset = surveyed(survey, sorted({self.study.observer, *survey.shapes.identity.observers}))
-        return replace(dataset, settings=settings, excluded=excluded)
+        return replace(dataset, settings=settings)
 
 
-def _keys(shapes: Landmarks) -> list[_Key]:
-    return list(zip(shapes.ids, shapes.identity.observers, shapes.identity.sittings, strict=True))
+def _authors(shapes: Landmarks) -> list[tuple[str, str]]:
+    return list(zip(shapes.identity.observers, shapes.identity.sittings, strict=True))

@@ -13,6 +13,7 @@ from napari_shapemodel.io.radiograph import Radiograph, read_radiograph
 from napari_shapemodel.plugin.jobs import Jobs
 from napari_shapemodel.plugin.layers.canvas import Canvas
 from napari_shapemodel.plugin.status import Status
+from napari_shapemodel.study.stamps import Stamp, current_stamp
 
 _READING = "Reading the radiograph"
 _KEPT = 6
@@ -24,6 +25,7 @@ class Radiographs:
 
     def __init__(self) -> None:
         self._reads: OrderedDict[Path, Future[Radiograph]] = OrderedDict()
+        self._stamps: dict[Path, Stamp | None] = {}
 
     def fetch(self, path: Path, ahead: Sequence[Path] = ()) -> Future[Radiograph]:
         """Start to read `path` and then those `ahead`, giving up reads that have not begun."""
@@ -32,11 +34,13 @@ class Radiographs:
             if read.cancel() or (read.done() and read.exception()):
                 del self._reads[known]
         for each in wanted:
-            if each not in self._reads:
+            stamp = current_stamp(each)  # another patient's file may have taken its name
+            if each not in self._reads or self._stamps[each] != stamp:
+                self._stamps[each] = stamp
                 self._reads[each] = _READERS.submit(read_radiograph, each)
             self._reads.move_to_end(each)
         while len(self._reads) > _KEPT:
-            self._reads.popitem(last=False)
+            self._stamps.pop(self._reads.popitem(last=False)[0])
         return self._reads[path]
 
     def clear(self) -> None:
