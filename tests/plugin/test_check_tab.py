@@ -74,14 +74,14 @@ def test_a_typed_model_is_tested_and_drawn_and_a_wrong_one_is_explained(section_
     shapes = bones(12).replace(covariates={"sex": ["f", "m"] * 6})
     section, session = section_with(CompareSection, shapes)
     section.terms.setCurrentText("size + sex")
-    push(section, section.test)
+    push(section, section.run)
     assert section.table.item(1, 4).text() == f"{sm.anova(shapes, 'size + sex')['sex'].f:.3g}"
     layer = session.viewer.layers["Groups and trends"]
     before = layer.vertices.copy()
-    section.shown.value = "sex"
+    section.drawn.value = "sex"
     assert not np.array_equal(layer.vertices, before)
     section.terms.setCurrentText("weight")
-    push(section, section.test)
+    push(section, section.run)
     assert "no column 'weight'" in section.remedies.message.text()
     assert not layer.visible
 

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from napari_shapemodel.figures.modes import views
 from napari_shapemodel.figures.palette import GREY, PALETTE
-from napari_shapemodel.figures.style import draw_shape, new_figure, shape_axes
+from napari_shapemodel.figures.style import draw_shape, new_figure, shape_axes, shortened
 from napari_shapemodel.stats.procrustes_anova import Effect
 
 
@@ -31,9 +31,9 @@ def draw_effect(axes: Axes, effect: Effect, factor: float = 1.0) -> None:
     tracks = shapes[:, :, alone].reshape(len(shapes), -1, 2).swapaxes(0, 1)
     axes.add_collection(LineCollection(list(tracks), colors=GREY, linewidths=0.6, zorder=0))
     enlarged = f", differences × {factor:g}" if factor != 1 else ""
-    axes.set_title(effect.name[:30] + enlarged, fontsize=10)
+    axes.set_title(shortened(effect.name) + enlarged, fontsize=10)
     if len(shapes) <= len(PALETTE):
         handles = [Line2D([], [], color=colour) for colour in PALETTE[: len(shapes)]]
-        labels = [label[:30] for label in effect.labels]
+        labels = [shortened(label) for label in effect.labels]
         place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}
         axes.legend(handles, labels, ncols=2, frameon=False, fontsize=8, handlelength=1, **place)

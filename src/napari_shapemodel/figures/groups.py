@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.figures.effects import draw_effect, effects_figure
 from napari_shapemodel.figures.palette import GREY, INK, PALETTE
-from napari_shapemodel.figures.style import new_figure, style_axes
+from napari_shapemodel.figures.style import new_figure, shortened, style_axes
 from napari_shapemodel.stats.allometry import Allometry
 from napari_shapemodel.stats.asymmetry import Asymmetry
 from napari_shapemodel.stats.change import Change
@@ -24,14 +24,14 @@ _LONGEST_LABEL = 16
 
 def groups_figure(result: GroupComparison, factor: float | None = 1.0) -> Figure:
     """Each group's spread and, unless `factor` is None, its mean with the differences enlarged by that."""
-    figure, axes = _beside(result.effect, factor, result.effect.name[:30], "Distance from fitted shape")
+    figure, axes = _beside(result.effect, factor, shortened(result.effect.name), "Distance from fitted shape")
     _strips(axes, result.distances, result.effect.labels)
     return figure
 
 
 def allometry_figure(result: Allometry, factor: float | None = 1.0) -> Figure:
     """Regression scores with each group's line and, unless `factor` is None, the two ends of the trend."""
-    figure, axes = _beside(result.effect, factor, result.effect.name[:30], "Regression score")
+    figure, axes = _beside(result.effect, factor, shortened(result.effect.name), "Regression score")
     slope = float(np.linalg.norm(result.effect.scheme.drop_derived(result.slope)))
     levels = np.unique(result.groups).tolist()
     for level, colour in zip(levels, cycle(PALETTE)):
@@ -54,7 +54,7 @@ def asymmetry_figure(result: Asymmetry, factor: float | None = 1.0) -> Figure:
 
 def change_figure(result: Change, factor: float | None = 1.0) -> Figure:
     """Each structure's course, each group's mean slope and, unless `factor` is None, the changed shapes."""
-    figure, axes = _beside(result.effect, factor, f"{result.time[:20]} since first visit", "Change in shape")
+    figure, axes = _beside(result.effect, factor, f"{shortened(result.time, 20)} since first visit", "Change in shape")
     step = -(-(int(result.courses["series"].max()) + 1) // _MOST_COURSES)
     levels = result.groups["group"].tolist()
     for level, slope, colour in zip(levels, result.groups["along_mean"], cycle(PALETTE)):
@@ -92,7 +92,7 @@ def _strips(
     for place, (values, colour) in enumerate(zip(samples, cycle(colours))):
         _dots(axes, place + rng.uniform(-0.2, 0.2, len(values)), values, colour, total)
         axes.plot([place - 0.3, place + 0.3], [values.mean()] * 2, color=INK, linewidth=1.5)
-    short = [label[:_LONGEST_LABEL] for label in labels]
+    short = [shortened(label, _LONGEST_LABEL) for label in labels]
     crowded = len(short) * max(map(len, short)) > 30
     axes.set_xticks(range(len(short)), short, rotation=45 * crowded, ha="right" if crowded else "center")
     axes.set_xlim(-0.6, len(short) - 0.4)
@@ -102,7 +102,7 @@ def _strips(
 def _legend(axes: Axes, levels: Sequence[str]) -> None:
     if 1 < len(levels) <= len(PALETTE):
         lines = [line for line in axes.lines if line.get_gid() == "mean"]
-        labels = [level[:_LONGEST_LABEL] for level in levels]
+        labels = [shortened(level, _LONGEST_LABEL) for level in levels]
         axes.legend(lines, labels, frameon=False, fontsize=8, loc="upper left", handlelength=1)
 
 

@@ -164,7 +164,7 @@ class FittedSection(Section, Generic[_Kind]):
         self.mistakes.say(mistakes and f"{mistakes} The Check tab shows them.", warning=True)
 
     def _show_figure(self) -> None:
-        if self._shown is not None:
+        if self._shown is not None and self._shown.figures:
             self.plot.show_figure(self._shown.figures[self.figure.value])
 
     def _show_shapes(self) -> None:

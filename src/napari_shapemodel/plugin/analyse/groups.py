@@ -1,0 +1,45 @@
+"""Groups compared in pairs."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from magicgui.widgets import CheckBox
+
+from napari_shapemodel.plugin.analyse.fitted import Shown
+from napari_shapemodel.plugin.analyse.testing import ShapeTestSection, anova_columns, chart_and_shapes, headed
+from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.stats.allometry import Allometry
+from napari_shapemodel.stats.asymmetry import Asymmetry
+from napari_shapemodel.stats.change import Change
+from napari_shapemodel.stats.groups import GroupComparison
+from napari_shapemodel.stats.procrustes_anova import Anova
+from napari_shapemodel.workflow.comparing import allometry, anova, asymmetry, change, compare_groups, correct_for
+from napari_shapemodel.workflow.dataset import Dataset
+
+
+_HEADINGS = {"distance": "Distance", "effect_size": "Effect", "p_holm": "p (Holm)", "p_spread_holm": "p, spread"}
+
+
+class GroupsSection(ShapeTestSection[GroupComparison]):
+    title = "Pairs of groups"
+    kind, verb = GroupComparison, "Compare"
+    tip = "Compare each pair of groups in adjusted mean shape and in spread."
+
+    def build_form(self) -> None:
+        tip = "A column of groups, or several as in species:site."
+        self.by = self.columns_box("Groups", tip, empty="choose a column")
+        self.adjust = self.line("Adjust for", "log(size) + age", "Covariates to hold equal between the groups.")
+
+    def needs_form(self) -> str | None:
+        return None if self.by.currentText().strip() else "Choose the groups first."
+
+    def work(self, dataset: Dataset) -> Callable[[], GroupComparison]:
+        return self.test(compare_groups, dataset, self.by.currentText(), adjust=self.adjust.value.strip())
+
+    def present(self, result: GroupComparison) -> Shown:
+        from napari_shapemodel.figures.groups import groups_figure
+
+        pairs = (result.table["first"] + " / " + result.table["second"]).tolist()
+        columns = {"Pair": pairs, **headed(result.table, _HEADINGS)}
+        return chart_and_shapes(columns, "Spread", partial(groups_figure, result, None), result.effect)

@@ -1,0 +1,86 @@
+"""Each test of shape gives the same tables in the library, the command, the panel and the report."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers.bones import bones
+from helpers.designs import named, trial
+from napari.components import ViewerModel
+from typer.testing import CliRunner
+
+import napari_shapemodel as sm
+from napari_shapemodel.cli import app
+from napari_shapemodel.plugin.analyse.allometry import AllometrySection
+from napari_shapemodel.plugin.analyse.asymmetry import AsymmetrySection
+from napari_shapemodel.plugin.analyse.change import ChangeSection
+from napari_shapemodel.plugin.analyse.compare import CompareSection
+from napari_shapemodel.plugin.analyse.groups import GroupsSection
+from napari_shapemodel.plugin.session import session_of
+from napari_shapemodel.report import groups as chapters
+
+
+@pytest.fixture
+def shapes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    visits = trial(np.random.default_rng(0), 1, 6, 12)
+    sm.write(visits.replace(covariates={**visits.covariates, "side": named(np.arange(60) % 2)}), "visits.csv")
+    return sm.read("visits.csv")
+
+
+def opened(qtbot, kind, shapes, **typed):
+    section = kind(session_of(ViewerModel()))
+    qtbot.addWidget(section)
+    section.session.open(shapes, "synthetic")
+    for name, text in typed.items():
+        getattr(section, name).setCurrentText(text)
+    return section
+
+
+def push(section, button):
+    assert button.native.isEnabled(), button.native.toolTip()
+    button.native.click()
+    section.session.jobs.wait()
+
+
+@pytest.mark.parametrize(
+    ("library", "command", "kind", "typed", "chapter"),
+    [
+        (lambda shapes: sm.anova(shapes, "arm*year"), "compare --by arm*year", CompareSection, {"terms": "arm*year"}, chapters.anova_chapter),
+        (lambda shapes: sm.compare_groups(shapes, "arm"), "groups --by arm", GroupsSection, {"by": "arm"}, chapters.groups_chapter),
+        (lambda shapes: sm.allometry(shapes, by="arm"), "allometry --by arm", AllometrySection, {"by": "arm"}, chapters.allometry_chapter),
+        (lambda shapes: sm.asymmetry(shapes), "asymmetry", AsymmetrySection, {}, chapters.asymmetry_chapter),
+        (lambda shapes: sm.change(shapes, "year", by="arm"), "change --time year --by arm", ChangeSection, {"time": "year", "by": "arm"}, chapters.change_chapter),
+    ],
+)
+def test_one_answer(qtbot, shapes, tmp_path, library, command, kind, typed, chapter):
+    expected = library(shapes)
+    assert expected.summary in CliRunner().invoke(app, [*command.split(), "visits.csv"], catch_exceptions=False).output
+    assert len(list(tmp_path.glob("results/*.png"))) == 1
+    section = opened(qtbot, kind, shapes, **typed)
+    push(section, section.run)
+    assert section.session.viewer.layers[section.title].visible
+    for stem, table in expected.tables.items():
+        pd.testing.assert_frame_equal(section.result.tables[stem], table)
+        numbers = table.select_dtypes(float)
+        np.testing.assert_allclose(pd.read_csv(f"results/{stem}.csv")[numbers.columns], numbers)
+    assert chapter(expected).paragraphs == [expected.summary]
+
+
+def test_corrected_shapes_are_the_same_everywhere(qtbot, shapes):
+    expected = sm.correct_for(shapes, "year + side", keep="arm").points
+    words = "allometry visits.csv --against year --also side --by arm --corrected level.csv --figure none"
+    CliRunner().invoke(app, words.split(), catch_exceptions=False)
+    section = opened(qtbot, AllometrySection, shapes, against="year + side", by="arm")
+    push(section, section.correct)
+    np.testing.assert_allclose([sm.read("level.csv").points, section.session.shapes.points], [expected] * 2)
+    assert section.session.dataset.notes == ("The shapes are corrected for year + side within arm.",)
+
+
+def test_a_contour_that_starts_late_is_named(qtbot, shapes):
+    points = (outlines := bones(20, 40)).points.copy()
+    points[6] = np.roll(points[6], 3, axis=0)
+    sm.write(late := outlines.replace(points=points, covariates={"sex": ["f", "m"] * 10}), "late.csv")
+    section = opened(qtbot, CompareSection, late)
+    push(section, section.run)
+    printed = CliRunner().invoke(app, ["compare", "late.csv", "--by", "sex", "--figure", "none"]).output
+    assert all("(shifted contour: 1): '7'" in text for text in (printed, section.mistakes.text()))
