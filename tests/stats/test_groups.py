@@ -93,7 +93,11 @@ def test_matching_symmetry_agrees_with_geomorph(shared):
         assert_allclose(table[["df", "ss", "f"]], theirs[["Df", "SS", "F"]], rtol=2e-4)
         assert_allclose(table["p"][1:], theirs.P[1:], atol=0.15)
     columns = ["total", "fluctuating"]
-    assert_allclose(result.table[columns], pd.read_csv(folder / "asymmetry_index.csv")[columns], rtol=3e-4)
+    assert_allclose(
+        result.table[["overall", "fluctuating"]],
+        pd.read_csv(folder / "asymmetry_index.csv")[columns],
+        rtol=3e-4,
+    )
     assert_same_shapes(result.symmetric, stack(folder / "symmetric.csv", shapes.n_points), 5e-4)
 
 
@@ -103,7 +107,11 @@ def test_object_symmetry_agrees_with_geomorph(shared):
     theirs = pd.read_csv(folder / "anova.csv")
     assert_allclose(result.anova.table[["df", "ss", "f"]], theirs[["Df", "SS", "F"]], rtol=1e-3)
     columns = ["total", "fluctuating"]
-    assert_allclose(result.table[columns], pd.read_csv(folder / "asymmetry_index.csv")[columns], rtol=1e-3)
+    assert_allclose(
+        result.table[["overall", "fluctuating"]],
+        pd.read_csv(folder / "asymmetry_index.csv")[columns],
+        rtol=1e-3,
+    )
     assert result.directional == pytest.approx(0.151888, rel=1e-3)
     assert "5 subjects are too few" in result.summary
 
@@ -118,7 +126,7 @@ def test_sides_are_found_from_mirroring_and_a_subject_with_one_is_left_out():
         covariates={},
     ).without([0])
     result = sm.asymmetry(films, **QUICK)
-    assert_allclose(result.table.total, sm.asymmetry(shapes.without([0]), **QUICK).table.total)
+    assert_allclose(result.table.overall, sm.asymmetry(shapes.without([0]), **QUICK).table.overall)
     assert (result.anova.left_out, result.anova["side"].p <= 0.02) == (("2",), True)
 
 
@@ -128,7 +136,7 @@ def test_a_symmetric_structure_has_only_the_planted_asymmetry():
     points = np.concatenate([half, half * [-1, 1], np.tile([0.0, 90], (12, 1, 1))], axis=1)
     points[:6, 1, 1] += rng.normal(0, 4, 6)
     once = sm.asymmetry(points, pairs="1-3=4-6", **QUICK)
-    assert (once.table.total[6:] < 1e-8).all() and (once.table.total[:6] > 1e-3).all()
+    assert (once.table.overall[6:] < 1e-8).all() and (once.table.overall[:6] > 1e-3).all()
     twice = sm.asymmetry(annotated(sm.Landmarks(points), "AB", 0.1), pairs="1=4, 2=5, 3=6", **QUICK)
     assert twice.anova["subject:side"].p == 0.01
     with pytest.raises(sm.InputError, match="far from its own reflection"):

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers.bones import bones
 from helpers.designs import named, trial
 from napari.components import ViewerModel
 from typer.testing import CliRunner
@@ -45,16 +44,43 @@ def push(section, button):
 @pytest.mark.parametrize(
     ("library", "command", "kind", "typed", "chapter"),
     [
-        (lambda shapes: sm.anova(shapes, "arm*year"), "compare --by arm*year", CompareSection, {"terms": "arm*year"}, chapters.anova_chapter),
-        (lambda shapes: sm.compare_groups(shapes, "arm"), "groups --by arm", GroupsSection, {"by": "arm"}, chapters.groups_chapter),
-        (lambda shapes: sm.allometry(shapes, by="arm"), "allometry --by arm", AllometrySection, {"by": "arm"}, chapters.allometry_chapter),
+        (
+            lambda shapes: sm.anova(shapes, "arm*year"),
+            "compare --by arm*year",
+            CompareSection,
+            {"terms": "arm*year"},
+            chapters.anova_chapter,
+        ),
+        (
+            lambda shapes: sm.compare_groups(shapes, "arm"),
+            "groups --by arm",
+            GroupsSection,
+            {"by": "arm"},
+            chapters.groups_chapter,
+        ),
+        (
+            lambda shapes: sm.allometry(shapes, by="arm"),
+            "allometry --by arm",
+            AllometrySection,
+            {"by": "arm"},
+            chapters.allometry_chapter,
+        ),
         (lambda shapes: sm.asymmetry(shapes), "asymmetry", AsymmetrySection, {}, chapters.asymmetry_chapter),
-        (lambda shapes: sm.change(shapes, "year", by="arm"), "change --time year --by arm", ChangeSection, {"time": "year", "by": "arm"}, chapters.change_chapter),
+        (
+            lambda shapes: sm.change(shapes, "year", by="arm"),
+            "change --time year --by arm",
+            ChangeSection,
+            {"time": "year", "by": "arm"},
+            chapters.change_chapter,
+        ),
     ],
 )
 def test_one_answer(qtbot, shapes, tmp_path, library, command, kind, typed, chapter):
     expected = library(shapes)
-    assert expected.summary in CliRunner().invoke(app, [*command.split(), "visits.csv"], catch_exceptions=False).output
+    assert (
+        expected.summary
+        in CliRunner().invoke(app, [*command.split(), "visits.csv"], catch_exceptions=False).output
+    )
     assert len(list(tmp_path.glob("results/*.png"))) == 1
     section = opened(qtbot, kind, shapes, **typed)
     push(section, section.run)
@@ -76,11 +102,13 @@ def test_corrected_shapes_are_the_same_everywhere(qtbot, shapes):
     assert section.session.dataset.notes == ("The shapes are corrected for year + side within arm.",)
 
 
-def test_a_contour_that_starts_late_is_named(qtbot, shapes):
-    points = (outlines := bones(20, 40)).points.copy()
+def test_a_contour_that_starts_late_is_named(qtbot, shapes, hands):
+    points = hands.points.copy()
     points[6] = np.roll(points[6], 3, axis=0)
-    sm.write(late := outlines.replace(points=points, covariates={"sex": ["f", "m"] * 10}), "late.csv")
+    sm.write(late := hands.replace(points=points), "late.csv")
     section = opened(qtbot, CompareSection, late)
     push(section, section.run)
     printed = CliRunner().invoke(app, ["compare", "late.csv", "--by", "sex", "--figure", "none"]).output
-    assert all("(shifted contour: 1): '7'" in text for text in (printed, section.mistakes.text()))
+    assert all(
+        "(shifted contour: 1): 'synthetic_hand_07'" in text for text in (printed, section.mistakes.text())
+    )

@@ -47,14 +47,16 @@ def allometry_figure(result: Allometry, factor: float | None = 1.0) -> Figure:
 def asymmetry_figure(result: Asymmetry, factor: float | None = 1.0) -> Figure:
     """Each subject's indices and, unless `factor` is None, the means of the two sides."""
     figure, axes = _beside(result.effect, factor, "", "Distance between sides")
-    table, names = result.table, ("total", "fluctuating")
+    table, names = result.table, ("overall", "fluctuating")
     _strips(axes, [table[name].to_numpy() for name in names], names, (GREY,))
     return figure
 
 
 def change_figure(result: Change, factor: float | None = 1.0) -> Figure:
     """Each structure's course, each group's mean slope and, unless `factor` is None, the changed shapes."""
-    figure, axes = _beside(result.effect, factor, f"{shortened(result.time, 20)} since first visit", "Change in shape")
+    figure, axes = _beside(
+        result.effect, factor, f"{shortened(result.time, 20)} since first visit", "Change in shape"
+    )
     step = -(-(int(result.courses["series"].max()) + 1) // _MOST_COURSES)
     levels = result.groups["group"].tolist()
     for level, slope, colour in zip(levels, result.groups["along_mean"], cycle(PALETTE)):

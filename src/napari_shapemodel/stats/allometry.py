@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -81,12 +82,9 @@ def regress(sample: Sample, against: str, by: Term, shuffles: Shuffles) -> Allom
     if by:
         values[grouping] = sample.groups(by)
     terms: list[Term] = [(name,) for name in values]
-    common = LinearModel(sample.responses, terms, values, sample.subjects)
-    own_slopes = (
-        LinearModel(sample.responses, [*terms, (against, grouping)], values, sample.subjects)
-        if by
-        else common
-    )
+    fit = partial(LinearModel, sample.responses, values=values, subjects=sample.subjects, by_precision=False)
+    common = fit(terms)
+    own_slopes = fit([*terms, (against, grouping)]) if by else common
     anova = anova_of(sample, own_slopes, shuffles)
     slope = np.diff(common.adjusted(against, [0.0, 1.0]).means, axis=0)
     rows = np.flatnonzero(common.known)
@@ -117,7 +115,7 @@ def corrected(sample: Sample, removed: Sequence[Term], keep: Term) -> Landmarks:
     # Estimated points would flatten the slope, so they are corrected but take no part in finding it.
     used = shapes.placed_whole | (2 * shapes.placed_whole.sum() < len(shapes))
     responses = np.where(used[:, None], sample.responses, np.nan)
-    model = LinearModel(responses, [*removed, *kept], values, sample.subjects)
+    model = LinearModel(responses, [*removed, *kept], values, sample.subjects, by_precision=False)
     tangent = shapes.scheme.drop_derived(sample.aligned.tangent)
     change = model.explained(removed, values).reshape(tangent.shape)
     # Moving the points keeps what the tangent coordinates omit: a pseudo-landmark's place along its curve.

@@ -67,10 +67,10 @@ class Asymmetry:
 
     @property
     def table(self) -> "DataFrame":
-        """A row a subject: the `total` distance between its sides, and the `fluctuating` part of that."""
+        """A row a subject: the `overall` distance between its sides, and the `fluctuating` part of that."""
         own = self._differences - self._differences.mean(axis=0)
         total, fluctuating = (np.linalg.norm(each, axis=1) for each in (self._differences, own))
-        return data_frame({SUBJECT: self.subjects, "total": total, "fluctuating": fluctuating})
+        return data_frame({SUBJECT: self.subjects, "overall": total, "fluctuating": fluctuating})
 
     @property
     def tables(self) -> "dict[str, DataFrame]":

@@ -165,7 +165,7 @@ def change_over_time(sample: Sample, time: str, by: Term, shuffles: Shuffles) ->
         groups=data_frame(by_group),
         mean_slopes=sample.points(means),
         p=p,
-        effect=sample.effect(f"{time} + {span:.3g}", False, labels, changed),
+        effect=sample.effect(f"Change as {time} rises by {span:.3g}", False, labels, changed),
         courses=data_frame(courses).sort_values(["series", "time"], ignore_index=True),
         permutations=shuffles.count,
         left_out=left_out,

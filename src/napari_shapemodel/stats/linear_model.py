@@ -88,7 +88,8 @@ class LinearModel:
     """The fit of (n_rows, n_responses) `responses` to `terms`. Rows that lack a value are not `known`.
 
     Terms with a variable among `subject_names` are random. They are set aside in `random_terms`, each
-    under its name and with its other variables.
+    under its name and with its other variables. Without `by_precision` the strata are pooled as they are,
+    which gives the plain least-squares slope that a scatter plot shows.
     """
 
     def __init__(
@@ -98,7 +99,9 @@ class LinearModel:
         values: Mapping[str, NDArray[Any]],
         subjects: Ints,
         subject_names: Collection[str] = (),
+        by_precision: bool = True,
     ) -> None:
+        self._by_precision = by_precision
         self.known = np.all([np.isfinite(responses).all(axis=1), *map(has_value, values.values())], axis=0)
         for name, column in values.items():
             _require_variation(name, column, column[self.known])
@@ -164,7 +167,7 @@ class LinearModel:
         between, within, weight = self.between, self.within, 1.0
         if within is None:
             return between
-        if between.spare > 0 and within.spare >= _FEWEST_DF_TO_WEIGH:
+        if self._by_precision and between.spare > 0 and within.spare >= _FEWEST_DF_TO_WEIGH:
             ratio = between.residual_ss / between.spare / max(within.residual_ss / within.spare, 1e-100)
             weight = float(np.sqrt(np.clip(ratio, 1, _MOST_VARIANCE_RATIO)))
         several = np.bincount(self.subjects)[self.subjects] > 1

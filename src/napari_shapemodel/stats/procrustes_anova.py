@@ -16,8 +16,7 @@ from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.procrustes import similarity
 from napari_shapemodel.shapes.scheme import Scheme
-from napari_shapemodel.stats.anova_table import FEWEST_FOR_SIGNS, row_named, rows_table, table_rows
-from napari_shapemodel.stats.anova_table import AnovaRow
+from napari_shapemodel.stats.anova_table import FEWEST_FOR_SIGNS, AnovaRow, row_named, rows_table, table_rows
 from napari_shapemodel.stats.design import Term, Variable, evaluate
 from napari_shapemodel.stats.linear_model import LinearModel
 from napari_shapemodel.stats.permutation import Shuffles

@@ -4,17 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from magicgui.widgets import CheckBox
-
 from napari_shapemodel.plugin.analyse.fitted import Shown
-from napari_shapemodel.plugin.analyse.testing import ShapeTestSection, anova_columns, chart_and_shapes, headed
+from napari_shapemodel.plugin.analyse.testing import ShapeTestSection, anova_columns, chart_and_shapes
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.stats.allometry import Allometry
-from napari_shapemodel.stats.asymmetry import Asymmetry
-from napari_shapemodel.stats.change import Change
-from napari_shapemodel.stats.groups import GroupComparison
-from napari_shapemodel.stats.procrustes_anova import Anova
-from napari_shapemodel.workflow.comparing import allometry, anova, asymmetry, change, compare_groups, correct_for
+from napari_shapemodel.workflow.comparing import (
+    allometry,
+    correct_for,
+)
 from napari_shapemodel.workflow.dataset import Dataset
 
 
@@ -27,7 +24,9 @@ class AllometrySection(ShapeTestSection[Allometry]):
         self.against = self.columns_box("Against", tip, before=("log(size)",))
         tip = "Groups that share the slope, and whose differences a correction keeps."
         self.by = self.columns_box("Within", tip, empty="no groups")
-        tip = "Go on with a copy of the shapes from which this is taken out, for any model. No file is changed."
+        tip = (
+            "Go on with a copy of the shapes from which this is taken out, for any model. No file is changed."
+        )
         self.correct = self.button("Open corrected shapes", tip, self._correct, self.needs_shapes)
         self.add(self.correct)
 
@@ -45,13 +44,22 @@ class AllometrySection(ShapeTestSection[Allometry]):
         terms, by, name = self.against.currentText(), self.by.currentText().strip(), session.document.name
         note = f"The shapes are corrected for {terms}{f' within {by}' if by else ''}."
         correct = partial(
-            correct_for, dataset, terms, keep=by, keep_size=options.keep_size, allow_mirrored=options.allow_mirrored
+            correct_for,
+            dataset,
+            terms,
+            keep=by,
+            keep_size=options.keep_size,
+            allow_mirrored=options.allow_mirrored,
         )
 
         def take(shapes: Landmarks) -> None:
             settings, notes = replace(dataset.settings, observer=None), (*dataset.notes, note)
-            session.open(Dataset(shapes, settings, absent=dataset.left_out, notes=notes), f"{name}, corrected")
+            session.open(
+                Dataset(shapes, settings, absent=dataset.left_out, notes=notes), f"{name}, corrected"
+            )
             session.status.say(note)
 
         self.remedies.forget()
-        session.run("Correcting", correct, take, on_error=lambda error: self.remedies.offer(error, self._correct))
+        session.run(
+            "Correcting", correct, take, on_error=lambda error: self.remedies.offer(error, self._correct)
+        )

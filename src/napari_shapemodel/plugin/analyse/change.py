@@ -1,22 +1,15 @@
 """Each subject's change over time."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
-from magicgui.widgets import CheckBox
-
 from napari_shapemodel.plugin.analyse.fitted import Shown
-from napari_shapemodel.plugin.analyse.testing import ShapeTestSection, anova_columns, chart_and_shapes, headed
-from napari_shapemodel.shapes.landmarks import Landmarks
-from napari_shapemodel.stats.allometry import Allometry
-from napari_shapemodel.stats.asymmetry import Asymmetry
+from napari_shapemodel.plugin.analyse.testing import ShapeTestSection, chart_and_shapes, headed
 from napari_shapemodel.stats.change import Change
-from napari_shapemodel.stats.groups import GroupComparison
-from napari_shapemodel.stats.procrustes_anova import Anova
-from napari_shapemodel.workflow.comparing import allometry, anova, asymmetry, change, compare_groups, correct_for
+from napari_shapemodel.workflow.comparing import (
+    change,
+)
 from napari_shapemodel.workflow.dataset import Dataset
-
 
 _HEADINGS = {"group": "Group", "subjects": "Subjects", "rate": "Mean rate", "p": "p"}
 

@@ -1,24 +1,22 @@
 """Groups compared in pairs."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
-from magicgui.widgets import CheckBox
-
 from napari_shapemodel.plugin.analyse.fitted import Shown
-from napari_shapemodel.plugin.analyse.testing import ShapeTestSection, anova_columns, chart_and_shapes, headed
-from napari_shapemodel.shapes.landmarks import Landmarks
-from napari_shapemodel.stats.allometry import Allometry
-from napari_shapemodel.stats.asymmetry import Asymmetry
-from napari_shapemodel.stats.change import Change
+from napari_shapemodel.plugin.analyse.testing import ShapeTestSection, chart_and_shapes, headed
 from napari_shapemodel.stats.groups import GroupComparison
-from napari_shapemodel.stats.procrustes_anova import Anova
-from napari_shapemodel.workflow.comparing import allometry, anova, asymmetry, change, compare_groups, correct_for
+from napari_shapemodel.workflow.comparing import (
+    compare_groups,
+)
 from napari_shapemodel.workflow.dataset import Dataset
 
-
-_HEADINGS = {"distance": "Distance", "effect_size": "Effect", "p_holm": "p (Holm)", "p_spread_holm": "p, spread"}
+_HEADINGS = {
+    "distance": "Distance",
+    "effect_size": "Effect",
+    "p_holm": "p (Holm)",
+    "p_spread_holm": "p, spread",
+}
 
 
 class GroupsSection(ShapeTestSection[GroupComparison]):
@@ -29,7 +27,9 @@ class GroupsSection(ShapeTestSection[GroupComparison]):
     def build_form(self) -> None:
         tip = "A column of groups, or several as in species:site."
         self.by = self.columns_box("Groups", tip, empty="choose a column")
-        self.adjust = self.line("Adjust for", "log(size) + age", "Covariates to hold equal between the groups.")
+        self.adjust = self.line(
+            "Adjust for", "log(size) + age", "Covariates to hold equal between the groups."
+        )
 
     def needs_form(self) -> str | None:
         return None if self.by.currentText().strip() else "Choose the groups first."
