@@ -14,6 +14,10 @@ from .io.masks import read_masks as read_masks
 from .io.options import ReadOptions as ReadOptions
 from .io.radiograph.files import read_radiograph as read_radiograph
 from .io.radiograph.header import Radiograph as Radiograph
+from .measurements.matching import match_template as match_template
+from .measurements.matching import with_template as with_template
+from .measurements.templates import save_template as save_template
+from .measurements.templates import template as template
 from .models.appearance import AppearanceModel as AppearanceModel
 from .models.appearance import Reconstruction as Reconstruction
 from .models.missing import fill_missing as fill_missing
@@ -31,6 +35,7 @@ from .report.writing import write_report as write_report
 from .shapes.alignment import Alignment as Alignment
 from .shapes.contours.resampling import resample as resample
 from .shapes.contours.sliding import slide as slide
+from .shapes.expressions import Measurement as Measurement
 from .shapes.frame import Frame as Frame
 from .shapes.identity import Identity as Identity
 from .shapes.landmarks import Landmarks as Landmarks
@@ -75,7 +80,9 @@ from .workflow.dataset import Dataset as Dataset
 from .workflow.files import read as read
 from .workflow.files import write as write
 from .workflow.measurement_groups import measure_groups as measure_groups
+from .workflow.measurement_tables import measurement_table as measurement_table
 from .workflow.measuring import measure as measure
+from .workflow.measuring import mode_effects as mode_effects
 from .workflow.outcomes import associate as associate
 from .workflow.outcomes import classify as classify
 from .workflow.reliability import reliability as reliability

@@ -28,6 +28,13 @@ def derived(shapes, stored=0.0):
     return sm.Landmarks(points, scheme, ids=shapes.ids, covariates=shapes.covariates)
 
 
+def optional(shapes):
+    """With a further point that need not be placed, and is not on most shapes."""
+    scheme = sm.Scheme((*shapes.scheme.names, "spare"), shapes.scheme.contours, optional=[12])
+    spare = np.where(np.arange(len(shapes))[:, None, None] % 5, np.nan, shapes.points[:, :1] + [3, 4])
+    return shapes.replace(points=np.concatenate([shapes.points, spare], axis=1), scheme=scheme)
+
+
 def mirrored(shapes):
     points = shapes.points.copy()
     points[ODD, :, 0] = SIDE - 1 - points[ODD, :, 0]
@@ -72,6 +79,7 @@ def missing(shapes):
 SAME_SHAPES = {
     "derived": derived,
     "derived as NaN": lambda shapes: derived(shapes, np.nan),
+    "optional": optional,
     "mirrored": mirrored,
     "oblong": oblong,
     "oblong, uncalibrated": oblong_uncalibrated,
@@ -110,6 +118,10 @@ def followed(shapes):
     """As two visits of half as many subjects."""
     subject, visit = np.divmod(shapes.covariate("age"), 2)
     return shapes.replace(covariates={**shapes.covariates, "subject": subject, "visit": visit})
+
+
+def with_angle(shapes):
+    return shapes.replace(scheme=replace(shapes.scheme, measurements=["angle(1, 4, 9)"]))
 
 
 def anchored(shapes):
@@ -182,6 +194,10 @@ ANALYSES = {
     "measure": lambda shapes, _: sm.measure(sm.Dataset.of(shapes), ["corner = angle(1, 4, 9)"]).to_numpy(),
     "measure_groups": lambda shapes, _: sm.measure_groups(shapes, "sex", ["angle(1, 4, 8)"]).differences,
     "reliability": lambda shapes, _: sm.reliability(twice(shapes), ["angle(1, 4, 8)"]).between_icc,
+    "measurement_table": lambda shapes, _: (
+        sm.measurement_table(shapes, ["corner = angle(1, 4, 9)"]).corner_deg
+    ),
+    "mode_effects": lambda shapes, _: sm.mode_effects(sm.fit(with_angle(shapes), n_modes=3)).variance_share,
     "validate pca": lambda shapes, _: validated(shapes, "pca"),
     "validate qmaf": lambda shapes, _: validated(shapes, "qmaf"),
     "anova": lambda shapes, _: [
@@ -221,6 +237,7 @@ COPE_WITH_GAPS = {
     "finder",
     "observer_study",
     "measure",
+    "measurement_table",
     "measure_groups",
     "reliability",
 }
@@ -263,6 +280,7 @@ def test_every_public_function_is_among_the_analyses():
         source = file.read()
     functions = {name for name in sm.__all__ if name.islower()}
     take_no_shapes = {"read_masks", "read_radiograph", "find_all", "load_finder", "pseudonymise"}
+    take_no_shapes |= {"template", "save_template", "with_template", "match_template"}
     assert {name for name in functions - take_no_shapes if f"sm.{name}(" not in source} == set()
 
 

@@ -157,7 +157,7 @@ def cohort(n_subjects=20, seed=0, cam_log_odds=CAM_LOG_ODDS):
     }
     shapes = sm.Landmarks(
         traced.round(2),
-        scheme(),
+        sm.template("hip"),
         ids=[f"{film} {side}" for film in films for side in SIDES],
         frame=sm.Frame(unit="px"),
         scales=spacings.round(5).repeat(2),
@@ -165,15 +165,6 @@ def cohort(n_subjects=20, seed=0, cam_log_odds=CAM_LOG_ODDS):
         covariates=covariates,
     )
     return Cohort(shapes, true, dict(zip(TRAITS, drawn.T, strict=True)), poses)
-
-
-def scheme():
-    names = [*(f"femur {n}" for n in range(1, 41)), *(f"sourcil {n}" for n in range(1, 8)), "teardrop"]
-    contours = (
-        sm.Contour(tuple(range(40)), False, "femur"),
-        sm.Contour(tuple(range(40, 47)), False, "sourcil"),
-    )
-    return sm.Scheme(tuple(names), contours).with_anchors([*(n - 1 for n in ANCHORS), 40, 46])
 
 
 def body(grid, mask, cortex):

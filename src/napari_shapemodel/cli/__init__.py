@@ -14,6 +14,7 @@ COMMANDS = {
     "outline": "Make corresponding points from masks.",
     "train": "Learn to place the points from annotated radiographs.",
     "find": "Place the points on a folder of radiographs.",
+    "measure": "Write the angles and lengths of every shape.",
     "check": "Find likely mistakes in the points.",
     "observers": "Measure the error between and within observers.",
     "reliability": "Rate the measurements between observers, and against the finder.",

@@ -37,13 +37,14 @@ def command(
     from napari_shapemodel.io.writing import FORMATS
     from napari_shapemodel.workflow.files import write
     from napari_shapemodel.workflow.finding import images_to_search
+    from napari_shapemodel.workflow.measurement_tables import found_table
 
     out, endings = out if out.suffix else out / "found.csv", [f".{name}" for name in FORMATS]
     if not (ending := next(filter(out.name.lower().endswith, endings), None)):
         raise InputError(f"The format of {out.name} is not known; end the name in one of {listed(endings)}.")
-    table, sheet, progress = (
+    table, sheet, progress, measurements = (
         out.with_name(f"{out.name[: -len(ending)]}_{part}")
-        for part in ("doubts.csv", "doubtful.png", "progress")
+        for part in ("doubts.csv", "doubtful.png", "progress", "measurements.csv")
     )
     require_writable(out)
     trained = load_finder(finder)
@@ -54,6 +55,8 @@ def command(
         batch = find_all(trained, list(sides), mirrored=chosen, progress=progress, scheduler=scheduler)
         write(batch.shapes, out)
         write_table(table, batch.table)
+        if (values := found_table(batch.shapes, batch.covariances)) is not None:
+            write_table(measurements, values)
         save_figure(contact_sheet(batch), sheet, dpi=150)
     if not batch.failures:  # else a second run, once they are mended, searches only those
         discard(progress)
@@ -62,4 +65,5 @@ def command(
     typer.echo(f"Searched {len(batch.shapes):,} of {len(sides):,} images{resumed}; {n_doubtful:,} doubtful.")
     for problem in list(batch.failures.values())[:_MOST_FAILURES_SHOWN]:
         typer.echo(f"Skipped: {problem}")
-    typer.echo(f"Wrote {out}, {table} and {sheet}.")
+    measured = "" if values is None else f"{measurements}, "
+    typer.echo(f"Wrote {out}, {measured}{table} and {sheet}.")

@@ -12,6 +12,7 @@ from napari_shapemodel.base.errors import InputError, MirroredError
 from napari_shapemodel.base.threads import in_threads
 from napari_shapemodel.finder.finder import Finder, Pins, Search, train_finder
 from napari_shapemodel.finder.proposal import Proposal
+from napari_shapemodel.io.radiograph.frames import file_of
 from napari_shapemodel.shapes.landmarks import Landmarks
 
 _CHANGE = 0.1  # the share of the images that must be new or edited for learning again to pay
@@ -28,7 +29,7 @@ class _Image(NamedTuple):
     @staticmethod
     def at(path: str | PathLike[str], mirrored: bool) -> "_Image":
         try:
-            return _Image(Path(path), bool(mirrored), Path(path).stat().st_mtime_ns)
+            return _Image(Path(path), bool(mirrored), file_of(path).stat().st_mtime_ns)
         except OSError:
             return _Image(Path(path), bool(mirrored), None)
 

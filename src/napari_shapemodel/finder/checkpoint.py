@@ -15,6 +15,7 @@ from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.finder.finder import Finder
 from napari_shapemodel.finder.storage import digest
+from napari_shapemodel.io.radiograph.frames import file_of
 
 _KIND, _VERSION = "part of a batch", 1
 _PARTS = "found-*.npz"
@@ -46,7 +47,7 @@ class Checkpoint:
         """It changes with the finder, the side and the file, and does not reveal the file's name."""
         state = None
         with suppress(OSError):
-            status = path.stat()
+            status = file_of(path).stat()
             state = status.st_size, status.st_mtime_ns
         return sha256(ascii((self.finder_digest, str(path), mirrored, state)).encode()).hexdigest()[:32]
 

@@ -28,6 +28,7 @@ from napari_shapemodel.workflow.agreement import observer_study
 from napari_shapemodel.workflow.analyses import align, check_quality, fit, leave_one_out, with_given_columns
 from napari_shapemodel.workflow.dataset import Data, Dataset
 from napari_shapemodel.workflow.measurement_groups import measure_groups
+from napari_shapemodel.workflow.measuring import mode_effects
 from napari_shapemodel.workflow.reliability import reliability_study
 from napari_shapemodel.workflow.sharing import write_key
 
@@ -151,7 +152,7 @@ def _measurement_chapters(dataset: Dataset, model: ShapeModel, results: Sequence
     """The tables by group among `results`, or else a description of the scheme's measurements."""
     tables = [each for each in results if isinstance(each, MeasurementGroups)]
     definitions = dataset.everything.scheme.measurements
-    effects = None
+    effects = mode_effects(model) if model.scheme.measurements else None
     if definitions and not tables:
         tables = [measure_groups(dataset)]
     return [

@@ -3,6 +3,7 @@ from . import outlines as outlines
 from .alignment import Alignment as Alignment
 from .contours.resampling import resample as resample
 from .contours.sliding import slide as slide
+from .expressions import Measurement as Measurement
 from .frame import Frame as Frame
 from .identity import Identity as Identity
 from .landmarks import Landmarks as Landmarks

@@ -18,6 +18,8 @@ from .document import Document as Document
 from .file_document import FileDocument as FileDocument
 from .files import read as read
 from .files import write as write
+from .measurement_tables import measurement_table as measurement_table
+from .measuring import mode_effects as mode_effects
 from .outcomes import associate as associate
 from .outcomes import classify as classify
 from .sharing import pseudonymise as pseudonymise

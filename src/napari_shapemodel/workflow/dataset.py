@@ -19,6 +19,7 @@ from napari_shapemodel.io.options import Location
 from napari_shapemodel.shapes.alignment import superimpose
 from napari_shapemodel.shapes.derived import with_recognised_derivations
 from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
+from napari_shapemodel.shapes.optional import without_optional
 from napari_shapemodel.shapes.repeats import average_groups, repeat_groups
 from napari_shapemodel.study.selection import SKIPPED, Survey
 from napari_shapemodel.workflow.files import (
@@ -291,13 +292,14 @@ class Dataset:
         Yields
         ------
         Landmarks
-            The `shapes`.
+            The `shapes`, without their optional points.
         """
-        if len(self.shapes) < len(self.rows) and len(whole := np.flatnonzero(self.annotations.complete)) > 1:
+        annotations = without_optional(self.annotations)
+        if len(self.shapes) < len(self.rows) and len(whole := np.flatnonzero(annotations.complete)) > 1:
             with renumbering(lambda indices: whole[indices]), quietly():
-                superimpose(self.annotations.select(whole), allow_mirrored=allow_mirrored)
+                superimpose(annotations.select(whole), allow_mirrored=allow_mirrored)
         with renumbering(lambda indices: np.flatnonzero(np.isin(self.specimen_of, indices))):
-            yield self.shapes
+            yield without_optional(self.shapes)
 
     @cached_property
     def _chosen(self) -> Bools:
