@@ -197,7 +197,9 @@ ANALYSES = {
     "measurement_table": lambda shapes, _: (
         sm.measurement_table(shapes, ["corner = angle(1, 4, 9)"]).corner_deg
     ),
-    "mode_effects": lambda shapes, _: sm.mode_effects(sm.fit(with_angle(shapes), n_modes=3)).variance_share,
+    "mode_effects": lambda shapes, _: (
+        sm.mode_effects(sm.fit(shapes, n_modes=3), with_angle(shapes)).variance_share
+    ),
     "validate pca": lambda shapes, _: validated(shapes, "pca"),
     "validate qmaf": lambda shapes, _: validated(shapes, "qmaf"),
     "anova": lambda shapes, _: [

@@ -53,6 +53,7 @@ TABS = {
             ExportSection,
             ReportSection,
             SharingSection,
+            AppearanceSection,
         ),
         8,
     ),
@@ -79,5 +80,4 @@ TABS = {
         ),
         4,
     ),
-    "Appearance": Tab("Model the grey values along with the shape.", (AppearanceSection,), 1),
 }

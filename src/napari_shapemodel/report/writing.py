@@ -152,7 +152,7 @@ def _measurement_chapters(dataset: Dataset, model: ShapeModel, results: Sequence
     """The tables by group among `results`, or else a description of the scheme's measurements."""
     tables = [each for each in results if isinstance(each, MeasurementGroups)]
     definitions = dataset.everything.scheme.measurements
-    effects = mode_effects(model) if model.scheme.measurements else None
+    effects = mode_effects(model, dataset) if definitions else None
     if definitions and not tables:
         tables = [measure_groups(dataset)]
     return [

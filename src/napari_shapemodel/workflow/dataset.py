@@ -323,6 +323,7 @@ def surveyed(survey: Survey, observers: Iterable[str]) -> Dataset:
     """The dataset of a study."""
     return Dataset(
         survey.shapes,
+        excluded=survey.excluded,
         unfinished=survey.unfinished,
         absent=survey.absent,
         notes=tuple(survey.notes),
