@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from napari_shapemodel.measurements import template
+from napari_shapemodel.shapes.scheme import Scheme
+from napari_shapemodel.study.protocol import Protocol
+
 HEAD = 25.0
 FEMUR_LANDMARKS = (1, 5, 9, 12, 18, 27, 33, 37, 40)
 
@@ -27,20 +31,18 @@ def arc(start, through, end):
     )
 
 
-def hip(alpha=50.0, neck_shaft=130.0, centre_edge=30.0, index=8.0):
-    """A round head on a neck of two concave arcs, whose upper one leaves the head at `alpha`."""
-    axis = 270 - (180 - neck_shaft)  # from the head's centre to the neck
-    neck = polar(1, axis)
+def upper_neck(alpha, steepness=25.0):
+    """An arc that leaves the head at `alpha`, `steepness` degrees off its tangent. The neck's axis is +x."""
+    start, saddle, heading = polar(HEAD, alpha), 38 + 15j, polar(1, alpha - 90 + steepness)
+    bend = np.angle(heading / (saddle - start))
+    return arc(start, (start + saddle) / 2 + 0.5j * (saddle - start) * np.tan(bend / 2), saddle)
 
-    def edge(leaves, side):
-        """It is level with the axis at its waist, 34 mm from the head's centre and 15 mm from the axis."""
-        start = polar(HEAD, leaves)
-        mirror = complex(68 - start.real, start.imag)
-        curve = arc(start, 34 + 15j, mirror)
-        curve = curve[curve.real <= 38]
-        return neck * (curve if side > 0 else curve.conj())
 
-    upper, lower = edge(alpha, -1), edge(50, 1)
+def hip(alpha=50.0, neck_shaft=130.0, centre_edge=30.0, index=8.0, between=5):
+    """A round head, on a neck that is narrowest 38 mm out. `between` points lie from femur 12 to 18."""
+    axis = 90 + neck_shaft  # from the head's centre to the neck
+    upper = polar(1, axis) * upper_neck(alpha).conj()
+    lower = polar(1, axis) * arc(polar(HEAD, 50), 38 + 15j, 44 + 15.3j)
     head = polar(HEAD, np.linspace(90, axis - alpha, 300))
     shaft, floor = upper[-1].real - 5, lower[-1].imag
     stretches = [
@@ -56,9 +58,16 @@ def hip(alpha=50.0, neck_shaft=130.0, centre_edge=30.0, index=8.0):
         [complex(shaft + 15, floor - 38), complex(shaft + 15, floor - 60)],
     ]
     counts = np.diff(FEMUR_LANDMARKS) + 1
+    counts[3] = between + 2
     femur = [evenly(np.array(curve), count)[:-1] for curve, count in zip(stretches, counts, strict=True)]
     roof = polar(HEAD + 4, np.linspace(90 + centre_edge, 90 - centre_edge - 2 * index, 7))
     return as_points(np.r_[*femur, stretches[-1][-1], roof, 34 - 23j])
+
+
+def hip_scheme(between):
+    """The hip template, with another number of points between femur 12 and 18."""
+    protocol = Protocol(Scheme(())).following(template("hip"))
+    return protocol.with_count(protocol.stretches[3], between).scheme
 
 
 def leg(ldfa=88.0, mpta=87.0, convergence=1.0):

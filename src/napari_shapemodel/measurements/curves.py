@@ -12,8 +12,6 @@ from napari_shapemodel.shapes.contours.curves import Spline
 
 LEFT_THE_CIRCLE = 1.04
 """The radii from the head's centre at which an outline counts as having left it (Boel et al., PMC7616415)."""
-# Our own, in radii too: on the circle, beyond the reach of tracing error, and well on the neck.
-_ON_THE_CIRCLE, _OFF_THE_CIRCLE, _ON_THE_NECK = 1.002, 1.025, 1.2
 
 
 def steps_a_segment(n_points: int) -> int:
@@ -95,39 +93,29 @@ def nearest(point: Point, curve: Curve) -> Point:
 def departure(curve: Curve, circle: Circle) -> Point:
     """Where an outline that starts on a circle leaves it for good: the alpha point of a femur.
 
-    It has left once it stays beyond `LEFT_THE_CIRCLE`. The point is its crossing of the circle itself. That
-    lies between two of its points, where a curve through both would round the junction off and leave too
-    early; so the part outside is continued, as an arc, back to the circle.
+    It has left once it stays beyond `LEFT_THE_CIRCLE`, and the point is its crossing of the circle itself.
+    There the two run so close that tracing error would decide the crossing, and always put it too early.
+    So the outline is followed back to the circle in the direction in which it is leaving.
     """
-    knots = (curve.knots - circle.centre) / circle.radius
-    radii, order, end = np.abs(knots), np.arange(len(knots))[:, None], len(knots) - 1
-    first = np.minimum(_last(radii < _OFF_THE_CIRCLE) + 1, end)
-    last = np.clip(_last(radii < _ON_THE_NECK) + 1, np.minimum(first + 2, end), end)
-    earliest = np.maximum(_last((radii < _ON_THE_CIRCLE) & (order < first)), 0)
-    near, middle, far = (
-        _pick(knots, at) for at in (np.minimum(first, end - 1), (first + last + 1) // 2, last)
-    )
+    line = (curve.line - circle.centre) / circle.radius
+    # Heights above the circle, in margins, and the angle about its centre that each step covers.
+    heights = (np.abs(line) - 1) / (LEFT_THE_CIRCLE - 1)
+    turns = np.angle(line[1:] * line[:-1].conj())
+    way = np.sign(turns.sum(axis=0))
+    low, high = np.minimum(heights[:-1], heights[1:]), np.maximum(heights[:-1], heights[1:])
 
-    # The arc through the three: its normal at `near`, and its curvature. With two points it is straight.
-    straight = middle == far
-    tangent = np.where(straight, far - near, (middle - near) * (far - near) / (far - middle))
-    normal = 1j * tangent / np.abs(tangent)
-    curvature = 2 * (normal.conj() * (far - near)).real / np.abs(far - near) ** 2
+    def passing(level: float) -> Floats:
+        """The angle at which the outline passes a height. Where it wavers, each part below that counts."""
+        before = np.arange(len(turns))[:, None] < _last(heights < 0.5)
+        below = np.nan_to_num((level - low) / (high - low)).clip(0, 1)
+        return np.asarray((way * turns * np.where(before, 1, below)).sum(axis=0))
 
-    # It meets the unit circle where z . axis = height. If it passes by, the nearest approach is taken.
-    axis = normal + curvature * near
-    height = (normal.conj() * near).real + curvature * (1 + np.abs(near) ** 2) / 2
-    half = np.exp(1j * np.arccos(np.clip(height / np.abs(axis), -1, 1)))
-    one, other = (axis / np.abs(axis) * each for each in (half, half.conj()))
-    outside = _pick(knots, first)
-    met = np.where(np.abs(one - near) <= np.abs(other - near), one, other)
-
-    # It cannot have left before its last point on the circle.
-    limit = np.angle(_pick(knots, earliest) / outside)
-    beyond = np.angle(met / outside) * np.sign(limit) > np.abs(limit)
-    met = np.where(beyond, np.exp(1j * (np.angle(outside) + limit)), met)
-    leaves = (radii[-1] >= LEFT_THE_CIRCLE) & (first > 0) & np.isfinite(radii.sum(axis=0))
-    return np.where(leaves, circle.centre + circle.radius * met, np.nan)
+    half, left, well_out = map(passing, (0.5, 1, 2))
+    # A bump that rises and then runs level would be followed back too far.
+    earliest = np.maximum(half - 3 * (left - half), 0)
+    spoke = line[0] / np.abs(line[0]) * np.exp(1j * way * np.maximum(left - (well_out - left), earliest))
+    leaves = (heights[-1] >= 1) & (heights.min(axis=0) < 1)
+    return np.where(leaves, circle.centre + circle.radius * spoke, np.nan)
 
 
 def _nearest(vertices: Points, polyline: Points) -> tuple[Gap, Bools]:
