@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_shapemodel.base.arrays import Floats, Ints
+from napari_shapemodel.base.arrays import Bools, Floats, Ints
 from napari_shapemodel.quality.repairs import Finding, Mistake
 from napari_shapemodel.quality.robust_gaussian import RobustGaussian
 from napari_shapemodel.quality.thresholds import (
@@ -19,6 +19,7 @@ from napari_shapemodel.quality.thresholds import (
     MOST_EXCUSED,
     MOST_REPAIRS,
     OFF_CURVE,
+    ONE_DIRECTION,
     RENUMBERING_DISCOUNT,
     SUSPECT_POINTS,
     TOSS_UP,
@@ -26,7 +27,6 @@ from napari_shapemodel.quality.thresholds import (
     UPSIDE_DOWN_COST,
 )
 from napari_shapemodel.shapes.landmarks import Landmarks
-from napari_shapemodel.shapes.outlines import outline_criterion
 from napari_shapemodel.shapes.procrustes import best_rotations, cross_products, similarity
 from napari_shapemodel.shapes.scheme import Contour, Scheme
 from napari_shapemodel.shapes.vectors import lengths
@@ -40,6 +40,8 @@ class Limits(NamedTuple):
     highest: float
     point_ratio: float
     usual_turn: float
+    slid: Bools
+    """Which points have been slid along their curves."""
 
     def excess(self, total: Floats, per_point: Floats) -> Floats:
         """Above 1 for a shape that is out of line as a whole, or at one point against its other points."""
@@ -89,6 +91,8 @@ class Diagnosis:
                 1.0 if trials[best].mistake is Mistake.STRAY else RENUMBERING_DISCOUNT
             )
             gain = (total - totals[best]) / max(1.0, totals[best] / self.limits.usual)
+            if trials[best].mistake is Mistake.STRAY and self.limits.slid[trials[best].at[0]]:
+                needed *= ONE_DIRECTION
             if gain < needed and not (total > self.limits.highest and totals[best] < HELPS * total):
                 break
             finding = self._describe(trials[best], factors)
@@ -113,17 +117,19 @@ class Diagnosis:
         return found if total < EXPLAINS * first or (excused and not found) else None
 
     def _is_on_its_curve(self, points: Floats, without: _Trial) -> bool:
-        """Whether a point that may slide lies between its neighbours, on its specimen's curve."""
+        """Whether a slid point lies between its neighbours, on its specimen's curve."""
         scheme, point = self.shapes.scheme.without_derived, without.at[0]
-        if not (scheme.slides[point] or outline_criterion(scheme)):
+        if not self.limits.slid.any():
             return False
-        expected = self.model.complete(without.points[None])[0]
-        miss, radius = points[point] - expected[point], np.sqrt(expected.var(axis=0).sum())
+        whole = self.model.complete(without.points[None])[0]
+        given, expected = points[point], whole[point]
+        miss, least = float(lengths(given - expected)), OFF_CURVE * np.sqrt(whole.var(axis=0).sum())
         pairs = scheme.neighbours[(scheme.neighbours == point).any(axis=1)]
-        spokes = expected[pairs[pairs != point]] - expected[point]
-        shares = np.clip(spokes @ miss / (np.vecdot(spokes, spokes) + 1e-300), 0, 1)
-        off_curve = lengths(miss - shares[:, None] * spokes).min(initial=np.linalg.norm(miss))
-        return bool(off_curve < OFF_CURVE * radius + CURVE_BEND * np.linalg.norm(miss))
+        if not self.limits.slid[point] or len(beside := whole[pairs[pairs != point]]) != 2:
+            return bool(miss < least)
+        # It is so if it has only slipped towards a neighbour, or sticks out less than it would if repaired.
+        slipped = min(_from_segment(given, expected, end) for end in beside) < least + CURVE_BEND * miss
+        return bool(slipped or _from_segment(given, *beside) < _from_segment(expected, *beside))
 
     def _misfit(self, points: Floats) -> tuple[Floats, Floats]:
         return self.model.misfit(self.model.space.coordinates(self.model.complete(points))[0])
@@ -201,6 +207,12 @@ def turn_sizes(matrices: Floats) -> Floats:
     """How far each of (n, n_dims, n_dims) scaled rotations turns: about the squared angle."""
     scales = np.linalg.norm(matrices[:, 0], axis=1)
     return np.asarray(np.maximum(matrices.shape[1] - np.einsum("sii->s", matrices) / scales, 0))
+
+
+def _from_segment(point: Floats, start: Floats, end: Floats) -> float:
+    chord = end - start
+    share = np.clip((point - start) @ chord / (chord @ chord + 1e-300), 0, 1)
+    return float(lengths(point - start - share * chord))
 
 
 def _flip(n_dims: int, axis: int) -> Floats:

@@ -22,12 +22,14 @@ from napari_shapemodel.quality.thresholds import (
     MOST_FOR_NEAR_DUPLICATES,
     NEAR_IN_PLACE,
     NEAR_IN_SHAPE,
+    ONE_DIRECTION,
     OTHER_SCANNER_SHARE,
     POINT_ALLOWANCE,
     POOLED_SHAPES,
     SHAPE_ALLOWANCE,
     SIZE_ALLOWANCE,
     SIZE_LIMIT,
+    SLID_SHARE,
     SLIP_SDS,
     SUSPECT,
     UNIT_SLIPS,
@@ -35,9 +37,13 @@ from napari_shapemodel.quality.thresholds import (
     WIDEST_SLIP,
     Thresholds,
 )
+from napari_shapemodel.shapes.directions import tangents
 from napari_shapemodel.shapes.identity import group_folds
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.outlines import outline_criterion
 from napari_shapemodel.shapes.procrustes import centre
+from napari_shapemodel.shapes.scheme import Kind
+from napari_shapemodel.shapes.vectors import dot
 
 _LARGE_SET, _LARGE_SET_FOLDS = 100_000, 4  # in coordinates
 _TINY = 1e-3  # keeps the misfits of noise-free shapes from being zero
@@ -72,7 +78,7 @@ class OutlierScan:
                 for fold in range(self.folds.max() + 1)
             }
             self._score(sample)
-            self.limits = self._limits(trusted, poses.matrix)
+            self.limits = self._limits(trusted, poses.matrix, self._slid(coordinates[trusted]))
             passed = self.limits.excess(self.totals, self.per_point) <= 1
             if (passed == trusted).all() or passed.mean() < LEAST_SHARE_TRUSTED:
                 break
@@ -151,7 +157,18 @@ class OutlierScan:
                 self.totals[at], self.per_point[at] = model.misfit(coordinates)
                 self.fingerprints[at] = coordinates.reshape(len(at), -1) @ probes
 
-    def _limits(self, trusted: Bools, poses: Floats) -> Limits:
+    def _slid(self, coordinates: Floats) -> Bools:
+        """(n_points,) The points that may slide, if sliding has left them little scatter along curves."""
+        scheme = self.shapes.scheme.without_derived
+        scheme = scheme.with_anchors(()) if outline_criterion(scheme) else scheme
+        if not (free := scheme.is_kind(Kind.CONTOUR)).any():
+            return free
+        residuals = self.models[0].residuals(coordinates)[:, free]
+        along = dot(residuals, tangents(self.space.mean, scheme)[free]) ** 2
+        across = (dot(residuals, residuals) - along) / (residuals.shape[2] - 1)
+        return free & bool(np.median(along) < SLID_SHARE * np.median(across))
+
+    def _limits(self, trusted: Bools, poses: Floats, slid: Bools) -> Limits:
         logs = np.log(self.totals[trusted] + _TINY)
         usual, count = np.median(logs), len(logs)
         # The logarithm of chi-squared has a variance of about 2 over its degrees of freedom.
@@ -160,11 +177,11 @@ class OutlierScan:
         )
         points = np.median(self.per_point[trusted], axis=0) + _TINY
         points = (count * points + POOLED_SHAPES * np.median(points)) / (count + POOLED_SHAPES)
+        points[slid] *= ONE_DIRECTION
         highest = np.exp(usual + self.thresholds.shape_limit * spread * (1 + SHAPE_ALLOWANCE / count))
         turn = float(np.median(turn_sizes(poses[trusted]))) + _TINY
-        return Limits(
-            points, np.exp(usual), highest, self.thresholds.point_ratio * (1 + POINT_ALLOWANCE / count), turn
-        )
+        point_ratio = self.thresholds.point_ratio * (1 + POINT_ALLOWANCE / count)
+        return Limits(points, np.exp(usual), highest, point_ratio, turn, slid)
 
 
 def _enough(trusted: Bools, outside: Bools) -> Bools:

@@ -49,13 +49,17 @@ class RobustGaussian:
             points[rows] = self._prior.condition(points[rows]).points
         return points
 
+    def residuals(self, coordinates: Floats) -> Floats:
+        """What the modes do not absorb of (n_shapes, n_points, n_dims) `coordinates`."""
+        deviations = (coordinates - self.average).reshape(len(coordinates), -1)
+        return (deviations - (deviations @ self._absorbing.T) @ self._absorbing).reshape(coordinates.shape)
+
     def misfit(self, coordinates: Floats) -> tuple[Floats, Floats]:
         """Squared Mahalanobis distances: of each shape, and of each point from where the others put it."""
-        deviations = (coordinates - self.average).reshape(len(coordinates), -1)
-        pull = deviations - (deviations @ self._absorbing.T) @ self._absorbing
-        by_point = pull.reshape(coordinates.shape).swapaxes(0, 1) @ self._whiteners
+        pull = self.residuals(coordinates)
+        by_point = pull.swapaxes(0, 1) @ self._whiteners
         per_point = np.einsum("nsd,nsd->sn", by_point, by_point)
-        return np.vecdot(pull, deviations) / self.noise, per_point / self.noise
+        return np.einsum("snd,snd->s", pull, coordinates - self.average) / self.noise, per_point / self.noise
 
     @cached_property
     def _absorbing(self) -> Floats:

@@ -65,9 +65,13 @@ RENUMBERING_DISCOUNT = 0.6
 HELPS, CURES, EXPLAINS = 0.8, 0.5, 0.1
 """Shares of the misfit that may remain: after one repair, once within the limits, and beyond them."""
 
-# Sliding leaves a point anywhere along its curve, however little the other points stray.
-OFF_CURVE, CURVE_BEND = 0.03, 0.3
-"""Such a point is on its curve within this share of the shape's radius, plus this share of its slide."""
+# Slid points. They scatter across their curves only, yet one may be left anywhere along its curve.
+SLID_SHARE = 0.6
+"""They were slid if their squared scatter along the curves is under this share of that across them."""
+ONE_DIRECTION = 3.0
+"""Their limits are this much wider: the median of chi-squared with two degrees of freedom over one."""
+OFF_CURVE, CURVE_BEND = 0.02, 0.15
+"""A point is on its curve within this share of the shape's radius, plus this share of its slide."""
 MOST_EXCUSED = 6
 """How many such points are set aside in one shape, to see what else is wrong with it."""
 
