@@ -1,4 +1,7 @@
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,6 +10,7 @@ from typer.testing import CliRunner
 import napari_shapemodel as sm
 from napari_shapemodel.cli import app
 from napari_shapemodel.io import samples
+from napari_shapemodel.models.appearance import load_appearance
 from napari_shapemodel.models.warp import Template, mesh_over
 from napari_shapemodel.shapes.frame import Affine
 
@@ -134,3 +138,47 @@ def test_the_command_reconstructs_a_specimen_that_it_held_out(tmp_path):
     assert "synthetic_hand_03" not in (tmp_path / "appearance_scores.csv").read_text()
     for name in ("appearance_modes.pdf", "reconstruction_1.pdf"):
         assert (tmp_path / name).read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize("method", ["pca", "rmaf"])
+def test_a_saved_model_scores_and_draws_as_the_fitted_one(tmp_path, discs, method):
+    _, images, shapes = discs
+    named = shapes.replace(
+        ids=[f"SURNAME{n}" for n in range(12)], images=[f"SURNAME{n}.png" for n in range(12)]
+    )
+    fitted = sm.fit_appearance(named, method, images=images, n_modes=4)
+    fitted.save(tmp_path / "model.npz")
+    with np.load(tmp_path / "model.npz") as archive:
+        assert "SURNAME" not in str(archive["header"])
+        np.savez(tmp_path / "cut.npz", **{**archive, "owners": archive["owners"] + 1000})
+    loaded = load_appearance(tmp_path / "model.npz")
+    assert loaded.ids == tuple(map(str, range(1, 13))) and loaded.summary == fitted.summary
+    np.testing.assert_allclose(loaded.project(shapes, images), fitted.scores, atol=1e-4)
+    np.testing.assert_array_equal(loaded.along(0, 2).pixels, fitted.along(0, 2).pixels)
+    fitted.save(tmp_path / "model.npz", keep_ids=True)
+    assert load_appearance(tmp_path / "model.npz").ids == named.ids
+    with pytest.raises(sm.InputError, match="damaged"):
+        load_appearance(tmp_path / "cut.npz")
+    with pytest.raises(sm.InputError, match="holds a model of appearance"):
+        sm.load_model(tmp_path / "model.npz")
+
+
+def test_a_stored_model_finds_what_was_planted_in_a_new_cohort():
+    model = load_appearance(Path(__file__).parents[1] / "stored" / "appearance-1.npz")
+    drawn = np.random.default_rng(5).uniform([0.85, -0.3, -0.4], [1.15, 0.3, 0.4], (10, 3))
+    images, points = zip(*(disc(*row) for row in drawn), strict=True)
+    design = np.column_stack([np.ones(10), model.project(np.array(points), images)])
+    assert np.abs(design @ np.linalg.lstsq(design, drawn[:, :2])[0] - drawn[:, :2]).max() < 0.01
+
+
+def test_the_command_scores_a_cohort_with_a_saved_appearance_model(tmp_path):
+    sm.write(samples.hands().select(range(5)), tmp_path / "five.csv")
+    sm.write(samples.hands().select([3, 1]), tmp_path / "two.csv")
+    for words in (
+        ["appearance", tmp_path / "five.csv", "--figure", "none"],
+        ["score", tmp_path / "appearance_model.npz", tmp_path / "two.csv"],
+    ):
+        options = ["--out", tmp_path, "--images", samples.hands().images[0].parent]
+        assert CliRunner().invoke(app, list(map(str, words + options))).exit_code == 0
+    fitted, scored = (pd.read_csv(tmp_path / name) for name in ("appearance_scores.csv", "scores.csv"))
+    np.testing.assert_allclose(scored.sd_score_1, fitted.sd_score_1[[3, 1]], atol=1e-5)

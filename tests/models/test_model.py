@@ -133,3 +133,11 @@ def test_models_of_format_1_give_the_results_they_were_stored_with(method):
     model = sm.load_model(STORED / f"model-1-{method}.npz")
     np.testing.assert_allclose(model.project(expected["shape"]), expected[method]["scores"], atol=1e-9)
     np.testing.assert_allclose(model.reconstruct(expected["shape"], 2), expected[method]["fit"], atol=1e-6)
+
+
+def test_models_of_format_2_give_the_results_they_were_stored_with():
+    expected = json.loads((STORED / "models-2.json").read_text())
+    model, shapes = sm.load_model(STORED / "model-2-slid.npz"), sm.Landmarks([expected["shape"]])
+    assert (model.sliding, model.ids[:2]) == ("bending", ("1", "2"))
+    np.testing.assert_allclose(model.project(shapes)[0], expected["scores"], atol=1e-6)
+    np.testing.assert_allclose(model.chi_squared(shapes).total[0], expected["chi_squared"], rtol=1e-4)

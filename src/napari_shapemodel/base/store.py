@@ -40,6 +40,10 @@ class DamageError(InputError):
     """The parts of a stored file do not fit each other."""
 
 
+class OtherKindError(InputError):
+    """A stored file is whole, but holds something else."""
+
+
 class _Header(msgspec.Struct):
     kind: str
     format_version: int
@@ -79,7 +83,7 @@ def load(
     except (*_DAMAGE, msgspec.DecodeError) as error:
         raise _damaged(path, kind, error) from error
     if header.kind != kind:
-        raise InputError(f"{path} holds a {header.kind}, not a {kind}; choose another file.")
+        raise OtherKindError(f"{path} holds a {header.kind}, not a {kind}; choose another file.")
     if header.format_version > version:
         raise InputError(
             f"{path} has {kind} format version {header.format_version}, newer than this "

@@ -26,12 +26,12 @@ def command(
     ] = None,
     held_out: Annotated[bool, Option("--held-out", help="Fit without the specimens to reconstruct.")] = False,
 ) -> None:
-    """Model shape and texture together, by pca or rmaf; write the scores and synthetic radiographs."""
+    """Model shape and texture together, by pca or rmaf; write the model, scores and synthetic radiographs."""
     from napari_shapemodel.figures.appearance import appearance_figure, reconstruction_figure
-    from napari_shapemodel.io.results import write_scores
     from napari_shapemodel.models.appearance import AppearanceModel
-    from napari_shapemodel.workflow.analyses import align, fit_appearance
+    from napari_shapemodel.workflow.analyses import Scores, align, as_fitted, fit_appearance
     from napari_shapemodel.workflow.dataset import Dataset
+    from napari_shapemodel.workflow.exports import export_scores
 
     settings, *others = options.for_methods(method_names(method))
     if others:
@@ -39,18 +39,21 @@ def command(
     names = reconstruct or []
     results = ResultsFolder(out, figure, inputs.source.files)
 
-    def work(dataset: Dataset) -> AppearanceModel:
+    def work(dataset: Dataset) -> tuple[AppearanceModel, Dataset]:
         ids = dataset.annotations.ids
         if unknown := [name for name in names if name not in ids]:
             raise InputError(f"No specimen is called {listed(unknown)}; choose among {listed(ids)}.")
         align(dataset, **settings.alignment)  # so that a refusal counts the held-out specimens too
         held = [index for index, name in enumerate(ids) if held_out and name in names]
-        return fit_appearance(dataset.without(held, "held out"), settings)
+        training = dataset.without(held, "held out")
+        return fit_appearance(training, settings), training
 
     with progress_bar():
-        dataset, model = inputs.analyse(work)
+        dataset, (model, training) = inputs.analyse(work)
         typer.echo(model.summary)
-        write_scores(results.path("appearance_scores.csv"), model.specimens, model.scores)
+        model.save(results.path("appearance_model.npz"))
+        scores = Scores(as_fitted(model, training), model.scores, model)
+        export_scores(results.path("appearance_scores.csv"), scores)
         if figure is not Format.NONE:
             results.figure("appearance_modes", appearance_figure(model, sd))
         for number, name in enumerate(names, 1):

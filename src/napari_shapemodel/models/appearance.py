@@ -5,7 +5,8 @@ T. F. Cootes, G. J. Edwards and C. J. Taylor, *Active appearance models*, 2001.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from napari_shapemodel.io.radiograph import Radiograph, as_radiograph, full_wind
 from napari_shapemodel.models.fitting import MAX_SIDE, decompose, fit_model
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.models.pca import Components, count_for_share, flip
+from napari_shapemodel.models.reference import learn_sliding
 from napari_shapemodel.models.series import ordered_series
 from napari_shapemodel.models.settings import METHODS, FitSettings
 from napari_shapemodel.models.warp import Patch, Template
@@ -71,14 +73,16 @@ class Reconstruction(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AppearanceModel:
-    """Modes that change a shape and its radiograph together. Made by `fit_appearance`.
+    """Modes that change a shape and its radiograph together. Made by `fit_appearance` or `load_appearance`.
 
     Attributes
     ----------
     method : str
         "pca" or "rmaf".
-    specimens : Landmarks
-        Those that it was fitted on.
+    specimens : Landmarks, optional
+        Those that it was fitted on; None once it has been saved and loaded.
+    reference : ShapeModel
+        The shapes with their kinds of point, to which new ones are made to `conform`.
     shape_model : ShapeModel
         All principal components of the shapes.
     template : Template
@@ -94,7 +98,8 @@ class AppearanceModel:
     """
 
     method: str
-    specimens: Landmarks
+    specimens: Landmarks | None
+    reference: ShapeModel
     shape_model: ShapeModel
     template: Template
     mean_texture: Floats
@@ -104,6 +109,11 @@ class AppearanceModel:
 
     def __repr__(self) -> str:
         return f"<AppearanceModel: {self.method}, {self.n_modes} modes from {len(self.scores)} radiographs>"
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        """Of the training set."""
+        return self.reference.ids
 
     @property
     def scores(self) -> Floats:
@@ -215,6 +225,48 @@ class AppearanceModel:
         """
         return _placed(self.shape_model, shapes, index, image)[1]
 
+    def project(self, shapes: Landmarks | ArrayLike, images: Sequence[Any] | None = None) -> Floats:
+        """Score complete specimens, which need not be those of the training set.
+
+        Parameters
+        ----------
+        shapes : Landmarks or array_like
+            The specimens.
+        images : sequence of path or array_like, optional
+            One for each of `shapes`; by default their own radiographs.
+
+        Returns
+        -------
+        ndarray, (n_shapes, n_modes)
+            The scores.
+        """
+        sources = _images(as_landmarks(shapes), images)
+        specimens = self.reference.conform(shapes).with_scheme(self.shape_model.scheme)
+        shape_scores = self.shape_model.project(specimens)
+        scores = np.empty((len(specimens), self.n_modes))
+
+        def read(index: int) -> None:
+            image = as_radiograph(sources[index])
+            texture = _texture(self.shape_model, self.template, specimens, index, image)[0]
+            scores[index] = self._score(shape_scores[index], texture)
+
+        in_threads(read, range(len(specimens)), "Warping the radiographs")
+        return scores
+
+    def save(self, path: str | PathLike[str], keep_ids: bool = False) -> None:
+        """Write the model, with no image's name. Its `ids` become study numbers, "1" to "n".
+
+        Parameters
+        ----------
+        path : path
+            An .npz file.
+        keep_ids : bool
+            Store the ids as they are.
+        """
+        from napari_shapemodel.models.appearance_storage import write_fields
+
+        write_fields(path, vars(self), keep_ids)
+
     def reconstruct(
         self, shapes: Landmarks | ArrayLike, index: int = 0, n_modes: int | None = None, image: Any = None
     ) -> Reconstruction:
@@ -240,16 +292,38 @@ class AppearanceModel:
             raise InputError(f"The model has {self.n_modes} modes, not {n_modes}; ask for 0 to that many.")
         specimen = as_landmarks(shapes).select([index])
         radiograph = as_radiograph(_images(specimen, None)[0] if image is None else image)
-        specimen = specimen.with_scheme(self.shape_model.scheme).replace(
-            points=self.shape_model.complete(specimen)
+        specimen = specimen.with_scheme(self.reference.scheme).replace(
+            points=self.reference.complete(specimen)
         )
+        specimen = self.reference.conform(specimen).with_scheme(self.shape_model.scheme)
         texture, level, contrast = _texture(self.shape_model, self.template, specimen, 0, radiograph)
-        joint = np.r_[self.weight * self.shape_model.project(specimen)[0], texture - self.mean_texture]
-        scores = self.parts.filters[: self.n_modes][:n_modes] @ joint
+        scores = self._score(self.shape_model.project(specimen)[0], texture)[:n_modes]
         patch = self.instance(scores, self.pose(specimen, 0, radiograph))
         original, synthetic = patch.sample(radiograph.pixels), level + contrast * patch.values
         residual = patch.filled(original - synthetic)
         return Reconstruction(patch.filled(original), patch.filled(synthetic), residual, scores)
+
+    def _score(self, shape_scores: Floats, texture: Floats) -> Floats:
+        joint = np.r_[self.weight * shape_scores, texture - self.mean_texture]
+        return np.asarray(self.parts.filters[: self.n_modes] @ joint)
+
+
+def load_appearance(path: str | PathLike[str]) -> AppearanceModel:
+    """Read a model that `AppearanceModel.save` wrote.
+
+    Parameters
+    ----------
+    path : path
+        The file.
+
+    Returns
+    -------
+    AppearanceModel
+        As it was saved, without its `specimens`.
+    """
+    from napari_shapemodel.models.appearance_storage import read_fields
+
+    return AppearanceModel(**read_fields(path))
 
 
 def fit_appearance_model(
@@ -262,6 +336,12 @@ def fit_appearance_model(
     sources = _images(shapes, images)
     if settings.method == "rmaf":
         ordered_series(shapes, settings.order, settings.series)  # refuses before the long work
+    reference = fit_model(shapes, FitSettings(**settings.alignment))
+    reference = replace(
+        reference,
+        settings={**reference.settings, "order": settings.order, "series": settings.series},
+        find_sliding=partial(learn_sliding, shapes, reference.space.mean),
+    )
     # A warp needs the whole position of each point, also of a pseudo-landmark.
     shapes = shapes.with_scheme(replace(shapes.scheme.without_derived, kinds=(), constructions=()))
     shape_model = fit_model(shapes, FitSettings(**settings.alignment))
@@ -283,7 +363,7 @@ def fit_appearance_model(
     count = count_for_share(parts.variances, settings.variance) if settings.variance else settings.n_modes
     count = min(count or len(parts.modes), len(parts.modes))
     return AppearanceModel(
-        settings.method, shapes, shape_model, template, mean_texture, weight, _signed(parts), count
+        settings.method, shapes, reference, shape_model, template, mean_texture, weight, _signed(parts), count
     )
 
 

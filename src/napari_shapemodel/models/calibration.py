@@ -13,12 +13,15 @@ from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.progress import quietly, track
 from napari_shapemodel.shapes.identity import group_folds
 
-_LEVEL = 0.95  # at which the allowance for the spread's own uncertainty is exact
+_LEVEL, _DEVIATE = 0.95, 1.6448536  # the limit that is made exact, and its normal deviate
 _MOST_LEFT_ONE_OUT, _FOLDS, _ENOUGH_LEFT_OUT = 40, 10, 400
 
 
 class Calibration(NamedTuple):
-    """The `mean` and `sd` of the cube root of left-out misfits, for 0 modes, 1 mode and so on."""
+    """The `mean` and `sd` of the cube root of left-out misfits, for 0 modes, 1 mode and so on.
+
+    The `sd` is that of a normal law with the same 95% limit for a further shape.
+    """
 
     mean: Floats
     sd: Floats
@@ -29,11 +32,8 @@ class Calibration(NamedTuple):
 
         The cube root of a sum of squares is nearly normal (Wilson and Hilferty, 1931).
         """
-        from scipy.special import ndtri, stdtrit
-
         size = min(n_modes, len(self.mean) - 1)
-        allowance = np.sqrt(1 + 1 / self.n_left_out) * stdtrit(self.n_left_out - 1, _LEVEL) / ndtri(_LEVEL)
-        deviates = (np.cbrt(misfits) - self.mean[size]) / (allowance * self.sd[size] + 1e-300)
+        deviates = (np.cbrt(misfits) - self.mean[size]) / (self.sd[size] + 1e-300)
         variance = 2 / (9 * max(freedom, 1))
         return np.asarray(freedom * np.maximum(1 - variance + deviates * np.sqrt(variance), 0) ** 3)
 
@@ -49,4 +49,16 @@ def calibrate(subjects: Ints, left_out_misfits: Callable[[Ints], Floats]) -> Cal
             parts.append(left_out_misfits(np.flatnonzero(folds == fold)))
     n_sizes = min(part.shape[1] for part in parts)
     roots = np.cbrt(np.concatenate([part[:, :n_sizes] for part in parts]))
-    return Calibration(roots.mean(axis=0), roots.std(axis=0, ddof=1), len(roots))
+    mean = roots.mean(axis=0)
+    return Calibration(mean, np.maximum(_limit(roots) - mean, 0) / _DEVIATE, len(roots))
+
+
+def _limit(values: Floats) -> Floats:
+    """Each column's 95% limit for one more value: from the ranks, or by Student's t if there are too few."""
+    count = len(values)
+    if _LEVEL * (count + 1) <= count:
+        return np.asarray(np.quantile(values, _LEVEL, axis=0, method="weibull"))
+    from scipy.special import stdtrit
+
+    spread = values.std(axis=0, ddof=1) * np.sqrt(1 + 1 / count)
+    return np.asarray(values.mean(axis=0) + stdtrit(count - 1, _LEVEL) * spread)

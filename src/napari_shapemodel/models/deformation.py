@@ -1,5 +1,6 @@
 """A model's modes, carried onto one specimen."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.errors import MirroredError
 from napari_shapemodel.models.model import ChiSquared, ShapeModel
 from napari_shapemodel.shapes.landmarks import Landmarks
 
@@ -17,13 +19,15 @@ class Deformation:
     Attributes
     ----------
     points : (n_points, n_dims)
-        The specimen, with the model's points and none missing.
+        The specimen, with the model's points, none missing, and slid as the model's were.
     """
 
     def __init__(self, model: ShapeModel, shapes: Landmarks, index: int) -> None:
         specimen = shapes.select([index])
         self.model = model
         self._specimen = specimen.with_scheme(model.scheme).replace(points=model.complete(specimen))
+        with suppress(MirroredError):  # it can still be shown
+            self._specimen = model.conform(self._specimen)
         self.points = self._specimen.points[0]
         self.pose = model.pose(self._specimen)[0]
 

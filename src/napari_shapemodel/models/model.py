@@ -197,7 +197,7 @@ class ShapeModel:
         outlined = outline_criterion(self.scheme)
         rows = np.arange(len(shapes))
         seen = self._has_seen(self._score(self._flattened(shapes, any_side=outlined is not None)))
-        if criterion == self.sliding and not len(rows := rows[~seen]):
+        if criterion == self.sliding and not len(rows := rows[~seen]):  # training shapes are in place
             return shapes
         moved = conformed(shapes.select(rows), outlined or criterion, self.sliding_target(shapes.frame))
         return shapes.with_rows(rows, moved)

@@ -16,6 +16,7 @@ from napari_shapemodel.quality.thresholds import (
     EXPLAINS,
     FREE_POINT_COST,
     HELPS,
+    LEAST_STRAY,
     MOST_EXCUSED,
     MOST_REPAIRS,
     OFF_CURVE,
@@ -123,12 +124,15 @@ class Diagnosis:
             return False
         whole = self.model.complete(without.points[None])[0]
         given, expected = points[point], whole[point]
-        miss, least = float(lengths(given - expected)), OFF_CURVE * np.sqrt(whole.var(axis=0).sum())
+        miss, radius = float(lengths(given - expected)), np.sqrt(whole.var(axis=0).sum())
         pairs = scheme.neighbours[(scheme.neighbours == point).any(axis=1)]
         if not self.limits.slid[point] or len(beside := whole[pairs[pairs != point]]) != 2:
-            return bool(miss < least)
+            return bool(miss < LEAST_STRAY * radius)
         # It is so if it has only slipped towards a neighbour, or sticks out less than it would if repaired.
-        slipped = min(_from_segment(given, expected, end) for end in beside) < least + CURVE_BEND * miss
+        slipped = (
+            min(_from_segment(given, expected, end) for end in beside)
+            < OFF_CURVE * radius + CURVE_BEND * miss
+        )
         return bool(slipped or _from_segment(given, *beside) < _from_segment(expected, *beside))
 
     def _misfit(self, points: Floats) -> tuple[Floats, Floats]:

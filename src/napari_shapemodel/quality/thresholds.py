@@ -72,6 +72,8 @@ ONE_DIRECTION = 3.0
 """Their limits are this much wider: the median of chi-squared with two degrees of freedom over one."""
 OFF_CURVE, CURVE_BEND = 0.02, 0.15
 """A point is on its curve within this share of the shape's radius, plus this share of its slide."""
+LEAST_STRAY = 0.05
+"""Of the radius. Slid neighbours predict an anchor no better, since they may be held up against it."""
 MOST_EXCUSED = 6
 """How many such points are set aside in one shape, to see what else is wrong with it."""
 

@@ -1,6 +1,7 @@
 """One function an analysis. The library, the command, the panel and the report all call these."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -9,10 +10,13 @@ import numpy as np
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.base.settings import changed
+from napari_shapemodel.base.store import OtherKindError
 from napari_shapemodel.base.text import data_frame
+from napari_shapemodel.io.options import Location
 from napari_shapemodel.io.results import score_columns
 from napari_shapemodel.models.fitting import fit_model
-from napari_shapemodel.models.model import ShapeModel
+from napari_shapemodel.models.model import ShapeModel, load_model
 from napari_shapemodel.models.settings import FitSettings, as_settings
 from napari_shapemodel.quality.check import Quality, find_mistakes
 from napari_shapemodel.quality.numbering import with_numbering
@@ -20,7 +24,13 @@ from napari_shapemodel.shapes.alignment import Alignment, superimpose
 from napari_shapemodel.shapes.contours.resampling import resample
 from napari_shapemodel.shapes.contours.sliding import slide
 from napari_shapemodel.shapes.landmarks import Landmarks
-from napari_shapemodel.shapes.outlines import Tracing, corresponding_points, split_outlines, without_faulty
+from napari_shapemodel.shapes.outlines import (
+    Tracing,
+    corresponding_points,
+    outline_criterion,
+    split_outlines,
+    without_faulty,
+)
 from napari_shapemodel.shapes.repeats import representatives
 from napari_shapemodel.stats.validation import Validation, cross_validate
 from napari_shapemodel.workflow.dataset import Data, Dataset
@@ -256,13 +266,13 @@ class Scores:
         Whose `shapes` were scored.
     values : ndarray, (n_specimens, n_modes)
         The scores.
-    model : ShapeModel
+    model : ShapeModel or AppearanceModel
         Whose modes these are.
     """
 
     dataset: Dataset
     values: Floats
-    model: ShapeModel
+    model: "ShapeModel | AppearanceModel"
 
     @property
     def in_sd(self) -> Floats:
@@ -272,12 +282,12 @@ class Scores:
     @cached_property
     def mistakes(self) -> str:
         """A sentence that names the specimens whose scores a gross mistake has spoilt, or "" for none."""
-        return gross_mistakes(self.dataset, self.model)
+        return gross_mistakes(self.dataset, _shape_model(self.model))
 
     @property
     def columns(self) -> dict[str, Any]:
         """The columns of `table`, by header."""
-        extra = specimen_facts(self.dataset, self.model.scheme)
+        extra = specimen_facts(self.dataset, _shape_model(self.model).scheme)
         extra |= {f"sd_score_{mode}": column for mode, column in enumerate(self.in_sd.T, 1)}
         return score_columns(self.dataset.shapes, self.values, extra)
 
@@ -287,13 +297,13 @@ class Scores:
         return data_frame(self.columns)
 
 
-def score(model: ShapeModel, shapes: Data) -> Scores:
+def score(model: "ShapeModel | AppearanceModel", shapes: Data) -> Scores:
     """Score specimens, which need not be those that `model` was fitted on, treating them as it did its own.
 
     Parameters
     ----------
-    model : ShapeModel
-        Fitted or loaded.
+    model : ShapeModel or AppearanceModel
+        Fitted or loaded. If its shapes were slid, these are slid alike.
     shapes : Landmarks, Dataset or array_like
         The data. Repeated annotations of a structure are averaged first.
 
@@ -308,9 +318,27 @@ def score(model: ShapeModel, shapes: Data) -> Scores:
     >>> score(fit(boxes), boxes[:2]).in_sd.shape
     (2, 1)
     """
-    dataset = Dataset.of(shapes).keeping_apart(model.settings.get("order"), model.settings.get("series"))
-    with dataset.analysing(model.settings["allow_mirrored"]) as specimens:
+    dataset = as_fitted(model, shapes)
+    with dataset.analysing(_shape_model(model).settings["allow_mirrored"]) as specimens:
         return Scores(dataset, model.project(specimens), model)
+
+
+def as_fitted(model: "ShapeModel | AppearanceModel", shapes: Data) -> Dataset:
+    """The data, with repeats treated as they were in fitting `model`."""
+    settings = _shape_model(model).settings
+    return Dataset.of(shapes).keeping_apart(settings.get("order"), settings.get("series"))
+
+
+def load_either_model(path: Location) -> "ShapeModel | AppearanceModel":
+    """Read a saved model of shape, or of appearance."""
+    try:
+        return load_model(path)
+    except OtherKindError as error:
+        from napari_shapemodel.models.appearance import load_appearance
+
+        with suppress(OtherKindError):
+            return load_appearance(path)
+        raise error from None
 
 
 def gross_mistakes(shapes: Data, model: ShapeModel | None = None) -> str:
@@ -318,21 +346,36 @@ def gross_mistakes(shapes: Data, model: ShapeModel | None = None) -> str:
     dataset = Dataset.of(shapes)
     if model is None:
         return with_numbering(check_quality(dataset, fast=True)).summary
+    if model.sliding and outline_criterion(model.scheme):  # scoring finds these outlines' starts by itself
+        return check_quality(dataset, fast=True).summary
     own = dataset.annotations.with_scheme(model.scheme)
     own = own.replace(points=own.points * own.corrections(model.frame)[:, None] / own.corrections()[:, None])
     return with_numbering(find_mistakes(own, dataset.subjects, fast=True), model.prior()).summary
 
 
-def refine(shapes: Landmarks, criterion: Criterion, contours: Iterable[int] | None = None) -> Landmarks:
-    """Slide the pseudo-landmarks, or space those of some `contours` evenly."""
-    return resample(shapes, contours) if criterion is Criterion.EVEN else slide(shapes, criterion.value)
+def refine(
+    shapes: Landmarks,
+    criterion: Criterion | None,
+    contours: Iterable[int] | None = None,
+    reference: ShapeModel | None = None,
+) -> Landmarks:
+    """Slide the pseudo-landmarks, to their own mean or a `reference`, or space some `contours` evenly."""
+    if criterion is Criterion.EVEN:
+        return resample(shapes if reference is None else shapes.with_scheme(reference.scheme), contours)
+    return slide(shapes, None if criterion is None else criterion.value, reference=reference)
 
 
-def outline(tracings: Sequence[Tracing], settings: OutlineSettings) -> tuple[Landmarks, list[str]]:
+def outline(
+    tracings: Sequence[Tracing], settings: OutlineSettings, reference: ShapeModel | None = None
+) -> tuple[Landmarks, list[str]]:
     """Corresponding points from outlines, and a sentence on each fault that was skipped."""
+    n_parts = settings.n_parts
+    if n_parts is None and reference is not None and outline_criterion(reference.scheme):
+        n_parts = len(reference.scheme.contours)
     tracings = split_outlines(tracings) if settings.separately else tracings
-    tracings, faults = without_faulty(tracings, settings.n_parts) if settings.skip_faulty else (tracings, [])
-    return corresponding_points(tracings, settings.n_points, settings.n_parts, settings.criterion), faults
+    tracings, faults = without_faulty(tracings, n_parts) if settings.skip_faulty else (tracings, [])
+    given = {name: getattr(settings, name) for name in ("n_points", "criterion") if name in changed(settings)}
+    return corresponding_points(tracings, n_parts=n_parts, reference=reference, **given), faults
 
 
 def with_given_columns(dataset: Dataset, options: Mapping[str, Any]) -> tuple[Dataset, dict[str, Any]]:
@@ -369,3 +412,7 @@ def _prepared(
 
 def _noise_source(dataset: Dataset, settings: FitSettings) -> Landmarks | None:
     return dataset.repeats if settings.method == "weighted" else None
+
+
+def _shape_model(model: "ShapeModel | AppearanceModel") -> ShapeModel:
+    return model if isinstance(model, ShapeModel) else model.reference

@@ -2,21 +2,28 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from magicgui.widgets import ComboBox, FloatSlider, SpinBox
 
 from napari_shapemodel.figures.palette import BLUE, INK, ORANGE
-from napari_shapemodel.io.results import write_scores
-from napari_shapemodel.models.appearance import APPEARANCE_METHODS, AppearanceModel, Reconstruction
+from napari_shapemodel.models.appearance import (
+    APPEARANCE_METHODS,
+    AppearanceModel,
+    Reconstruction,
+    load_appearance,
+)
 from napari_shapemodel.models.settings import METHODS
 from napari_shapemodel.models.warp import Patch
 from napari_shapemodel.plugin.layers.textures import Sheet
+from napari_shapemodel.plugin.widgets.controls import Dialogs
 from napari_shapemodel.plugin.widgets.plot import export_figure
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.shapes.frame import Affine
-from napari_shapemodel.workflow.analyses import fit_appearance
+from napari_shapemodel.workflow.analyses import Scores, as_fitted, fit_appearance, score
 from napari_shapemodel.workflow.captions import describe_mode
+from napari_shapemodel.workflow.exports import export_scores
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -63,6 +70,12 @@ class AppearanceSection(Section):
             "Save scores…", "Save each specimen's appearance scores.", self._save_scores, need
         )
         self.add(self.figure, self.scores)
+        tip = "Save the appearance model, to score another cohort. It holds no specimen's name."
+        self.save_model = self.button("Save model…", tip, self._save_model, need)
+        tip = "Load a saved appearance model, to score and reconstruct the radiographs that are open."
+        self.load = self.button("Load model…", tip, self._load, self.needs_images)
+        self.add(self.save_model, self.load)
+        self.mistakes = self.note()
         self.slider.changed.connect(self.guarded(self._draw_mode))
         for option in (self.view, self.mode, self.count):
             option.changed.connect(self.guarded(self.session.view.redraw))
@@ -74,6 +87,7 @@ class AppearanceSection(Section):
     def forget(self) -> None:
         self.summary.say("")
         self.remark.say("")
+        self.mistakes.say("")
 
     def refresh(self) -> None:
         self._mode_row.setVisible(self.view.value == MODE)
@@ -100,12 +114,24 @@ class AppearanceSection(Section):
         work = partial(fit_appearance, self.session.dataset, options.for_method(self.method.value))
         self.session.run(_FITTING, work, self._take)
 
+    def _load(self) -> None:
+        if (path := Dialogs.open_file(self, "Load an appearance model", "Models (*.npz)")) is None:
+            return
+        shapes = self.session.dataset.annotations
+
+        def work() -> AppearanceModel:
+            model = load_appearance(path)
+            shapes.with_scheme(model.reference.scheme)  # refuses other points now, and not at each redraw
+            return model
+
+        self.session.run(_FITTING, work, self._take)
+
     def _take(self, model: AppearanceModel) -> None:
         self.session.results.appearance = None
         self.mode.max = self.count.max = model.n_modes
         self.mode.value, self.slider.value, self.count.value = 1, 0.0, min(10, model.n_modes // 2)
         self.session.results.appearance = model
-        self.summary.say(model.summary)
+        self.summary.say(f"Loaded: {model.summary}" if model.specimens is None else model.summary)
         self.session.view.redraw()
 
     def _draw_mode(self) -> None:
@@ -143,9 +169,25 @@ class AppearanceSection(Section):
         export_figure(self, "Appearance", figure)
 
     def _save_scores(self) -> None:
+        model, dataset, mistakes = self.model, self.session.dataset, []
+        assert model is not None
+
+        def write(path: Path) -> None:
+            fitted = model.specimens is not None
+            scores = (
+                Scores(as_fitted(model, dataset), model.scores, model) if fitted else score(model, dataset)
+            )
+            export_scores(path, scores)
+            mistakes.append(scores.mistakes)
+
+        def warn() -> None:
+            self.mistakes.say(mistakes[0], warning=True)
+
+        self.save("Save the scores", "appearance_scores.csv", "CSV (*.csv)", write, warn)
+
+    def _save_model(self) -> None:
         assert self.model is not None
-        write = partial(write_scores, shapes=self.model.specimens, scores=self.model.scores)
-        self.save("Save the scores", "appearance_scores.csv", "CSV (*.csv)", write)
+        self.save("Save the appearance model", "appearance_model.npz", "Models (*.npz)", self.model.save)
 
     def _needs_appearance(self) -> str | None:
-        return "Fit an appearance model first." if self.model is None else None
+        return "Fit or load an appearance model first." if self.model is None else None

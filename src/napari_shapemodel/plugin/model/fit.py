@@ -7,7 +7,7 @@ from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox, SpinBox
 from qtpy.QtWidgets import QSpinBox
 
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.models.deformation import mean_specimen
+from napari_shapemodel.models.deformation import Deformation, mean_specimen
 from napari_shapemodel.models.model import CUSTOMARY_SHARE, ShapeModel, load_model
 from napari_shapemodel.models.settings import METHODS
 from napari_shapemodel.plugin.widgets.controls import Dialogs, offer_covariates
@@ -92,6 +92,12 @@ class FitSection(Section):
     def start(self) -> None:
         dataset, settings = self.session.dataset, self.session.options.for_method(self.session.method)
 
+        def work() -> ShapeModel:
+            model = fit(dataset, settings)
+            # The overlay asks this next, and the first answer may take long.
+            Deformation(model, dataset.annotations, 0).chi_squared  # noqa: B018
+            return model
+
         def take(model: ShapeModel) -> None:
             self.session.set_model(model)
             self.wanted.emit()
@@ -109,7 +115,7 @@ class FitSection(Section):
             return
         self.session.run(
             FITTING,
-            lambda: fit(dataset, settings),
+            work,
             take,
             on_error=lambda error: self.remedies.offer(error, self.start),
         )

@@ -142,6 +142,14 @@ class SlidingSection(Section):
             *ready,
         )
         self.add(self.project, self.bend)
+        self.like_model = self.button(
+            "Slide like the loaded model",
+            "Slide to the loaded model's mean, as its own shapes were slid, so that the cohorts compare.",
+            lambda: self._refine("Slide", None),
+            self.needs_shapes,
+            self._needs_reference,
+        )
+        self.add(self.like_model)
         self.resample = self.button(
             "Resample evenly",
             "Space the contour points evenly along each specimen's curve, between its anchors.",
@@ -215,6 +223,14 @@ class SlidingSection(Section):
             return "Mark anchors, or surface points, under 'Kinds of point' first."
         return "Wait for the points to settle." if self.session.jobs.is_running(_SLIDING) else None
 
+    def _needs_reference(self) -> str | None:
+        model = self.session.model
+        if model is None or not self.session.results.model_is_loaded:
+            return "Load a model on the Model tab first."
+        if not (model.sliding or model.scheme.has_pseudo_landmarks):
+            return "The loaded model has no points that slide."
+        return "Wait for the points to settle." if self.session.jobs.is_running(_SLIDING) else None
+
     def _needs_moved(self) -> str | None:
         return "Project, slide or resample first." if self._clicks() is None else None
 
@@ -230,11 +246,16 @@ class SlidingSection(Section):
         chosen = None if self.contour.value < 0 else [self.contour.value]
         self._refine("Resample", Criterion.EVEN, chosen)
 
-    def _refine(self, label: str, criterion: Criterion, contours: list[int] | None = None) -> None:
-        before = self.session.dataset.annotations
+    def _refine(self, label: str, criterion: Criterion | None, contours: list[int] | None = None) -> None:
+        """Without a `criterion`, follow the loaded model."""
+        before, reference = self.session.dataset.annotations, None if criterion else self.session.model
+        if reference is not None and before.scheme.names != reference.scheme.names:
+            raise InputError(
+                "The loaded model's points have other names or another order; slide with the command."
+            )
 
         def work() -> tuple[Landmarks, str]:
-            after = where_complete(before, lambda shapes: refine(shapes, criterion, contours))
+            after = where_complete(before, lambda shapes: refine(shapes, criterion, contours, reference))
             return after, movement(before, after)
 
         def take(result: tuple[Landmarks, str]) -> None:

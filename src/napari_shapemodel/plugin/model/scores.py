@@ -17,7 +17,7 @@ from napari_shapemodel.workflow.analyses import Scores, score
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_SCORING = "Scoring"
+_SCORING, _CHECKING = "Scoring", "Comparing the cohort with the model"
 _ORDER = -1
 _MOST_MODES = 30
 
@@ -27,6 +27,7 @@ class ScoresSection(Section):
 
     def build(self) -> None:
         self.remedies = self.append(RemedyButtons(self.session))
+        self.mistakes = self.note()
         self.plot = self.append(Plot(self, "Scores", "Each dot is a specimen. Click one to show it.", 210))
         self.plot.picked.connect(self._show_specimen)
         tip = "The mode on the horizontal axis, or the specimens in their order, as suits a series."
@@ -47,6 +48,7 @@ class ScoresSection(Section):
         model, shapes = session.model, session.shapes
         self.plot.clear()
         self.remedies.forget()
+        self.mistakes.say("")
         offer_covariates(self.colour, shapes and session.dataset.shapes, "One colour")
         if model is None or shapes is None:
             return
@@ -83,8 +85,17 @@ class ScoresSection(Section):
             self.session.go_to(int(np.argmax(scores.dataset.specimen_of == specimen)))
 
     def _take(self, scores: Scores) -> None:
-        self.session.results.scores = scores
+        session = self.session
+        session.results.scores = scores
         self._show_scores()
+        if session.results.model_is_loaded:  # a fit names its own
+            stale_on = [session.shapes_changed, session.model_changed]
+            session.jobs.run(_CHECKING, lambda: scores.mistakes, self._warn, stale_on=stale_on, quiet=True)
+
+    def _warn(self, mistakes: str) -> None:
+        self.mistakes.say(mistakes, warning=True)
+        if mistakes:
+            self.wanted.emit()
 
     def _fail(self, error: InputError) -> None:
         self.remedies.offer(error, lambda: None)

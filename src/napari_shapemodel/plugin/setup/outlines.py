@@ -7,6 +7,7 @@ from magicgui.widgets import CheckBox, ComboBox, SpinBox
 from napari.layers import Layer
 
 from napari_shapemodel.io.masks import pair_masks, trace_files
+from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.plugin.setup.outline_layers import hide_sources, layer_tracer, outline_layers
 from napari_shapemodel.plugin.widgets.controls import Dialogs
 from napari_shapemodel.plugin.widgets.section import Section
@@ -24,20 +25,29 @@ class OutlinesSection(Section):
     title = "Points from masks"
 
     def build(self) -> None:
+        self.like_model = self.control(
+            CheckBox(value=True, text="Like the loaded model"),
+            "Make the points as the loaded model's were made, so that it can score them.",
+        )
+        self.like_model.changed.connect(self.update_controls)
+        self._like_row = self.add(self.like_model)
         self.n_points = self.control(
             SpinBox(value=outlines.DEFAULT_POINTS, min=outlines.FEWEST_POINTS, max=outlines.MOST_POINTS),
             "How many points to put on each outline.",
+            self._needs_freedom,
         )
         self.add(self.n_points, label="Points")
         self.n_parts = self.control(
             ComboBox(choices=[("as found", 0), *((str(n + 1), n + 1) for n in range(outlines.MOST_PARTS))]),
             "How many outlines a specimen has, such as 2 for lungs. The largest are kept.",
+            self._needs_freedom,
         )
         self.add(self.n_parts, label="Outlines")
         self.criterion = self.control(
             ComboBox(choices=[("bending energy", "bending"), ("projection onto normals", "normal")]),
             "Bending energy makes landmarks that follow the anatomy. Projection makes contour points, "
             "measured only across the outline; its modes can fold at sharp tips.",
+            self._needs_freedom,
         )
         self.add(self.criterion, label="Match by")
         self._images: Path | None = None
@@ -78,6 +88,19 @@ class OutlinesSection(Section):
     def forget(self) -> None:
         self.outcome.say("")
 
+    def refresh(self) -> None:
+        self._like_row.setVisible(self._loaded_outlines() is not None)
+
+    def _loaded_outlines(self) -> ShapeModel | None:
+        model = self.session.model if self.session.results.model_is_loaded else None
+        return model if model is not None and outlines.outline_criterion(model.scheme) else None
+
+    def _reference(self) -> ShapeModel | None:
+        return self._loaded_outlines() if self.like_model.value else None
+
+    def _needs_freedom(self) -> str | None:
+        return None if self._reference() is None else "The loaded model decides this."
+
     def _on_layers(self) -> None:
         self.update_controls()
 
@@ -112,10 +135,13 @@ class OutlinesSection(Section):
             skip_faulty=self.skip_faulty.value,
         )
 
+        if (reference := self._reference()) is not None:
+            settings = OutlineSettings(separately=settings.separately, skip_faulty=settings.skip_faulty)
+
         def take(result: tuple[Landmarks, list[str]]) -> None:
             shapes, faults = result
             hide_sources(self.session, layers, shapes)
             self.session.open(shapes, name)
             self.outcome.say(" ".join([outlines.summary(shapes), *faults]), warning=bool(faults))
 
-        self.session.run(_TRACING, lambda: outline(trace(), settings), take)
+        self.session.run(_TRACING, lambda: outline(trace(), settings, reference), take)

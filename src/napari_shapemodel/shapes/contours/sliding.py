@@ -37,7 +37,7 @@ from napari_shapemodel.shapes.vectors import dot, lengths, unit
 
 CRITERIA = ("normal", "bending")
 
-_Sliders = CurveSliders | SurfaceSliders
+Sliders = CurveSliders | SurfaceSliders
 _MOST_PASSES = {"normal": 20, "bending": 40}
 _SMOOTHING = 0.005
 _SETTLED = 2e-4  # a pass's mean movement of a point, as a share of the shape's radius
@@ -113,7 +113,7 @@ def slide_to(shapes: Landmarks, criterion: str, target: Target | None = None) ->
     return shapes.with_configurations(points, "slid")
 
 
-def sliders_of(shapes: Landmarks, mean: Floats | None) -> tuple[Floats, list[_Sliders]]:
+def sliders_of(shapes: Landmarks, mean: Floats | None) -> tuple[Floats, list[Sliders]]:
     """The `placed_points`, with the constructed ones on their lines, and the groups of those that slide."""
     scheme = shapes.scheme.without_derived
     original = placed_points(shapes)
@@ -133,7 +133,7 @@ def sliders_of(shapes: Landmarks, mean: Floats | None) -> tuple[Floats, list[_Sl
         with quietly():
             mean = superimpose(shapes).space.mean
     _construct(points, curves, scheme)
-    sliders: list[_Sliders] = [curve for curve in curves if curve.free.any()]
+    sliders: list[Sliders] = [curve for curve in curves if curve.free.any()]
     if on_surface.size:
         pose = similarity(mean, original)
         sliders.append(SurfaceSliders.fitted(original, on_surface, mean, surface_normals(mean, scheme), pose))
@@ -142,7 +142,7 @@ def sliders_of(shapes: Landmarks, mean: Floats | None) -> tuple[Floats, list[_Sl
 
 def iterate_sliding(
     points: Floats,
-    sliders: Sequence[_Sliders],
+    sliders: Sequence[Sliders],
     scheme: Scheme,
     criterion: str,
     target: Target | None = None,
@@ -188,7 +188,7 @@ def centred_on_normals(points: Floats, mean: Floats, scheme: Scheme) -> Floats:
     return _normalised(mean)
 
 
-def shared_force(points: Floats, sliders: Sequence[_Sliders], mean: Floats, scheme: Scheme) -> Floats:
+def shared_force(points: Floats, sliders: Sequence[Sliders], mean: Floats, scheme: Scheme) -> Floats:
     """(n_points, n_dims) The `Target.shared_force` of shapes that were slid to their own `mean`."""
     mean = _normalised(mean)
     pull = _Pull.on(points, sliders, mean, _energy(mean, scheme), scheme)
@@ -203,7 +203,7 @@ def placed_points(shapes: Landmarks) -> Floats:
 
 
 def _project(
-    points: Floats, sliders: Sequence[_Sliders], mean: Floats, scheme: Scheme, follow: bool
+    points: Floats, sliders: Sequence[Sliders], mean: Floats, scheme: Scheme, follow: bool
 ) -> Floats:
     """Move the sliders onto the normals of the mean, which is returned. It may `follow` the shapes first."""
     measured = measured_directions(mean, scheme)
@@ -237,7 +237,7 @@ class _Pull:
 
     @staticmethod
     def on(
-        points: Floats, sliders: Sequence[_Sliders], mean: Floats, energy: Floats, scheme: Scheme
+        points: Floats, sliders: Sequence[Sliders], mean: Floats, energy: Floats, scheme: Scheme
     ) -> "_Pull":
         placed = TangentSpace(mean).place(*centre(points))
         turn, chords = placed.to_mean.matrix, tangents(points, scheme)
@@ -284,7 +284,7 @@ class _Damping:
         return np.asarray(steps * self.gains)
 
 
-def _unbend(pull: _Pull, sliders: Sequence[_Sliders], shared_force: Floats | None, damped: _Damping) -> None:
+def _unbend(pull: _Pull, sliders: Sequence[Sliders], shared_force: Floats | None, damped: _Damping) -> None:
     """Move the sliders one Gauss-Newton step towards the least bending from the mean."""
     # A slide that all specimens share would only move their mean, and never come to rest.
     forces = pull.forces - pull.along(pull.shared(pull.forces) if shared_force is None else shared_force)

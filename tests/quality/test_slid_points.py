@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from helpers.bones import bones
+from helpers.outlines import blobs, laps
+
+import napari_shapemodel as sm
+
+both_criteria = pytest.mark.parametrize("criterion", ["normal", "bending"])
+
+
+def strays(shapes, fast=False):
+    findings = sm.check_quality(shapes, fast=fast).findings
+    return {(found.index, *found.points) for found in findings if found.mistake is sm.Mistake.STRAY}
+
+
+def assert_only_planted_strays_are_found(slid):
+    assert strays(slid) == strays(slid, fast=True) == set()
+    points, planted = slid.points.copy(), {(5, 3), (17, 22), (40, 31)}
+    for row, point in planted:
+        chord = points[row, point + 1] - points[row, point - 1]
+        radius = np.sqrt(points[row].var(axis=0).sum())
+        points[row, point] += 0.2 * radius * chord[::-1] * [1, -1] / np.linalg.norm(chord)
+    assert strays(slid.replace(points=points)) == planted
+
+
+@both_criteria
+@pytest.mark.parametrize("anchors", [[], [0, 30]])
+def test_sliding_makes_no_strays_of_real_vertebrae(shared, criterion, anchors):
+    shapes = sm.read(shared / "reference" / "shapes_mice_outlines" / "input.csv")
+    assert_only_planted_strays_are_found(
+        sm.slide(shapes.replace(scheme=sm.Scheme.outline(60, anchors=anchors)), criterion)
+    )
+
+
+@both_criteria
+def test_sliding_makes_no_strays_of_nearly_noise_free_outlines(criterion):
+    for points in (blobs(laps(60, 40)), blobs(laps(60, 40, 0.3, [0])), bones(75, 40, noise=0.01).points):
+        shapes = sm.Landmarks(points, sm.Scheme.outline(40, anchors=[0, 20]))
+        assert_only_planted_strays_are_found(sm.slide(shapes, criterion))
