@@ -10,7 +10,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-SPEED = ["fitting", "reading", "sliding", "validation", "appearance", "finding", "viewer", "annotating"]
+SPEED = [
+    "fitting",
+    "reading",
+    "sliding",
+    "validation",
+    "groups",
+    "appearance",
+    "finding",
+    "viewer",
+    "annotating",
+]
 
 if __name__ == "__main__":
     # One BLAS thread, on the kernel that the processor chooses, for us and the peers alike.

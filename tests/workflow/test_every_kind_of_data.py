@@ -213,7 +213,7 @@ ANALYSES = {
         sm.compare_groups(shapes, "sex", adjust="age", permutations=19).groups.variance
     ),
     "correct_for": lambda shapes, _: spread(sm.correct_for(shapes, "age")),
-    "asymmetry": lambda shapes, _: sm.asymmetry(followed(shapes), "visit", permutations=19).table.total,
+    "asymmetry": lambda shapes, _: sm.asymmetry(followed(shapes), "visit", permutations=19).table.overall,
     "change": lambda shapes, _: sm.change(followed(shapes), "visit", permutations=19).table.rate,
     "associate": lambda shapes, _: sm.associate(shapes, "age", adjust="sex", n_modes=3).table.p,
     "classify": lambda shapes, _: sm.classify(shapes, "sex", n_modes=2).predictions.probability_m,

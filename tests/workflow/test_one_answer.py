@@ -139,7 +139,7 @@ def test_validation_suggests_the_same_whatever_count_is_set(opened, everyone, me
     ("section", "button", "command", "table", "library"),
     [
         (QualitySection, "check", "check", "quality", lambda shapes: sm.check_quality(shapes).table),
-        (CompareSection, "test", "compare --by sex", "anova", lambda shapes: sm.anova(shapes, "sex").table),
+        (CompareSection, "run", "compare --by sex", "anova", lambda shapes: sm.anova(shapes, "sex").table),
     ],
 )
 def test_tables_agree(opened, everyone, choose, tmp_path, section, button, command, table, library):

@@ -3,8 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from napari_shapemodel.plugin.analyse.allometry import AllometrySection
+from napari_shapemodel.plugin.analyse.asymmetry import AsymmetrySection
 from napari_shapemodel.plugin.analyse.blocks import BlocksSection
+from napari_shapemodel.plugin.analyse.change import ChangeSection
 from napari_shapemodel.plugin.analyse.compare import CompareSection
+from napari_shapemodel.plugin.analyse.groups import GroupsSection
 from napari_shapemodel.plugin.analyse.measurement_groups import MeasurementGroupsSection
 from napari_shapemodel.plugin.analyse.measurements import MeasurementTableSection
 from napari_shapemodel.plugin.analyse.outcome import OutcomeSection
@@ -74,6 +78,10 @@ TABS = {
             MeasurementGroupsSection,
             ReliabilitySection,
             CompareSection,
+            GroupsSection,
+            AllometrySection,
+            AsymmetrySection,
+            ChangeSection,
             OutcomeSection,
             PredictionSection,
             BlocksSection,

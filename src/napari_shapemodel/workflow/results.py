@@ -9,7 +9,6 @@ from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.quality.check import Quality
 from napari_shapemodel.shapes.alignment import Alignment
 from napari_shapemodel.stats.observers import ObserverStudy
-from napari_shapemodel.stats.procrustes_anova import Anova
 from napari_shapemodel.stats.validation import Validation
 from napari_shapemodel.workflow.analyses import Scores
 
@@ -30,7 +29,6 @@ class Results:
     normals: Floats | None = None
     quality: Quality | None = None
     validations: Sequence[Validation] = ()
-    anova: Anova | None = None
     observer_study: ObserverStudy | None = None
     appearance: "AppearanceModel | None" = None
     findings: dict[type, object] = field(default_factory=dict)
