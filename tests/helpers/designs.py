@@ -144,6 +144,27 @@ def pair(rng, effect, column="p", **options):
     return sm.compare_groups(shapes_of(offsets, group=group), "group", **options).table[column][0]
 
 
+def subjects_differ(rng, effect, **options):
+    subject = np.repeat(np.arange(30), rng.integers(1, 5, 30))
+    offsets = noise(rng, len(subject)) + 0.3 * effect * noise(rng, 30)[subject] + np.outer(subject % 2, LOCAL)
+    return (
+        sm.anova(shapes_of(offsets, subject=subject, sex=named(subject % 2)), "sex / subject", **options)
+        .rows[1]
+        .p
+    )
+
+
+def one_structure(rng, effect, **options):
+    """Symmetric shapes that differ much, annotated twice; the effect is each one's own asymmetry."""
+    half = np.array([[30, 0], [45, 40], [20, 70]]) + rng.normal(0, 3, (15, 3, 2))
+    points = (
+        np.concatenate([half, half * [-1, 1]], axis=1).reshape(15, 12) + LOCAL + 0.6 * effect * noise(rng, 15)
+    )
+    points = (points.repeat(2, axis=0) + noise(rng, 30)).reshape(30, 6, 2)
+    shapes = sm.Landmarks(points, covariates={"subject": np.arange(30) // 2})
+    return sm.asymmetry(shapes, pairs="1-3=4-6", **options).anova["subject:side"].p
+
+
 DESIGNS = {
     "`oa + age`, age a confounder": confounder,
     "`arm * year`, 40 subjects x 5 visits, own rates": random_slopes,
@@ -169,6 +190,8 @@ DESIGNS = {
     "`compare_groups`: that pair's spread": partial(pair, column="p_spread"),
     "`asymmetry`: fluctuating, 2 replicates": fluctuating,
     "`change`: 16 against 40, 20% of visits missed": mean_slopes,
+    "`sex / subject`, 1-4 shapes each: whether subjects differ": subjects_differ,
+    "`asymmetry` within one structure: fluctuating": one_structure,
 }
 
 

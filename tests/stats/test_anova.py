@@ -228,6 +228,12 @@ def test_a_column_that_looks_like_subjects_is_asked_about():
     assert sm.anova(shapes, "tag", permutations=1)["tag"].df == 11
 
 
+def test_subjects_may_be_written_as_nested():
+    shapes = trial(np.random.default_rng(0), 1)
+    nested, plain = (sm.anova(shapes, terms, permutations=1) for terms in ("arm / subject", "arm + subject"))
+    assert [row.f for row in nested.rows[:2]] == [row.f for row in plain.rows[:2]]
+
+
 def test_a_long_test_can_be_cancelled():
     stop = Event()
     with watching(lambda label, *_: label == "Permuting" and stop.set(), stop), pytest.raises(Cancelled):

@@ -79,6 +79,8 @@ class Allometry:
 def regress(sample: Sample, against: str, by: Term, shuffles: Shuffles) -> Allometry:
     """`allometry` describes the method."""
     grouping, values = ":".join(by), {against: sample.trend(against)}
+    if against in by:
+        raise InputError(f"{against!r} is both the trend and the groups; choose another column for one.")
     if by:
         values[grouping] = sample.groups(by)
     terms: list[Term] = [(name,) for name in values]

@@ -105,13 +105,7 @@ class LinearModel:
         self.known = np.all([np.isfinite(responses).all(axis=1), *map(has_value, values.values())], axis=0)
         for name, column in values.items():
             _require_variation(name, column, column[self.known])
-        self.names = [":".join(term) for term in terms]
         self.terms = [term for term in terms if set(term).isdisjoint(subject_names)]
-        self.random_terms = {
-            ":".join(term): tuple(name for name in term if name not in subject_names)
-            for term in terms
-            if term not in self.terms
-        }
         values = {name: column[self.known] for name, column in values.items() if name not in subject_names}
         subjects = np.unique(subjects[self.known], return_inverse=True)[1]
         self.cells = subjects
@@ -122,6 +116,15 @@ class LinearModel:
         self.rows = responses[self.known]
         self.responses, self.subjects = group_means(self.rows, self.cells), subjects[first]
         self.values = {name: column[first] for name, column in values.items()}
+        # Subjects are nested in whatever is constant within them, so `sex:subject` is just `subject`.
+        self.random_terms: dict[str, Term] = {}
+        for term in terms:
+            others = tuple(name for name in term if name in values and self._changes_within(name))
+            if term not in self.terms and others not in self.random_terms.values():
+                self.random_terms[":".join(term)] = others
+        self.names = [
+            ":".join(term) for term in terms if term in self.terms or ":".join(term) in self.random_terms
+        ]
         self.n_subjects = int(subjects.max()) + 1
         self.shares = 1 / np.bincount(self.subjects)[self.subjects] / self.n_subjects
         self.mean = self.shares @ self.responses
@@ -218,9 +221,12 @@ class LinearModel:
 
     def _strata_for(self, names: Sequence[str]) -> list[Stratum]:
         """What is constant within subjects is estimated between them, where it is tested."""
-        same_subject = np.diff(self.subjects) == 0
-        changes = any((self.values[name][1:] != self.values[name][:-1])[same_subject].any() for name in names)
+        changes = any(map(self._changes_within, names))
         return [self.pooled] if changes or self.between.spare < 1 else [self.between, self.pooled]
+
+    def _changes_within(self, name: str) -> bool:
+        values = self.values[name]
+        return bool(((values[1:] != values[:-1]) & (np.diff(self.subjects) == 0)).any())
 
     def _columns_at(self, values: Mapping[str, NDArray[Any]]) -> Floats:
         columns = np.hstack([self.design.block(term, values) for term in self.terms])

@@ -34,6 +34,8 @@ class Shuffles:
     def seeded(count: int, seed: int) -> "Shuffles":
         if not 1 <= count <= MAX_PERMUTATIONS:
             raise InputError(f"{count} permutations cannot be run; choose 1 to {MAX_PERMUTATIONS:,}.")
+        if seed < 0:
+            raise InputError(f"The seed {seed} is negative; choose 0 or more.")
         return Shuffles(count, np.random.default_rng(seed))
 
     def batches(self, numbers_each: int) -> Iterator[int]:

@@ -152,7 +152,9 @@ class Anova:
 
 def cautions(n_subjects: int, left_out: Mapping[str, Sequence[str]], estimated: Sequence[str]) -> str:
     """The sentences that end a summary, each after a space. `left_out` has ids by reason."""
-    few = f" {n_subjects} subjects are too few for a test to reach 0.05." * (n_subjects < FEWEST_FOR_SIGNS)
+    few = f" {n_subjects} subjects are too few for some tests to reach 0.05." * (
+        n_subjects < FEWEST_FOR_SIGNS
+    )
     reasons = {**left_out, "estimated points": estimated}
     return few + "".join(f" Left out for {why}: {listed(ids)}." for why, ids in reasons.items() if ids)
 
@@ -181,6 +183,11 @@ class Sample:
         if not variable.column and 0 < self.shapes.calibrated.sum() < len(self.shapes):
             raise InputError(
                 "Only some specimens are calibrated, so sizes do not compare; calibrate the rest."
+            )
+        if self.estimated and len(np.unique(variable.values[variable.known])) < 2:
+            raise InputError(
+                f"{name!r} does not differ once the specimens with estimated points are left out "
+                f"({listed(self.estimated)}); place those points, or test the other points."
             )
         return variable
 

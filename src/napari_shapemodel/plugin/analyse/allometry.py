@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from napari_shapemodel.plugin.analyse.fitted import Shown
-from napari_shapemodel.plugin.analyse.testing import ShapeTestSection, anova_columns, chart_and_shapes
+from napari_shapemodel.plugin.analyse.testing import ShapeTestSection, anova_columns
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.stats.allometry import Allometry
 from napari_shapemodel.workflow.comparing import (
@@ -37,7 +37,7 @@ class AllometrySection(ShapeTestSection[Allometry]):
         from napari_shapemodel.figures.groups import allometry_figure
 
         chart = partial(allometry_figure, result, None)
-        return chart_and_shapes(anova_columns(result.anova), "Scores", chart, result.effect)
+        return self.chart_and_shapes(anova_columns(result.anova), "Scores", chart, result.effect)
 
     def _correct(self) -> None:
         session, dataset, options = self.session, self.session.dataset, self.session.options

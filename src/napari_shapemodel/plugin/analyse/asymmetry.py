@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from napari_shapemodel.plugin.analyse.fitted import Shown
-from napari_shapemodel.plugin.analyse.testing import ShapeTestSection, anova_columns, chart_and_shapes
+from napari_shapemodel.plugin.analyse.testing import ShapeTestSection, anova_columns
 from napari_shapemodel.stats.asymmetry import Asymmetry
 from napari_shapemodel.workflow.comparing import (
     asymmetry,
@@ -31,4 +31,4 @@ class AsymmetrySection(ShapeTestSection[Asymmetry]):
         from napari_shapemodel.figures.groups import asymmetry_figure
 
         chart = partial(asymmetry_figure, result, None)
-        return chart_and_shapes(anova_columns(result.anova), "Indices", chart, result.effect)
+        return self.chart_and_shapes(anova_columns(result.anova), "Indices", chart, result.effect)

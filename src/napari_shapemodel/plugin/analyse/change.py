@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from napari_shapemodel.plugin.analyse.fitted import Shown
-from napari_shapemodel.plugin.analyse.testing import ShapeTestSection, chart_and_shapes, headed
+from napari_shapemodel.plugin.analyse.testing import ShapeTestSection, headed
 from napari_shapemodel.stats.change import Change
 from napari_shapemodel.workflow.comparing import (
     change,
@@ -33,4 +33,4 @@ class ChangeSection(ShapeTestSection[Change]):
         from napari_shapemodel.figures.groups import change_figure
 
         chart = partial(change_figure, result, None)
-        return chart_and_shapes(headed(result.groups, _HEADINGS), "Courses", chart, result.effect)
+        return self.chart_and_shapes(headed(result.groups, _HEADINGS), "Courses", chart, result.effect)

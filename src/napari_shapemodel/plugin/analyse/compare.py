@@ -32,8 +32,6 @@ class CompareSection(ShapeTestSection[Anova]):
         return self.test(anova, dataset, self.terms.currentText(), sums=sums)
 
     def present(self, result: Anova) -> Shown:
-        from napari_shapemodel.figures.effects import effects_figure
-
         effects = {name: [effect] for name, effect in result.effects.items()}
-        figures = {name: partial(effects_figure, own) for name, own in effects.items()}
+        figures = {name: partial(self.shapes_figure, effect) for name, effect in result.effects.items()}
         return Shown(anova_columns(result), figures, effects)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from napari_shapemodel.plugin.analyse.fitted import Shown
-from napari_shapemodel.plugin.analyse.testing import ShapeTestSection, chart_and_shapes, headed
+from napari_shapemodel.plugin.analyse.testing import ShapeTestSection, headed
 from napari_shapemodel.stats.groups import GroupComparison
 from napari_shapemodel.workflow.comparing import (
     compare_groups,
@@ -12,10 +12,10 @@ from napari_shapemodel.workflow.comparing import (
 from napari_shapemodel.workflow.dataset import Dataset
 
 _HEADINGS = {
-    "distance": "Distance",
-    "effect_size": "Effect",
     "p_holm": "p (Holm)",
+    "effect_size": "Effect",
     "p_spread_holm": "p, spread",
+    "distance": "Distance",
 }
 
 
@@ -42,4 +42,4 @@ class GroupsSection(ShapeTestSection[GroupComparison]):
 
         pairs = (result.table["first"] + " / " + result.table["second"]).tolist()
         columns = {"Pair": pairs, **headed(result.table, _HEADINGS)}
-        return chart_and_shapes(columns, "Spread", partial(groups_figure, result, None), result.effect)
+        return self.chart_and_shapes(columns, "Spread", partial(groups_figure, result, None), result.effect)

@@ -11,10 +11,11 @@ from napari_shapemodel.stats.procrustes_anova import Anova, Effect
 from napari_shapemodel.workflow.files import without_sole_author
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from pandas import DataFrame
 
 _Kind = TypeVar("_Kind", bound=Any)
-_ANOVA_HEADINGS = {"term": "Term", "df": "Df", "ss": "SS", "r_squared": "R²", "f": "F", "p": "p"}
+_ANOVA_HEADINGS = {"term": "Term", "p": "p", "r_squared": "R²", "df": "Df", "f": "F"}
 
 
 class ShapeTestSection(FittedSection[_Kind]):
@@ -22,7 +23,9 @@ class ShapeTestSection(FittedSection[_Kind]):
 
     def build(self) -> None:
         self._boxes: list[tuple[QComboBox, Sequence[str], Sequence[str]]] = []
+        self._magnification = 1.0
         super().build()
+        self.factor.changed.connect(self._magnify)
         self._offer_columns()
 
     def columns_box(
@@ -45,9 +48,27 @@ class ShapeTestSection(FittedSection[_Kind]):
             analysis, *arguments, **options, keep_size=own.keep_size, allow_mirrored=own.allow_mirrored
         )
 
+    def shapes_figure(self, effect: Effect) -> "Figure":
+        """An effect, enlarged as it is on the specimen."""
+        from napari_shapemodel.figures.effects import effects_figure
+
+        return effects_figure([effect], self._magnification)
+
+    def chart_and_shapes(
+        self, columns: Mapping[str, Sequence[Any]], name: str, chart: Callable[[], "Figure"], effect: Effect
+    ) -> Shown:
+        """A table, a `chart`, and an effect both as a figure and on the specimen."""
+        return Shown(
+            columns, {name: chart, "Shapes": partial(self.shapes_figure, effect)}, {effect.name: [effect]}
+        )
+
     def forget(self) -> None:
         super().forget()
         self._offer_columns()
+
+    def _magnify(self) -> None:
+        self._magnification = self.factor.value  # figures are made off the interface thread
+        self._show_figure()
 
     def _offer_columns(self) -> None:
         shapes = self.session.shapes
@@ -68,12 +89,3 @@ def anova_columns(anova: Anova) -> dict[str, list[Any]]:
     """The table with shorter names, so that the p-values stay in sight."""
     columns = headed(anova.table, _ANOVA_HEADINGS)
     return columns | {"Term": [term.replace(" subjects)", ")") for term in columns["Term"]]}
-
-
-def chart_and_shapes(
-    columns: Mapping[str, Sequence[Any]], name: str, chart: Callable[[], Any], effect: Effect
-) -> Shown:
-    """A table, a `chart`, and an effect both as a figure and on the specimen."""
-    from napari_shapemodel.figures.effects import effects_figure
-
-    return Shown(columns, {name: chart, "Shapes": partial(effects_figure, [effect])}, {effect.name: [effect]})
