@@ -8,7 +8,7 @@ import napari_shapemodel as sm
 from napari_shapemodel.io.tables.covariates import attach_covariates
 
 POINTS = np.random.default_rng(0).uniform(2, 18, (4, 3, 2))
-ENDINGS = ["a.csv", "a.tps", "a.pts", "a.mrk.json"]
+ENDINGS = ["a.csv", "a.tps", "a.pts", "a.mrk.json", "a.json"]
 
 
 def image(path):

@@ -21,6 +21,7 @@ TARGETS = [
     ("a.csv", "long"),
     ("a.csv", "wide"),
     ("a.tsv", "blocks"),
+    ("a.xlsx", "long"),
     ("a.pts", "long"),
     ("a.mrk.json", "long"),
 ]
@@ -110,9 +111,8 @@ def images(tmp_path):
     "frame", [sm.Frame(), sm.Frame(y_up=True), sm.Frame(origin=1), sm.Frame(unit="fraction")]
 )
 def test_other_programs_find_the_points_on_the_image(tmp_path, images, name, frame):
-    shapes = sm.Landmarks(
-        POINTS, ids=["tall", "short"], frame=frame, images=images, scales=[[50, 70], [50, 41]]
-    )
+    scales = [[50, 70], [50, 41]] if frame.unit == "fraction" else [0.5, 0.25]
+    shapes = sm.Landmarks(POINTS, ids=["tall", "short"], frame=frame, images=images, scales=scales)
     paths = sm.write(shapes, tmp_path / "out" / name)
     assert_same(shapes, sm.read(tmp_path / "out" / name))
     expected = shapes.to_pixels(1, (41, 50))(POINTS[1])

@@ -29,7 +29,7 @@ def command(
         require_writable(repaired, inputs.source.files)
     results = ResultsFolder(out, figure, inputs.source.files)
     with progress_bar():
-        _, quality = inputs.analyse(check_quality)
+        dataset, quality = inputs.analyse(check_quality)
         flagged = [index for index, found in quality.by_specimen.items() if found]
         for index in flagged[:_MOST_PRINTED]:
             typer.echo(quality.describe(index))
@@ -40,6 +40,7 @@ def command(
 
             results.figure("misfit", misfit_figure(quality))
         if repaired is not None:
-            write(repair(quality.shapes, quality.obvious), repaired)
+            kept = dataset.annotations.without([found.index for found in quality.obvious if found.leaves_out])
+            write(kept.with_points_of(repair(quality.shapes, quality.obvious)), repaired)
             typer.echo(f"Repaired {len(quality.obvious)} of {len(quality.findings)} findings in {repaired}.")
     results.announce()

@@ -13,7 +13,10 @@ from napari_shapemodel.cli.results import require_writable
 @with_groups
 def command(
     source: ReadFlags,
-    out: Annotated[Path, Argument(help="Ends in .tps, .csv, .tsv, .pts or .mrk.json, or is a folder.")],
+    out: Annotated[
+        Path,
+        Argument(help="Ends in .tps, .csv, .tsv, .xlsx, .pts, .mrk.json or .json (COCO), or is a folder."),
+    ],
     to: Annotated[str | None, Option(metavar="pts|mrk.json", help="The format, if out is a folder.")] = None,
     wide: Annotated[bool, Option("--wide", help="Write a table with one row a specimen.")] = False,
     observer: Annotated[
@@ -23,13 +26,14 @@ def command(
     """Write landmarks in another format."""
     from napari_shapemodel.io.metadata import axis_maps
     from napari_shapemodel.io.reading import summary
+    from napari_shapemodel.io.remarks import collecting
     from napari_shapemodel.workflow.files import read, write
 
     require_writable(out, source.files)
-    with progress_bar():
+    with progress_bar(), collecting() as remarks:
         shapes = source.described(read(source.data, observer=observer, **source.options))
         paths = write(shapes, out, format=to and to.lower().lstrip("."), layout="wide" if wide else "long")
-    echo(summary(shapes))
+    echo("\n".join([summary(shapes), *remarks]))
     pixels = paths[0].suffix.lower() in (".pts", ".json") and shapes.n_dims == 2
     if pixels and axis_maps(shapes.select([0]), y_up=False) is None:
         echo("Warning: without images (--images), the numbers are as read, not pixels with y down.", err=True)

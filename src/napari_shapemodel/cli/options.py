@@ -102,19 +102,28 @@ class ReadFlags:
     images: Annotated[
         Path | None, Option(metavar="FOLDER", help="The radiographs' folder, if not beside the data.")
     ] = None
-    layout: Annotated[str | None, Option(help="A table's layout: long, interleaved or blocks.")] = None
+    layout: Annotated[
+        str | None,
+        Option(help="long, stacked, interleaved, blocks, columns, column-blocks or axes."),
+    ] = None
     columns: Annotated[
         list[str] | None, Option(metavar="ROLE=NAME", help="A column's role, such as specimen=Bone.")
     ] = None
     dims: Annotated[int | None, Option(help="2 or 3, if the file does not say.")] = None
-    unit: Annotated[str | None, Option(help="px or mm, if the file does not say.")] = None
+    unit: Annotated[str | None, Option(help="px, mm or fraction, if the file does not say.")] = None
     origin: Annotated[float | None, Option(help="The number of the first pixel: 0 or 1.")] = None
     y_up: Annotated[bool | None, Option("--y-up/--y-down", help="Which way y grows.")] = None
     missing: Annotated[float | None, Option(help="The number that marks a missing point.")] = None
     curves: Annotated[bool, Option(help="Whether to take the curves listed apart from landmarks.")] = True
     ragged: Annotated[str, Option(help="Specimens with other points: refuse, skip or pad.")] = "refuse"
     decimal: Annotated[str | None, Option(help="The decimal mark, if a table is ambiguous.")] = None
-    sheet: Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet.")] = None
+    sheet: Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, or an array's name.")] = (
+        None
+    )
+    resample: Annotated[int | None, Option(metavar="N", help="How many points to put on each curve.")] = None
+    structure: Annotated[
+        str | None, Option(metavar="NAME", help="Take only this structure, such as left.")
+    ] = None
 
     @property
     def files(self) -> list[Path | None]:
@@ -125,6 +134,7 @@ class ReadFlags:
     def options(self) -> dict[str, Any]:
         """The keyword arguments of `read`."""
         plain = "scheme images layout dims unit origin y_up missing curves ragged decimal sheet"
+        plain += " resample structure"
         columns = dict(pair.partition("=")[::2] for pair in self.columns or ())
         return {name: getattr(self, name) for name in plain.split()} | {"columns": columns}
 

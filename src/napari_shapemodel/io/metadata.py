@@ -11,6 +11,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from decimal import Decimal
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,8 @@ import numpy as np
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.progress import track
-from napari_shapemodel.io.radiograph import read_header
+from napari_shapemodel.io.pairing import header_of
+from napari_shapemodel.io.placement import stored_geometry
 from napari_shapemodel.io.records import Record
 from napari_shapemodel.io.text import expecting, parse_json, read_text
 from napari_shapemodel.shapes.frame import Frame
@@ -28,7 +30,7 @@ from napari_shapemodel.shapes.scheme import Kind, Scheme
 
 Note = dict[str, Any]
 AxisMap = list[list[float]]
-"""For x and for y, the factor and the shift that give the written number."""
+"""For each axis, the factor and the shift that give the written number."""
 
 _EXACT = decimal.Context(prec=800, traps=[])
 
@@ -69,6 +71,8 @@ def specimen_note(shapes: Landmarks, index: int, image: str, plain: Record, axis
         note["mirrored"] = True
     if shapes.aspects[index] != 1:
         note["aspect"] = float(shapes.aspects[index])
+    if not np.isnan(shapes.image_sizes[index, 0]):
+        note["image_size"] = shapes.image_sizes[index].tolist()
     for origin in ORIGINS:
         if (flags := getattr(shapes, origin)[index]).any():
             note[origin] = np.flatnonzero(flags).tolist()
@@ -104,6 +108,10 @@ def apply_note(record: Record, note: Note, tokens: Callable[[], Sequence[str]]) 
         if "scale" in note:
             record.scale = np.broadcast_to(np.array(note["scale"], float), record.points.shape[1]).tolist()
         record.id, record.image = str(note.get("id", record.id)), str(note.get("image", record.image))
+        record.noted = True
+        if "image_size" in note:
+            width, height = map(float, note["image_size"])
+            record.image_size = width, height
         record.mirrored, record.order = bool(note.get("mirrored")), int(note.get("order", 0))
         record.aspect, indices = float(note.get("aspect", 1)), range(len(record.points))
         record.origins = {name: [indices[index] for index in note[name]] for name in ORIGINS if name in note}
@@ -124,25 +132,37 @@ def apply_note_beside(record: Record, tokens: Callable[[], Sequence[str]]) -> No
         apply_note(record, parse_json(read_text(path), path), tokens)
 
 
-def axis_maps(shapes: Landmarks, y_up: bool) -> Sequence[AxisMap | None] | None:
+def axis_maps(
+    shapes: Landmarks, y_up: bool, in_mm: bool = False, unturned: bool = True
+) -> Sequence[AxisMap | None] | None:
     """The map of each specimen to pixels with y up or down; None if the images that it takes are lacking.
 
-    All are mapped or none, or else some would be mirror images of the rest.
+    All are mapped or none, or else some would be mirror images of the rest. With `in_mm`, the map leads to
+    millimetres where the image has a spacing. `unturned` shapes lie on their images' stored pixels.
     """
-    frame = shapes.frame
-    if shapes.n_dims == 3 or (frame.y_up == y_up and frame.unit in ("", "px") and not frame.origin):
+    frame, header_at = shapes.frame, cache(header_of)
+    in_pixels = frame.y_up == y_up and frame.unit in ("", "px") and not frame.origin and not frame.axes
+    if shapes.n_dims == 3 or (in_pixels and not in_mm and np.isnan(shapes.image_sizes).all()):
         return [None] * len(shapes)
-    maps = []
+    maps: list[AxisMap | None] = []
     for index, image in enumerate(track(shapes.images, "Measuring the images")):
-        if image is None:
+        header = header_at(image)
+        if in_pixels and (header is None or (not header.spacing and np.isnan(shapes.image_sizes[index, 0]))):
+            maps.append(None)
+            continue
+        if header is None:
             return None
+        shape, spacing = stored_geometry(header) if unturned else (header.shape, header.spacing)
         try:
-            header = read_header(image)
-            to_pixels = shapes.to_pixels(index, header.shape, header.spacing)
+            to_pixels = shapes.to_pixels(index, shape, spacing)
         except InputError:
             return None
-        x, y = np.column_stack([np.diag(to_pixels.matrix), to_pixels.shift]).tolist()
-        maps.append([x, [-y[0], header.shape[0] - y[1]] if y_up else y])
+        x, y = np.column_stack([np.diag(to_pixels.matrix), to_pixels.shift])
+        own = np.array([x, [-y[0], shape[0] - y[1]] if y_up else y])
+        own = (own * np.reshape(spacing, (2, 1)) * header.magnification if in_mm and spacing else own).round(
+            15
+        )
+        maps.append(None if (own == [1, 0]).all() else own.tolist())
     return maps
 
 
@@ -152,7 +172,8 @@ def coordinate_tokens(points: Floats, axis_map: AxisMap | None, missing: str = "
     if axis_map:
         with decimal.localcontext(_EXACT):
             for axis, (factor, shift) in enumerate(_decimals(axis_map)):
-                tokens[axis::2] = [f"{Decimal(token) * factor + shift:f}" for token in tokens[axis::2]]
+                own = slice(axis, None, len(axis_map))
+                tokens[own] = [f"{Decimal(token) * factor + shift:f}" for token in tokens[own]]
     elif "e" in "".join(tokens):
         tokens = [f"{Decimal(token):f}" for token in tokens]
     for index in np.flatnonzero(np.isnan(points)):

@@ -12,15 +12,18 @@ import numpy as np
 
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.io.options import Location
-from napari_shapemodel.io.radiograph import PICTURE_SUFFIXES, Header, list_radiographs, read_header
+from napari_shapemodel.io.radiograph import Header, file_of, list_radiographs, read_header
 from napari_shapemodel.io.records import Record
 from napari_shapemodel.io.text import refusal
+from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.identity import OBSERVER
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.names import match_names
 
+FRACTIONS = Frame(unit="fraction", scale_unit="px")
 _DEEPEST = 12
 _LEVELS_UP = 3
+_SQUARE_PIXELS = (".png", ".jpg", ".jpeg", ".bmp")
 
 
 def last_part(written: str) -> str:
@@ -35,7 +38,8 @@ def stem(written: str) -> str:
 
 def file_id(path: Path) -> str:
     """The name of the specimen that a file of its own holds."""
-    return re.sub(r"(\.mrk|[_. -]RoiSet)$", "", path.stem, flags=re.IGNORECASE)
+    name = re.sub(r"_(world|local)$", "", path.stem) if path.suffix == ".particles" else path.stem
+    return re.sub(r"(\.mrk|[_. -]RoiSet|\.(jpe?g|png|bmp|tiff?|dcm))$", "", name, flags=re.IGNORECASE)
 
 
 def distinct_ends(paths: Iterable[str]) -> dict[str, str]:
@@ -55,8 +59,8 @@ def distinct_ends(paths: Iterable[str]) -> dict[str, str]:
 def find_images(records: Sequence[Record], folder: Location | None) -> list[Path | None]:
     """The image of each record: the one that it names, or else one named like its ID or its file.
 
-    An image that is named but not found is given in the folder where it is expected, without the folders
-    that are not needed to tell it from the others.
+    An image that is named but not found is given in the folder where it is expected. Of a path from another
+    computer, only what tells it from the others is kept.
     """
     if folder is not None and not Path(folder).is_dir():
         raise InputError(f"There is no folder {folder}; give the folder that holds the images.")
@@ -103,10 +107,18 @@ def _find_in(home: Path, records: Sequence[Record], may_leave: bool) -> list[Pat
     for record, named, filed in zip(records, by_name, by_file, strict=True):
         if end := ends.get(record.image):
             as_written = at_path[record.image]
-            images.append((as_written if claims[as_written] == 1 else None) or named or home / end)
+            images.append(
+                (as_written if claims[as_written] == 1 else None) or named or home / _kept(record.image, end)
+            )
         else:
             images.append(named or filed)
     return images
+
+
+def _kept(written: str, end: str) -> str:
+    """A path inside the data's folder stays whole, though it is not found. Any other is cut to `end`."""
+    path = PureWindowsPath(written)
+    return end if path.anchor or ".." in path.parts else path.as_posix()
 
 
 def with_true_proportions(shapes: Landmarks) -> Landmarks:
@@ -114,18 +126,26 @@ def with_true_proportions(shapes: Landmarks) -> Landmarks:
     scales, frame = shapes.scales.copy(), shapes.frame
     if frame.unit == "fraction":
         for row in np.flatnonzero(~shapes.calibrated):
-            if header := _header(shapes.images[row]):  # without it the numbers can still be converted
+            if header := header_of(shapes.images[row]):  # without it the numbers can still be converted
                 scales[row] = header.shape[::-1]
         return shapes.replace(scales=scales)
     if frame.unit not in ("", "px"):
         return shapes
     uncalibrated = filter(None, compress(shapes.images, ~shapes.calibrated))
-    dicom = {image for image in uncalibrated if image.suffix.lower() not in PICTURE_SUFFIXES}
-    found: dict[Path | None, float] = {image: header.aspect for image in dicom if (header := _header(image))}
+    dicom = {image for image in uncalibrated if image.suffix.lower() not in _SQUARE_PIXELS}
+    found: dict[Path | None, float] = {
+        image: header.aspect for image in dicom if (header := header_of(image))
+    }
     return shapes.replace(aspects=list(map(found.get, shapes.images, shapes.aspects))) if found else shapes
 
 
-def _header(image: Path | None) -> Header | None:
+def is_there(image: Path) -> bool:
+    """Whether the file of an image, or of a frame, exists."""
+    return os.path.isfile(file_of(image))  # noqa: PTH113 (never raises)
+
+
+def header_of(image: Path | None) -> Header | None:
+    """The header of an image that is there and can be read."""
     try:
         return read_header(image) if image else None
     except InputError:
@@ -152,7 +172,7 @@ def written_names(shapes: Landmarks, folder: Path | None) -> list[str]:
         elif folder and root.parent in (folder, *folder.parents[:_LEVELS_UP]):
             start = root.parent
         names = {
-            image: Path(os.path.relpath(whole, start if os.path.isfile(whole) else root)).as_posix()  # noqa: PTH113
+            image: Path(os.path.relpath(whole, start if is_there(whole) else root)).as_posix()
             for image, whole in images.items()
         }
     return [names[image] if image else "" for image in shapes.images]
@@ -182,6 +202,6 @@ def _as_written(written: str, home: Path, may_leave: bool) -> Path | None:
     elif parts[1:] and ".." not in parts:  # as `written_names` gives it from a folder beside the data's
         paths[1:1] = [above.joinpath(*parts) for above in home.parents[:_LEVELS_UP]]
     for path in (Path(os.path.normpath(path)) for path in paths):
-        if (may_leave or path.is_relative_to(home)) and os.path.isfile(path):  # noqa: PTH113 (never raises)
+        if (may_leave or path.is_relative_to(home)) and is_there(path):
             return path
     return None

@@ -1,8 +1,5 @@
 """Reading landmark files, and folders of them, into one set."""
 
-import os
-import re
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,58 +9,73 @@ import numpy as np
 
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.base.progress import quietly, track
+from napari_shapemodel.io.curves import with_equal_curves
+from napari_shapemodel.io.folders import landmark_files as landmark_files
 from napari_shapemodel.io.formats import (
+    arrays,
     schemes,
 )
+from napari_shapemodel.io.formats.bare import UnclearLayout
 from napari_shapemodel.io.formats.layouts import header_names
-from napari_shapemodel.io.formats.registry import OWN_SUFFIXES, SHARED_SUFFIXES, read_records
+from napari_shapemodel.io.formats.marks import NothingMarked
+from napari_shapemodel.io.formats.registry import read_records
+from napari_shapemodel.io.naming import name_records, of_structure, with_sides
 from napari_shapemodel.io.options import ReadOptions, SchemeSources
-from napari_shapemodel.io.pairing import file_id, find_images, with_true_proportions
-from napari_shapemodel.io.radiograph import natural_key
+from napari_shapemodel.io.pairing import find_images, is_there
+from napari_shapemodel.io.placement import on_their_images
 from napari_shapemodel.io.records import Record, assemble
+from napari_shapemodel.io.remarks import collecting, remark
 from napari_shapemodel.io.tables.covariates import read_grid
 from napari_shapemodel.io.tables.grid import is_workbook, text_grid, workbook_grids
 from napari_shapemodel.io.text import read_text
+from napari_shapemodel.shapes.identity import STRUCTURE, as_texts
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.names import match_points
 from napari_shapemodel.shapes.scheme import Scheme
 
 
-def landmark_files(path: Path) -> list[Path]:
-    """The file at `path`, the landmark files of a folder, or those that match a name with ``*``."""
-    try:
-        if "*" in path.name and not path.exists():
-            found = list(path.parent.glob(re.sub(r"\*+", "*", path.name)))
-        elif path.is_dir():
-            found = _of_one_kind(path, [file for file in path.iterdir() if not _is_aside(file.name)])
-        else:
-            return [path]
-    except OSError as error:
-        raise InputError(f"Could not read {path} ({error.strerror}); check the path.") from error
-    if not found:
-        raise InputError(f"There is no landmark file in {path}; choose a file, or a folder that holds some.")
-    return sorted(found, key=lambda file: natural_key(file.name))
-
-
 def read_files(paths: Sequence[Path], options: ReadOptions, folder: Path | None = None) -> Landmarks:
     """One set from the specimens of all `paths`, which come from `folder` if that is given."""
     source = (folder or paths[0]).name if folder or len(paths) == 1 else f"{len(paths)} files"
-    if len(paths) == 1:
-        files = [_records(paths[0], options)]
-    else:
-        files = []
-        for path in track(paths, "Reading files"):
-            with quietly():
-                files.append(_records(path, options))
-    _fill_ids(files)
-    records = sorted((record for file in files for record in file), key=lambda record: record.order)
-    shapes, records = assemble(records, options, source)
-    stated = {name: getattr(options, name) for name in ("unit", "origin", "y_up")}
-    frame = replace(shapes.frame, **{name: value for name, value in stated.items() if value is not None})
-    shapes = _in_dims(shapes.replace(frame=frame), options.dims, source)
-    if shapes.n_dims == 2:
-        shapes = with_true_proportions(shapes.replace(images=find_images(records, options.images)))
+    with collecting() as remarks:
+        files = [_records(paths[0], options)] if len(paths) == 1 else _records_of_each(paths, options)
+        name_records(files)
+        records = sorted((record for file in files for record in file), key=lambda record: record.order)
+        records = with_equal_curves(of_structure(records, options), options, source)
+        shapes, records = assemble(records, options, source)
+        stated = {name: getattr(options, name) for name in ("unit", "origin", "y_up")}
+        frame = replace(shapes.frame, **{name: value for name, value in stated.items() if value is not None})
+        shapes = _in_dims(with_sides(shapes.replace(frame=frame), records), options.dims, source)
+        if shapes.n_dims == 2 or (frame.axes and options.dims is None and _is_flat(shapes)):
+            images = find_images(records, options.images)
+            if shapes.n_dims == 2 or any(images):  # Slicer gives a radiograph's points a z too
+                shapes = on_their_images(_in_dims(shapes, 2, source).replace(images=images), records, options)
+    for sentence in remarks:
+        remark(sentence)
     return with_schemes(shapes, options.scheme, folder)
+
+
+def _records_of_each(paths: Sequence[Path], options: ReadOptions) -> list[list[Record]]:
+    """A file on whose image nothing is marked is passed over. One of unclear layout follows the others."""
+    files: dict[Path, list[Record]] = {}
+    unclear: dict[Path, InputError] = {}
+    for path in track(paths, "Reading files"):
+        with quietly():
+            try:
+                files[path] = _records(path, options)
+            except UnclearLayout as error:
+                unclear[path] = error
+            except NothingMarked:
+                if path == paths[-1] and not files and not unclear:
+                    raise
+                remark("Files in which nothing is marked were passed over.")
+    layouts = {layout for file in files.values() if (layout := file[0].layout)}
+    for path, doubt in unclear.items():
+        if len(layouts) != 1:
+            raise doubt
+        ((name, n_dims),) = layouts
+        files[path] = _records(path, replace(options, layout=name, dims=n_dims))
+    return [files[path] for path in paths if path in files]
 
 
 def _records(path: Path, options: ReadOptions) -> list[Record]:
@@ -75,54 +87,16 @@ def _records(path: Path, options: ReadOptions) -> list[Record]:
         raise InputError(f"{path.name}: {error}") from error
 
 
-def _is_aside(name: str) -> bool:
-    return name.lower().startswith((".", "~$", "readme", "licen"))
-
-
-def _of_one_kind(folder: Path, files: list[Path]) -> list[Path]:
-    """Files of a format's own ending if there are any, or else of the commonest general one."""
-    kinds: dict[str, list[Path]] = {}
-    for file in files:
-        if kind := next(
-            (end for end in OWN_SUFFIXES + SHARED_SUFFIXES if file.name.lower().endswith(end)), None
-        ):
-            kinds.setdefault(kind, []).append(file)
-    if {".fcsv", ".mrk.json"} <= kinds.keys():
-        newer = set(map(file_id, kinds[".mrk.json"]))
-        kinds[".mrk.json"] += [file for file in kinds.pop(".fcsv") if file_id(file) not in newer]
-    sizes = Counter({kind: len(paths) for kind, paths in kinds.items()})
-    own = Counter({kind: size for kind, size in sizes.items() if kind in OWN_SUFFIXES})
-    ranked = (own or sizes).most_common()
-    # One odd file among many, such as the links of a set, is no second set.
-    if ranked[1:] and (ranked[1][1] == ranked[0][1] or (own and ranked[1][1] > 1)):
-        raise InputError(
-            f"{folder} holds {listed([kind for kind, _ in ranked])} files; "
-            f"choose one file, or all of one kind as {folder / ('*' + ranked[0][0])}."
-        )
-    return kinds[ranked[0][0]] if ranked else []
-
-
-def _fill_ids(files: list[list[Record]]) -> None:
-    """A lone specimen is named after its file unless it has an ID that tells it from the others."""
-    lone = [file[0] for file in files if len(file) == 1]
-    generic = len(lone) > 1 and all(record.id.isdigit() for record in lone) and not lone[0].covariates
-    unhelpful = generic and not lone[0].order and len({record.id for record in lone}) < len(lone)
-    for record in lone:
-        if unhelpful or not record.id:
-            record.id = file_id(record.path)
-    for file in files:
-        for number, record in enumerate(file, 1):
-            if not record.id:
-                record.id = f"{file_id(record.path)}-{number}" if files[1:] else str(number)
+def _is_flat(shapes: Landmarks) -> bool:
+    depths = shapes.points[..., 2]
+    with np.errstate(over="ignore"):
+        return not (np.fmax.reduce(depths, 1) - np.fmin.reduce(depths, 1) > 1e-3).any()
 
 
 def _in_dims(shapes: Landmarks, n_dims: int | None, source: str) -> Landmarks:
     if n_dims in (None, shapes.n_dims):
         return shapes
-    if (
-        n_dims == 3
-        or (np.fmax.reduce(shapes.points[..., 2], 1) - np.fmin.reduce(shapes.points[..., 2], 1) > 1e-3).any()
-    ):
+    if n_dims == 3 or not _is_flat(shapes):
         raise InputError(
             f"{source}: the points are {shapes.n_dims}D, not {n_dims}D; leave out the dims option."
         )
@@ -150,12 +124,20 @@ def with_schemes(shapes: Landmarks, given: SchemeSources, folder: Path | None = 
 def table_choices(path: Path, sheet: str | None) -> tuple[list[str], list[str]]:
     """The sheets and the column names to choose among, if `path` is a table that can be opened."""
     with suppress(InputError):
+        if path.suffix.lower() in arrays.NAMES:
+            return list(arrays.variables(path)), []
         if is_workbook(path):
             sheets = [grid.sheet for grid in workbook_grids(path, None)]
             return sheets, header_names(read_grid(path, sheet))
         if path.suffix.lower() in (".csv", ".tsv", ".txt", ".xls"):
             return [], header_names(text_grid(read_text(path)[:2_000_000], path))
     return [], []
+
+
+def structure_names(shapes: Landmarks) -> list[str]:
+    """What the option `structure` can choose among."""
+    columns = (shapes.covariates[key] for key in ("category", STRUCTURE) if key in shapes.covariates)
+    return list(dict.fromkeys(name for column in columns for name in as_texts(column) if name))
 
 
 def summary(shapes: Landmarks) -> str:
@@ -171,7 +153,7 @@ def summary(shapes: Landmarks) -> str:
     }
     facts += [f"{name}: {count:,}" for name, count in counts.items() if count]
     if named := set(filter(None, shapes.images)):
-        facts.append(f"Images found: {sum(map(os.path.isfile, named)):,} of {len(named):,}")
+        facts.append(f"Images found: {sum(map(is_there, named)):,} of {len(named):,}")
     if shapes.covariates:
         facts.append(f"Covariates: {listed(list(shapes.covariates))}")
     return ". ".join(facts) + "."

@@ -14,12 +14,20 @@ from napari_shapemodel.base.arrays import Floats, frozen
 from napari_shapemodel.base.errors import InputError, SpecimenError, listed
 from napari_shapemodel.io.options import ReadOptions, option
 from napari_shapemodel.io.structures import without_structure
+from napari_shapemodel.io.text import protocol_order
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.identity import STRUCTURE
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.scheme import Contour, Kind, Scheme
 
 MAX_SET_POINTS = 30_000_000
+NO_SIZE = (np.nan, np.nan)
+
+
+class MixedObjects(SpecimenError):
+    """A file holds several `categories` of object, which do not have the same points."""
+
+    categories: Sequence[str] = ()
 
 
 class PointPairing(Enum):
@@ -35,7 +43,23 @@ class PointPairing(Enum):
 
 @dataclass(slots=True)
 class Record:
-    """A specimen in a file's own numbers. An empty `id` is filled in from the file's name."""
+    """A specimen in a file's own numbers. An empty `id` is filled in from the file's name.
+
+    Attributes
+    ----------
+    image_size
+        (width, height) of the image that the file says the points were placed on.
+    drawn
+        Whether its curves were drawn in an annotation tool, and so start anywhere and run either way.
+    sided
+        Whether `mirrored` is known, and so need not be inferred from the structure's name.
+    noted
+        Whether a note of this program says what the numbers mean, so that nothing need be inferred.
+    unturned
+        Whether the file's program shows a photograph as it is stored, without its EXIF turn.
+    layout
+        The layout and the dimensions that were chosen for its table.
+    """
 
     points: Floats
     scheme: Scheme
@@ -51,6 +75,12 @@ class Record:
     covariates: dict[str, float | str] = field(default_factory=dict)
     match: PointPairing = PointPairing.ORDER
     order: int = 0
+    image_size: tuple[float, float] = NO_SIZE
+    drawn: bool = False
+    sided: bool = False
+    noted: bool = False
+    unturned: bool = False
+    layout: tuple[str, int] | None = None
 
     @property
     def image_id(self) -> str:
@@ -107,8 +137,11 @@ def require_room(n_shapes: int, n_points: int, source: str) -> None:
 def assemble(records: list[Record], options: ReadOptions, source: str) -> tuple[Landmarks, list[Record]]:
     """Join records into a set without images. Also return the records that it holds."""
     scheme, n_dims = _usual(records, options)
+    if options.ragged == "pad":
+        require_room(len(records), scheme.n_points, source)
     schemes = {id(record.scheme): record for record in records}
-    columns = {key: _columns(record, scheme, options) for key, record in schemes.items()}
+    names = set(scheme.names)
+    columns = {key: _columns(record, scheme, names, options) for key, record in schemes.items()}
     fits = [
         columns[id(record.scheme)] is not None
         and (record.points.shape[1] == n_dims or not record.points.size)
@@ -142,6 +175,7 @@ def assemble(records: list[Record], options: ReadOptions, source: str) -> tuple[
         scales=scales,
         mirrored=[record.mirrored for record in records],
         aspects=[record.aspect for record in records],
+        image_sizes=[record.image_size for record in records],
         covariates=_covariates(records),
         **origins,
     )
@@ -169,23 +203,25 @@ def _usual(records: list[Record], options: ReadOptions) -> tuple[Scheme, int]:
         fullest_first = sorted(votes, key=lambda scheme: -scheme.n_points)
         names = tuple(dict.fromkeys(name for scheme in fullest_first for name in scheme.names))
         if not any(scheme.contours for scheme in votes):
-            usual = usual if len(names) == usual.n_points else Scheme(names)
+            usual = usual if len(names) == usual.n_points else Scheme(tuple(protocol_order(names)))
     elif options.ragged == "pad":
         usual = max(votes, key=lambda scheme: scheme.n_points)
     return usual, n_dims
 
 
-def _columns(record: Record, scheme: Scheme, options: ReadOptions) -> slice | list[int] | None:
+def _columns(
+    record: Record, scheme: Scheme, names: set[str], options: ReadOptions
+) -> slice | list[int] | None:
     """Where the points of `record` belong in `scheme`, or None if they do not fit."""
     own, pad = record.scheme, options.ragged == "pad"
     if own is scheme or not own.n_points:
         return slice(None)
     (size, contours), (usual_size, usual_contours) = _layout(own), _layout(scheme)
     if record.match is not PointPairing.ORDER or (
-        set(own.names) == set(scheme.names) and own.names != scheme.names
+        size == usual_size and names.issuperset(own.names) and own.names != scheme.names
     ):
         may_lack = pad or (record.match is PointPairing.SUBSET and not usual_contours)
-        known = set(own.names) <= set(scheme.names) and (size == usual_size or may_lack)
+        known = names.issuperset(own.names) and (size == usual_size or may_lack)
         return [scheme.index(name) for name in own.names] if known else None
     later = usual_contours[len(contours) :]
     # Work in progress: the landmarks and the first curves are done, the other curves not begun.
@@ -209,12 +245,19 @@ def _ragged(records: list[Record], fits: list[bool], scheme: Scheme, n_dims: int
         fault = "has its points on other curves than the rest"
     others = f", and {listed([records[index].id for index in odd[1:]])} differ too" if odd[1:] else ""
     remedy = f"pass {option('ragged', 'skip')} to leave such specimens out"
-    if first.match is PointPairing.NAME:
+    if "category" in first.covariates:
+        remedy = f"read one kind of object at a time with {option('structure')}, or {remedy}"
+    elif first.match is PointPairing.NAME:
         remedy += ", or 'pad' to count absent points as missing"
     elif scheme.contours:
         remedy += ", or curves=False (--no-curves) for the landmarks alone"
     where = f" ({', '.join(place)})" if place else ""
-    return SpecimenError(f"{source}: specimen {first.id!r}{where} {fault}{others}; {remedy}.", odd)
+    message = f"{source}: specimen {first.id!r}{where} {fault}{others}; {remedy}."
+    if "category" not in first.covariates:
+        return SpecimenError(message, odd)
+    error = MixedObjects(message, odd)
+    error.categories = sorted({str(record.covariates.get("category", "")) for record in records} - {""})
+    return error
 
 
 def _common_frame(records: list[Record], points: Floats, scales: Floats, source: str) -> Frame:

@@ -1,19 +1,23 @@
 """The text of a landmark file, and rows of coordinates in it."""
 
+import csv
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from decimal import Decimal
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.io.options import option
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 MAX_BYTES = 500_000_000
 ABSENT = ("", "na", "nan", "n/a", "#n/a", "null", "none", ".", "-", "?")
@@ -104,14 +108,40 @@ def parse_json(text: str, path: Path, exactly: bool = False) -> Any:
         raise refusal(path, line, "the JSON is damaged or cut short; export it again") from error
 
 
+def parse_xml(path: Path) -> "Element":
+    """The root of an XML file. One that declares entities is refused, since they could expand without end."""
+    from defusedxml import DefusedXmlException
+    from defusedxml.ElementTree import fromstring
+
+    try:
+        root: Element = fromstring(read_text(path).lstrip())
+    except DefusedXmlException as error:
+        raise refusal(
+            path, None, "the XML declares entities, which are not expanded; export it again"
+        ) from error
+    except SyntaxError as error:
+        line = getattr(error, "position", [None])[0]
+        raise refusal(path, line, "the XML is damaged or cut short; export it again") from error
+    return root
+
+
 @contextmanager
 def expecting(what: str, path: Path, line: int | None = None) -> Iterator[None]:
     """Refuse nested data that turn out to lack the keys, lengths or types of `what`."""
     try:
-        yield
+        with np.errstate(all="ignore"):
+            yield
     except InputError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+        csv.Error,
+    ) as error:
         raise refusal(path, line, f"this is not valid {what}; export it again") from error
 
 
@@ -131,6 +161,16 @@ def count(token: str, path: Path, line: int | None) -> int:
     if not re.fullmatch(r"[0-9]{1,18}", token):
         raise refusal(path, line, f"{token[:20]!r} is not a count; write a whole number")
     return int(token)
+
+
+def protocol_order(names: Sequence[str]) -> list[str]:
+    """Names that differ only in a number go in its order; any others stay as they are.
+
+    >>> protocol_order(["LM1", "LM10", "LM2"]), protocol_order(["tip", "base"])
+    (['LM1', 'LM2', 'LM10'], ['tip', 'base'])
+    """
+    numbered = len({re.sub(r"[0-9]+", "0", name, count=1) for name in names}) == 1
+    return sorted(names, key=lambda name: (len(name), name)) if numbered else list(names)
 
 
 def split_numbers(row: str) -> list[str]:

@@ -47,6 +47,9 @@ class Landmarks:
         Each pixel's height over its width, which gives an uncalibrated shape its true proportions.
     images : iterable of path or None, optional
         Each shape's radiograph.
+    image_sizes : array_like, (n_shapes, 2), optional
+        The width and height of the copy of each image that its points were placed on, where that may differ
+        from the radiograph's; NaN otherwise.
     mirrored : array_like of bool, (n_shapes,), optional
         Shapes of the other side. They are reflected for analysis; `points` stay on their image.
     accepted, estimated, slid : array_like of bool, (n_shapes, n_points), optional
@@ -69,6 +72,7 @@ class Landmarks:
     scales: Floats
     aspects: Floats
     images: tuple[Path | None, ...]
+    image_sizes: Floats
     mirrored: Bools
     accepted: Bools
     estimated: Bools
@@ -85,6 +89,7 @@ class Landmarks:
         scales: ArrayLike | None = None,
         aspects: ArrayLike | None = None,
         images: Iterable[str | PathLike[str] | None] | None = None,
+        image_sizes: ArrayLike | None = None,
         mirrored: ArrayLike | None = None,
         accepted: ArrayLike | None = None,
         estimated: ArrayLike | None = None,
@@ -108,6 +113,7 @@ class Landmarks:
             "scales": _scales(scales, _proportions(proportions, n_dims)),
             "aspects": proportions,
             "images": (None,) * n_shapes if images is None else tuple(map(_path, images)),
+            "image_sizes": _image_sizes(image_sizes, n_shapes),
             "mirrored": _flags("mirrored", mirrored, (n_shapes,)),
             **{name: _flags(name, flags, (n_shapes, n_points)) for name, flags in origins},
         }
@@ -153,6 +159,12 @@ class Landmarks:
     def calibrated(self) -> Bools:
         """(n_shapes,) Which shapes have a scale."""
         return np.asarray(~np.isnan(self.scales[:, 0]))
+
+    @cached_property
+    def could_be_fractions(self) -> bool:
+        """Whether all numbers lie about between 0 and 1, like fractions of an image's width and height."""
+        placed = self.points[np.isfinite(self.points)]
+        return self.n_dims == 2 and placed.size > 0 and bool(-0.05 < placed.min() < placed.max() < 1.05)
 
     @property
     def size_unit(self) -> str:
@@ -200,6 +212,7 @@ class Landmarks:
         # What says nothing is left to its default, so that it need not be given again for another size.
         silent = [name for name in ORIGINS if not getattr(self, name).any()]
         silent += ["aspects"] * bool((self.aspects == 1).all())
+        silent += ["image_sizes"] * bool(np.isnan(self.image_sizes).all())
         kept = {field.name: getattr(self, field.name) for field in fields(self) if field.name not in silent}
         return Landmarks(**kept | changes)
 
@@ -222,7 +235,10 @@ class Landmarks:
             ids=[self.ids[row] for row in rows],
             scales=self.scales[rows],
             images=[self.images[row] for row in rows],
-            **{name: frozen(getattr(self, name)[rows]) for name in ("aspects", "mirrored", *ORIGINS)},
+            **{
+                name: frozen(getattr(self, name)[rows])
+                for name in ("aspects", "image_sizes", "mirrored", *ORIGINS)
+            },
             covariates={name: values[rows] for name, values in self.covariates.items()},
         )
 
@@ -323,6 +339,26 @@ class Landmarks:
         for name, array in arrays.items():
             array[rows] = getattr(changed, name)
         return self.replace(scheme=changed.scheme, **arrays)
+
+    def with_points_of(self, changed: "Landmarks") -> "Landmarks":
+        """Put back a changed copy of some of the points.
+
+        Parameters
+        ----------
+        changed : Landmarks
+            The same shapes, from `select_points`. Its points, sides and scales are taken.
+
+        Returns
+        -------
+        Landmarks
+            With all points.
+        """
+        if changed.scheme.names == self.scheme.names:
+            return changed
+        arrays = {name: getattr(self, name).copy() for name in ("points", *ORIGINS)}
+        for name, array in arrays.items():
+            array[:, list(map(self.scheme.index, changed.scheme.names))] = getattr(changed, name)
+        return self.replace(mirrored=changed.mirrored, scales=changed.scales, **arrays)
 
     def in_one_unit(self) -> "Landmarks":
         """Make lengths comparable, since millimetres and pixels cannot be pooled.
@@ -442,13 +478,27 @@ class Landmarks:
         if self.frame.unit == "fraction":
             factors = np.array([width, height], dtype=float)
         elif self.frame.unit == "mm":
-            if spacing is None:
+            if spacing is None and not self.frame.axes:  # Slicer takes a picture's pixels for 1 mm
                 raise InputError(
                     f"Specimen {self.ids[index]!r} is in mm but its image has no pixel spacing; "
                     "calibrate the image, or read the points as pixels."
                 )
-            factors = 1 / np.asarray(spacing, dtype=float)
-        shift = np.full(2, -float(self.frame.origin))
+            factors = factors / (1 if spacing is None else np.asarray(spacing, dtype=float))
+        elif not np.isnan(stated := self.image_sizes[index]).any():
+            if width != height and (stated == (height, width)).all():
+                raise InputError(
+                    f"Specimen {self.ids[index]!r} was placed on a turned copy of its image; "
+                    "read the points together with the images that they were placed on."
+                )
+            factors = np.array([width, height]) / stated
+        elif not self.frame.unit and self.could_be_fractions:
+            raise InputError(
+                f"The points of {self.ids[index]!r} would all lie in one corner pixel of the image; "
+                "read them with unit='fraction' (--unit), or with the folder of their images."
+            )
+        shift = -float(self.frame.origin) * np.ones(2)
+        if self.frame.axes == "RAS":  # an image's columns and rows run to the left and to the back
+            factors = -factors
         if self.frame.y_up:
             factors[1], shift[1] = -factors[1], height - shift[1]
         return Affine(np.diag(factors), shift)
@@ -502,6 +552,13 @@ def _aspects(aspects: ArrayLike | None, n_shapes: int) -> Floats:
     array = np.ones(n_shapes) if aspects is None else np.array(aspects, dtype=float)
     if array.shape != (n_shapes,) or not ((array > 0) & (array < np.inf)).all():
         raise InputError("The pixels' aspects are not usable; give each shape a positive number.")
+    return frozen(array)
+
+
+def _image_sizes(sizes: ArrayLike | None, n_shapes: int) -> Floats:
+    array = np.full((n_shapes, 2), np.nan) if sizes is None else np.array(sizes, dtype=float)
+    if array.shape != (n_shapes, 2) or (array <= 0).any() or np.isinf(array).any():
+        raise InputError("The images' sizes are not usable; give each shape a width and a height, or NaN.")
     return frozen(array)
 
 

@@ -41,6 +41,9 @@ class DataSettings:
     average_repeats: bool = setting(
         True, "Whether repeated annotations count as one specimen.", "--average-repeats/--keep-repeats"
     )
+    without_points: str | None = setting(
+        None, "Points to leave out of the analysis: names or numbers, such as 'base, 7-9'.", metavar="POINTS"
+    )
     keep_skipped: bool = False
 
 

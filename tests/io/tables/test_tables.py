@@ -115,11 +115,8 @@ def test_unnamed_blocks_are_not_taken_for_interleaved(saved):
         path = saved(
             "".join(f"s{n}," + ",".join(map(str, row.ravel())) + "\n" for n, row in enumerate(table))
         )
-        np.testing.assert_array_equal(
-            sm.read(path, layout=layout if layout == "blocks" else None).points, points
-        )
-    with pytest.raises(sm.InputError, match="layout='blocks'"):
-        sm.read(path)
+        for chosen in (layout, None):
+            np.testing.assert_array_equal(sm.read(path, layout=chosen).points, points)
 
 
 @pytest.mark.parametrize(
@@ -167,8 +164,8 @@ def test_results_are_tidy_and_hold_no_formula(tmp_path):
     )
     write_scores(tmp_path / "scores.csv", shapes, np.array([[0.1, -2], [0.375, np.nan]]), {"size": [5, 6]})
     scores = pd.read_csv(tmp_path / "scores.csv")
-    assert list(scores) == ["specimen", "covariate:size", "note", "size", "mode_1", "mode_2"]
-    assert scores.iloc[:, [0, 2, 4]].to_numpy().tolist() == [
+    assert list(scores) == ["specimen", "covariate:size", "note", "study_number", "size", "mode_1", "mode_2"]
+    assert scores.iloc[:, [0, 2, 5]].to_numpy().tolist() == [
         ["'=1+1", "'@a", 0.1],
         ["two\nlines", "é", 0.375],
     ]

@@ -6,12 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from napari_shapemodel.io.options import ReadOptions
+from napari_shapemodel.io.pairing import FRACTIONS
 from napari_shapemodel.io.records import Record, mark_missing
 from napari_shapemodel.io.text import count, filled_lines, number, refusal
-from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.scheme import Contour, Scheme
-
-_FRAME = Frame(unit="fraction", scale_unit="px")
 
 
 def read(text: str, path: Path, options: ReadOptions) -> list[Record]:
@@ -36,7 +34,7 @@ def read(text: str, path: Path, options: ReadOptions) -> list[Record]:
         if len(rows) > 1
     )
     image = lines[size][1] if lines[size:] else ""
-    return [Record(points, _scheme(size, contours), _FRAME, path, image=image)]
+    return [Record(points, _scheme(size, contours), FRACTIONS, path, image=image)]
 
 
 @lru_cache(maxsize=8)

@@ -80,4 +80,4 @@ def _record(parts: list[_Part], path: Path) -> Record:
     named = all(len(xy) == 1 and not name.replace("-", "").isdigit() for _, name, xy in marks)
     labels = tuple(name for _, name, _ in marks) if named and marks else sum(len(xy) for _, _, xy in marks)
     scheme = scheme_with_curves(labels, tuple(Curve(len(xy), kind in _AREAS) for kind, _, xy in curves))
-    return Record(points, scheme, Frame(unit="px", origin=origin), path)
+    return Record(points, scheme, Frame(unit="px", origin=origin), path, unturned=True)

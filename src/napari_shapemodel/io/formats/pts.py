@@ -39,7 +39,9 @@ def read(text: str, path: Path, options: ReadOptions) -> list[Record]:
         labels, block = tuple(match[1] for match in label.finditer(block)), label.sub("", block)
     points = point_rows(block, size, path, line)
     mark_missing(points, options.missing)
-    record = Record(points, scheme_with_curves(labels if len(labels) == size else size), Frame(), path)
+    record = Record(
+        points, scheme_with_curves(labels if len(labels) == size else size), Frame(), path, unturned=True
+    )
     metadata.apply_note_beside(record, block.split)
     return [record]
 

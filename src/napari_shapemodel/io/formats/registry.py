@@ -2,15 +2,22 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from napari_shapemodel.io.formats import (
+    arrays,
     asf,
+    challenge,
     coco,
+    cvat,
+    dlib,
     imagej,
+    label_studio,
+    labelme,
     morphologika,
+    nested,
     nts,
     pts,
     schemes,
@@ -18,12 +25,15 @@ from napari_shapemodel.io.formats import (
     stereomorph,
     table,
     tps,
+    via,
+    yolo,
 )
+from napari_shapemodel.io.formats.marks import require_some
 from napari_shapemodel.io.options import ReadOptions
 from napari_shapemodel.io.radiograph import SUFFIXES
 from napari_shapemodel.io.records import Record
 from napari_shapemodel.io.tables.grid import WORKBOOKS, is_workbook
-from napari_shapemodel.io.text import NotCoordinates, parse_json, read_text, refusal, with_newlines
+from napari_shapemodel.io.text import NotCoordinates, parse_json, parse_xml, read_text, refusal, with_newlines
 
 
 @dataclass
@@ -54,6 +64,8 @@ class Format:
 def read_records(path: Path, options: ReadOptions) -> list[Record]:
     """The specimens of one file. What is in no other format is taken for a table."""
     file = LandmarkFile(path, options)
+    if "labels" in path.parts[-3:-1] and path.suffix == ".txt" and path.is_file() and not path.stat().st_size:
+        return require_some([], "YOLO", path)
     if is_workbook(path):
         return table.read_workbook(path, options)
     by_suffix = (each for each in _FORMATS if path.suffix.lower() in each.suffixes)
@@ -76,15 +88,46 @@ def _text_format(
 
 
 def _read_json(file: LandmarkFile) -> list[Record]:
-    document = parse_json(file.text, file.path, exactly='"markups"' in file.head)
+    path, options = file.path, file.options
+    document = parse_json(file.text, path, exactly='"markups"' in file.head or f'"{coco.NOTE}"' in file.head)
     keys = document if isinstance(document, dict) else {}
     if "markups" in keys:
-        return slicer.read_markups(keys, file.path, file.options)
-    if "annotations" in keys:
-        return coco.read(keys, file.path, file.options)
-    if "names" in keys:
-        raise NotCoordinates.of(file.path, "a scheme")
-    raise refusal(file.path, None, "this is neither Slicer markups nor COCO keypoints; choose another file")
+        return slicer.read_markups(keys, path, options)
+    if via.recognises(document):
+        return via.read(keys, path, options)
+    if label_studio.recognises(document):
+        return label_studio.read(document, path, options)
+    if "annotations" in keys and (keys.keys() & {"images", "categories"} or '"image_id"' in file.head):
+        return coco.read(keys, path, options)
+    if isinstance(document, list) and '"image_id"' in file.head and '"category_id"' in file.head:
+        return coco.read({"annotations": document}, path, options)  # a network's results
+    if "shapes" in keys and ("imagePath" in keys or '"label"' in file.head):
+        return labelme.read(keys, path, options)
+    if str(keys.get("type")).lower() == "multiple points":
+        return challenge.read(keys, path, options)
+    if "names" in keys and not keys.keys() & {"points", "landmarks"}:
+        raise NotCoordinates.of(path, "a scheme")
+    for name, signature in _OTHER_JSON.items():
+        if signature <= keys.keys():
+            raise refusal(path, None, f"this is {name}, which is not read; export it as COCO or as a table")
+    return nested.read(document, path, options)
+
+
+def _read_xml(file: LandmarkFile) -> list[Record]:
+    root = parse_xml(file.path)
+    if reader := {"annotations": cvat.read, "dataset": dlib.read}.get(root.tag):
+        return reader(root, file.path, file.options)
+    name = _OTHER_XML.get(root.tag, "neither CVAT's nor dlib's XML")
+    raise refusal(
+        file.path, None, f"this is {name}, and is not read; export the points as COCO or as a table"
+    )
+
+
+def _refuse_other(file: LandmarkFile) -> list[Record]:
+    name = _OTHER_FILES[file.path.suffix.lower()]
+    raise refusal(
+        file.path, None, f"this is {name}, which is not read; save the points as a table or as .npy"
+    )
 
 
 def _refuse_image(file: LandmarkFile) -> list[Record]:
@@ -95,7 +138,34 @@ def _refuse_curves(file: LandmarkFile) -> list[Record]:
     raise NotCoordinates.of(file.path, "curves")
 
 
+_JSON_START = re.compile(r"\s*(\{|\[\s*[\[{])")
+_OTHER_JSON = {
+    "a Supervisely export": {"objects", "size"},
+    "a Datumaro export": {"items", "categories"},
+    "a Darwin export": {"item", "annotations"},
+    "GeoJSON": {"type", "features"},
+}
+_OTHER_XML = {
+    "annotation": "Pascal VOC or LabelMe XML",
+    "CellCounter_Marker_File": "an ImageJ Cell Counter file",
+    "PickedPoints": "MeshLab's picked points",
+    "point_set_file": "an MITK point set",
+    "ASAP_Annotations": "an ASAP annotation",
+}
+_OTHER_FILES = {
+    **dict.fromkeys((".pkl", ".pickle", ".pt", ".pth", ".joblib"), "a Python pickle"),
+    **dict.fromkeys((".h5", ".hdf5", ".slp"), "an HDF5 file"),
+    **dict.fromkeys((".ply", ".stl", ".obj", ".vtk", ".vtp"), "a mesh"),
+    ".morphoj": "a MorphoJ project",
+    ".parquet": "a Parquet file",
+    ".sav": "an SPSS file",
+}
 _FORMATS = (
+    Format(lambda file: arrays.read(file.path, file.options), tuple(arrays.NAMES)),
+    Format(_refuse_other, tuple(_OTHER_FILES)),
+    Format(
+        lambda file: table.read(file.text, file.path, replace(file.options, layout="long")), (".particles",)
+    ),
     Format(lambda file: imagej.read(file.path, file.options), (".roi", ".zip")),
     Format(_refuse_image, tuple(SUFFIXES)),
     Format(
@@ -103,17 +173,30 @@ _FORMATS = (
         (".fcsv",),
         lambda file: slicer.SIGNATURE.match(file.head),
     ),
-    Format(_read_json, (".json",), lambda file: file.head.lstrip().startswith("{")),
+    Format(_read_json, (".json",), lambda file: _JSON_START.match(file.head)),
+    Format(_read_xml, (".xml",), lambda file: file.head.lstrip().startswith("<?xml")),
+    Format(
+        lambda file: via.read_csv(with_newlines(file.text), file.path, file.options),
+        recognises=lambda file: "region_shape_attributes" in file.head.partition("\n")[0],
+    ),
     Format(
         _refuse_curves, tuple(schemes.CURVE_SUFFIXES), lambda file: schemes.CURVES_SIGNATURE.match(file.head)
     ),
     _text_format(tps.read, tps.SIGNATURE, ".tps"),
     _text_format(morphologika.read, morphologika.SIGNATURE),
     _text_format(stereomorph.read, stereomorph.SIGNATURE),
+    Format(
+        lambda file: yolo.read(with_newlines(file.text), file.path, file.options),
+        recognises=lambda file: (
+            file.path.suffix.lower() == ".txt"
+            and not file.options.layout
+            and yolo.recognises(file.head, file.path)
+        ),
+    ),
     _text_format(pts.read, pts.SIGNATURE, ".pts"),
     _text_format(nts.read, nts.SIGNATURE, ".nts", ".dta"),
     _text_format(asf.read, None, ".asf"),
 )
-OWN_SUFFIXES = (".tps", ".pts", ".asf", ".nts", ".dta", ".fcsv", ".mrk.json", ".roi")
+OWN_SUFFIXES = (".tps", ".pts", ".asf", ".nts", ".dta", ".fcsv", ".mrk.json", ".roi", ".particles")
 """Endings that only landmark files have."""
-SHARED_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".zip", *WORKBOOKS)
+SHARED_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".xml", ".zip", *WORKBOOKS, *arrays.NAMES)

@@ -34,9 +34,7 @@ def with_file(scheme: Scheme | None, path: Path) -> Scheme:
         return (scheme or Scheme.numbered(last + 1)).with_contours(curves)
     names = [name for _, name in filled_lines(text)]
     if names and all(sum(map(is_number, re.split(r'[\s,;|"]+', name))) < 2 for name in names):
-        return (
-            replace(scheme, names=tuple(names)) if scheme and len(names) == n_points else Scheme(tuple(names))
-        )
+        return scheme.with_names(tuple(names)) if scheme and len(names) == n_points else Scheme(tuple(names))
     rows = _point_numbers(text, n_points, path)
     scheme = scheme or Scheme.numbered(max(map(max, rows)) + 1)
     if len(rows[0]) == 2:

@@ -85,13 +85,16 @@ def render(
     tokens = metadata.coordinate_tokens(shapes.points[index], axis_map, missing="0")
     rows = metadata.as_rows(tokens, shapes.n_dims).splitlines()
     absent = np.isnan(shapes.points[index]).any(axis=1)
+    axes = "LPS" if axis_map or not shapes.frame.axes else shapes.frame.axes
+    # What Slicer writes for a point that is not turned. Morpho cannot read a point without it.
+    orientation = np.diag([-1, -1, 1] if axes == "LPS" else [1, 1, 1]).ravel().tolist()
     points = ",\n".join(
         f'{{"id": "{place + 1}", "label": {json.dumps(name)}, '
         f'"position": [{rows[place].replace(" ", ", ")}{", 0" * (shapes.n_dims == 2)}], '
+        f'"orientation": {orientation}, '
         f'"positionStatus": "{"undefined" if absent[place] else "defined"}"}}'
         for place, name in enumerate(shapes.scheme.names)
     )
-    axes = shapes.frame.axes or "LPS"
     markup = f'{{"type": "Fiducial", "coordinateSystem": "{axes}", "controlPoints": [\n{points}\n]}}'
     scheme = scheme_with_curves(shapes.scheme.names)
     plain = Record(np.empty((0, 3)), scheme, Frame(unit="mm", axes=axes), path)
@@ -125,4 +128,6 @@ def _record(
     if not points.size:
         raise refusal(path, None, "the file holds no points; place them in Slicer and save it again")
     mark_missing(points, options.missing)
-    return Record(points, scheme_with_curves(labels, curves), Frame(unit="mm", axes=axes), path)
+    return Record(
+        points, scheme_with_curves(labels, curves), Frame(unit="mm", axes=axes), path, unturned=True
+    )

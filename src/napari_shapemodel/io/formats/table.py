@@ -1,7 +1,7 @@
 """Long and wide tables: CSV, TSV, workbooks, MorphoJ text, ImageJ results and napari's points."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from statistics import mode
@@ -13,20 +13,22 @@ from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.io import metadata
 from napari_shapemodel.io.formats.layouts import interpret
+from napari_shapemodel.io.formats.marks import stated_size
 from napari_shapemodel.io.options import ReadOptions, option
 from napari_shapemodel.io.pairing import last_part, stem, written_names
-from napari_shapemodel.io.records import PointPairing, Record, mark_missing
+from napari_shapemodel.io.records import PointPairing, Record, mark_missing, require_room
 from napari_shapemodel.io.results import long_columns, specimen_columns, write_table
 from napari_shapemodel.io.structures import SIDE_HEADERS
 from napari_shapemodel.io.tables.cells import covariate, factorised, numbers, texts
-from napari_shapemodel.io.tables.columns import COVARIATE, UNIT_WORDS, Columns, protocol_order
+from napari_shapemodel.io.tables.columns import COVARIATE, UNIT_WORDS, Columns
 from napari_shapemodel.io.tables.grid import Grid, text_grid, unguarded, workbook_grids
-from napari_shapemodel.io.text import expecting, parse_json, refusal
+from napari_shapemodel.io.tables.workbook import write_workbook
+from napari_shapemodel.io.text import expecting, parse_json, protocol_order, refusal
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.identity import OBSERVER, SITTING, STRUCTURE, plain
 from napari_shapemodel.shapes.landmarks import ORIGINS, Landmarks
 from napari_shapemodel.shapes.notation import describe_points, parse_points
-from napari_shapemodel.shapes.scheme import Scheme
+from napari_shapemodel.shapes.scheme import MAX_POINTS, Scheme
 
 _FRAME_HEADERS = {"origin": "pixel_origin", "axes": "patient_axes"}
 _ORIGIN_HEADERS = {"accepted": "accepted_points", "estimated": "estimated", "slid": "slid_points"}
@@ -36,12 +38,23 @@ _NO = ("false", "no", "n", "f", "0", "0.0", "")
 
 
 def read(text: str, path: Path, options: ReadOptions) -> list[Record]:
-    columns, body = interpret(text_grid(text, path), options)
+    grid = text_grid(text, path)
+    columns, body = interpret(grid, options)
     last_line = text[max(text.rfind("\n"), text.rfind("\r")) + 1 :]
     needed = max(columns.coordinates)
-    if last_line.strip() and last_line.count(body.separator) < needed and not body.cells[-1, needed]:
+    as_saved = body.lines[-1] == grid.lines[-1]
+    if (
+        as_saved
+        and last_line.strip()
+        and last_line.count(body.separator) < needed
+        and not body.cells[-1, needed]
+    ):
         raise refusal(path, body.lines[-1], "the file ends within this row; copy the whole file again")
     return _records(columns, body, options)
+
+
+def read_grid(grid: Grid, options: ReadOptions) -> list[Record]:
+    return _records(*interpret(grid, options), options)
 
 
 def read_workbook(path: Path, options: ReadOptions) -> list[Record]:
@@ -75,13 +88,16 @@ def _records(columns: Columns, body: Grid, options: ReadOptions) -> list[Record]
         scheme = Scheme(tuple(columns.points))
         records = [Record(shape, scheme, Frame(), body.path, match=PointPairing.NAME) for shape in points]
         _describe(records, columns, body, columns.others, options)
+        records[0].layout = columns.layout
         return records
-    groups, found = zip(*_long_shapes(columns, body, points[:, 0]), strict=True)
+    groups, found = zip(*_long_shapes(columns, body, points[:, 0], options), strict=True)
     _describe(list(found), columns, *_per_shape(columns, body, groups), options)
     return list(found)
 
 
-def _long_shapes(columns: Columns, body: Grid, points: Floats) -> Iterator[tuple[Ints, Record]]:
+def _long_shapes(
+    columns: Columns, body: Grid, points: Floats, options: ReadOptions
+) -> Iterator[tuple[Ints, Record]]:
     """The rows and the record of each shape."""
     roles, cells = columns.roles | _side_column(columns), body.cells
     shape_of: Ints = np.zeros(len(cells), dtype=np.intp)
@@ -104,6 +120,11 @@ def _long_shapes(columns: Columns, body: Grid, points: Floats) -> Iterator[tuple
         point_of = np.array([places[label] for label in labels])[codes]
         # IDs are not keys: the second row for a point of an ID belongs to a second shape.
         shape_of = shape_of + _occurrence(shape_of * len(names) + point_of) * (shape_of.max() + 1)
+    if len(names) > MAX_POINTS:
+        problem = f"{len(names):,} differently numbered points are over the limit"
+        raise refusal(body.path, None, f"{problem}; number each specimen's points from 1")
+    if options.ragged == "pad":
+        require_room(len(np.unique(shape_of)), len(names), body.path.name)
     order = np.argsort(shape_of * len(names or [0]) + point_of, kind="stable")
     schemes: dict[bytes, Scheme] = {}
     for rows in sorted(np.split(order, np.flatnonzero(np.diff(shape_of[order])) + 1), key=np.ndarray.min):
@@ -192,11 +213,14 @@ def _describe(
             record.image = ""  # a bare name is an ID, which finds its image if there is one
         record.covariates = {name: values[row] for name, values in covariates.items()}
         record.mirrored = cell.get("mirrored", "").lower() in _YES
+        record.sided = "mirrored" in cell
         record.scale = np.nan if scales is None else scales[row]
         with expecting("as a list of points, a pixel's aspect or its origin", rows.path, record.line):
             listings = ((name, cell[name]) for name in ORIGINS if cell.get(name))
             record.origins = {name: parse_points(listing, record.scheme) for name, listing in listings}
             record.aspect = float(cell.get("aspect", "").replace(",", ".") or 1)
+            if "image_width" in cell:
+                record.image_size = stated_size(cell["image_width"], cell.get("image_height"))
             key = tuple(cell[role] for role in frame_roles)
             record.frame = frames.get(key) or frames.setdefault(key, _frame(cell, columns.unit))
     if stored := next(filter(None, text.get("scheme", ())), None):
@@ -205,10 +229,11 @@ def _describe(
 
 def _misnamed(text: dict[str, list[str]]) -> list[str]:
     """Remove the roles whose values show them to be plain covariates, such as a museum's "unit"."""
-    fits = {
+    fits: dict[str, Callable[[str], object]] = {
         "unit": lambda cell: cell.lower() in (*UNIT_WORDS, "fraction", ""),
         "mirrored": lambda cell: cell.lower() in _YES + _NO,
         "scale": lambda cell: not cell[:1].isalpha() or cell.lower() in ("na", "nan"),
+        **dict.fromkeys(("image_width", "image_height"), lambda cell: re.fullmatch(r"[\d]*(\.\d*)?", cell)),
         "scheme": lambda cell: cell[:1] in "{",
         "estimated": lambda cell: re.fullmatch(r"([1-9]\d*+(\.\.| +|$))*", cell),
     }
@@ -270,7 +295,7 @@ def write(shapes: Landmarks, path: Path, layout: str) -> None:
     if shapes.scheme != Scheme(tuple(protocol_order(names))):
         columns["scheme"] = np.full(len(columns["specimen"]), "", dtype=object)
         columns["scheme"][0] = metadata.note_text(metadata.scheme_note(shapes.scheme))
-    write_table(path, columns)
+    (write_workbook if path.suffix.lower() == ".xlsx" else write_table)(path, columns)
 
 
 def _facts(shapes: Landmarks, path: Path) -> dict[str, Any]:
@@ -281,7 +306,9 @@ def _facts(shapes: Landmarks, path: Path) -> dict[str, Any]:
         scales = shapes.scales[shapes.calibrated]
         headers = ["scale"] if (scales == scales[:, :1]).all() else _PIXEL
         facts |= zip(headers, shapes.scales.T, strict=False)
-    if shapes.mirrored.any():
+    if not np.isnan(shapes.image_sizes).all():
+        facts["image_width"], facts["image_height"] = shapes.image_sizes.T
+    if shapes.mirrored.any() or set(SIDE_HEADERS) & set(map(plain, shapes.covariates)):
         facts["mirrored"] = shapes.mirrored
     if (shapes.aspects != 1).any():
         facts["pixel_aspect"] = shapes.aspects

@@ -117,6 +117,7 @@ def _record(draft: _Draft, path: Path, options: ReadOptions) -> tuple[Record, me
         id=_plain_id(value("ID")[0]) or draft.name or stem(image),
         image=image,
         scale=scale or np.nan,
+        unturned=True,
     )
     for name, text in re.findall(
         r"([^\s,;=]+)\s*=\s*([^\s;=]+?),?(?=[\s;]|,\D|$)", value("VARIABLES")[0][:9999]
@@ -149,22 +150,43 @@ def write(shapes: Landmarks, path: Path) -> Iterator[str]:
     images = written_names(shapes, path.parent)
     for index in track(range(len(shapes)), "Writing"):
         points, axis_map = shapes.points[index], maps[index] if maps else None
-        factors, shifts = np.transpose(axis_map) if axis_map else (np.ones(n_dims), 0)
+        factors, shifts = np.transpose(axis_map) if axis_map else (np.ones(n_dims), np.zeros(n_dims))
+        scales = (1.0 if shapes.frame.unit == "mm" and axis_map else shapes.scales[index]) / abs(factors)
+        stretch, offsets = _to_true_shape(shapes, index, points * factors + shifts, scales)
+        if reshaped := bool((stretch != 1).any()):
+            factors, shifts = factors * stretch, shifts * stretch + offsets
+            axis_map = np.column_stack([factors, shifts]).tolist()
         unmarked = (abs(points * factors + shifts - _MISSING) < 1e-9).all(axis=1).any()
         tokens = metadata.coordinate_tokens(points, axis_map, "nan" if unmarked else "-1")
         plain = Record(points, scheme, _FRAMES[n_dims], path)
         plain.id = _plain_id(" ".join(shapes.ids[index].split())) or str(index + 1)
         # Without the map, a program that showed the image would put the points in the wrong place.
-        plain.image = " ".join(images[index].splitlines()) if maps else ""
-        scales = (1.0 if shapes.frame.unit == "mm" and axis_map else shapes.scales[index]) / abs(factors)
-        if scales.min() == scales.max() and shapes.frame.scale_unit != "px":
-            plain.scale = float(scales[0])
+        plain.image = " ".join(images[index].splitlines()) if maps and not reshaped else ""
+        if shapes.frame.scale_unit != "px":
+            plain.scale = float(scales.max())
         note = metadata.specimen_note(shapes, index, images[index], plain, axis_map) | (
             {"unmarked": True} if unmarked else {}
         )
         if index == 0 and scheme != scheme_with_curves(n_fixed, curves):
             note["scheme"] = metadata.scheme_note(scheme)
         yield _rows(tokens, n_fixed, curves, n_dims) + _keys(plain, note)
+
+
+def _to_true_shape(shapes: Landmarks, index: int, pixels: Floats, scales: Floats) -> tuple[Floats, Floats]:
+    """The factor and the shift of each axis that square the pixels and reflect a left side.
+
+    TPS has one scale and no sides, and other programs drop the comment that holds ours.
+    """
+    stretch, offsets = np.ones(len(scales)), np.zeros(len(scales))
+    if not np.isnan(scales[0]):
+        stretch = np.where(np.isclose(scales, scales.max(), rtol=1e-12, atol=0), 1, scales / scales.max())
+    elif shapes.frame.unit in ("", "px"):
+        stretch[1] = shapes.aspects[index]
+    if shapes.mirrored[index]:
+        # geomorph can take negative numbers for missing points, so the shape stays where it was.
+        placed = pixels[abs(pixels[:, 0]) < 1e9, 0] * stretch[0]
+        stretch[0], offsets[0] = -stretch[0], np.ceil(placed.min() + placed.max()) if placed.size else 0
+    return stretch, offsets
 
 
 def _rows(tokens: list[str], n_fixed: int, curves: tuple[Curve, ...], n_dims: int) -> str:
@@ -180,8 +202,8 @@ def _rows(tokens: list[str], n_fixed: int, curves: tuple[Curve, ...], n_dims: in
 
 def _keys(plain: Record, note: metadata.Note) -> str:
     values = {
+        "ID": plain.id,  # first, since geomorph takes the first line that holds "ID" anywhere
         "IMAGE": plain.image,
-        "ID": plain.id,
         "SCALE": metadata.coordinate_tokens(np.array([plain.scale]), None, "")[0],
         "COMMENT": _NOTE + metadata.note_text(note) if note else "",
     }

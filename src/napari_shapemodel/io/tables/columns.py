@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from napari_shapemodel.io.tables.grid import unguarded
+from napari_shapemodel.io.text import protocol_order
 from napari_shapemodel.shapes.identity import COLUMN_NAMES, OBSERVER, SITTING, plain
 
 COVARIATE = "covariate:"
@@ -23,6 +24,8 @@ NAMES = {
     "pixel_height": "pixelheight",
     "pixel_depth": "pixeldepth",
     "aspect": "pixelaspect",
+    "image_width": "imagewidth imgwidth",
+    "image_height": "imageheight imgheight",
     "mirrored": "mirrored",
     "accepted": "acceptedpoints",
     "estimated": "estimated",
@@ -60,6 +63,8 @@ class Columns:
         The same for each point of a wide table, by name.
     unpaired
         A column that looks like one coordinate of a point whose others are not there.
+    layout
+        The layout and the dimensions that were chosen for a wide table that names no axes.
     """
 
     names: list[str]
@@ -68,6 +73,7 @@ class Columns:
     points: dict[str, list[int]] = field(default_factory=dict)
     unit: str = ""
     unpaired: str = ""
+    layout: tuple[str, int] | None = None
 
     @property
     def coordinates(self) -> list[int]:
@@ -93,16 +99,6 @@ def covariate_header(name: str) -> str:
     taken = (role and not name == role in ("observer", "sitting")) or name.startswith(COVARIATE)
     axis = re.fullmatch(r"[xyz]([\d _.:-].*)?|.*[\d _.:-][xyz]|axis[\W_]*\d", bare, re.IGNORECASE | re.DOTALL)
     return COVARIATE + name if taken or axis or not name else name
-
-
-def protocol_order(names: Sequence[str]) -> list[str]:
-    """Names that differ only in a number go in its order; any others stay as they are.
-
-    >>> protocol_order(["LM1", "LM10", "LM2"]), protocol_order(["tip", "base"])
-    (['LM1', 'LM2', 'LM10'], ['tip', 'base'])
-    """
-    numbered = len({re.sub(r"[0-9]+", "0", name, count=1) for name in names}) == 1
-    return sorted(names, key=lambda name: (len(name), name)) if numbered else list(names)
 
 
 def name_columns(header: Sequence[str], above: Sequence[str] = ()) -> Columns:

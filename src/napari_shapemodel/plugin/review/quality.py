@@ -103,7 +103,7 @@ class QualitySection(Section):
         to_canvas, shapes = self.session.view.to_canvas, self.session.shapes
         if to_canvas is None or shapes is None or not (findings := self._findings()):
             return
-        points = to_canvas(shapes.points[self.session.index])
+        points = to_canvas(shapes.points[self.session.index, self._checked_points()])
         drawn = [glyphs.dots(points[[point for found in findings for point in found.points]], VERMILION, 9)]
         for found in findings:
             if found.position:
@@ -139,7 +139,12 @@ class QualitySection(Section):
         if self.quality is not None:
             found = self.quality.by_specimen[index]
             points = found[0].points if found else (int(self.quality.worst_points[index]),)
-            self.session.go_to(index, point=points[0] if points else None)
+            self.session.go_to(index, point=self._checked_points()[points[0]] if points else None)
+
+    def _checked_points(self) -> list[int]:
+        """The index of each point that was checked, since some may be left out of the analysis."""
+        assert self.quality is not None
+        return list(map(self.session.dataset.annotations.scheme.index, self.quality.shapes.scheme.names))
 
     def _findings(self) -> list[Finding]:
         return [] if self.quality is None else self.quality.by_specimen[self.session.index]
@@ -160,7 +165,8 @@ class QualitySection(Section):
             label = (
                 f"Repair {findings[0].mistake}" if len(findings) == 1 else f"Repair {len(findings)} mistakes"
             )
-            self.session.edit(repair(self.quality.shapes, findings), label)
+            repaired = repair(self.quality.shapes, findings)
+            self.session.edit(self.session.dataset.annotations.with_points_of(repaired), label)
 
     def _repair_all(self) -> None:
         self._apply(self._obvious())

@@ -1,6 +1,6 @@
 """The import dialog: a file's points on their image, beside the choices that the file cannot make."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,9 @@ from qtpy.QtWidgets import QDialog, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.io.formats.registry import OWN_SUFFIXES, SHARED_SUFFIXES
-from napari_shapemodel.io.reading import summary, table_choices
+from napari_shapemodel.io.reading import structure_names, summary, table_choices
+from napari_shapemodel.io.records import MixedObjects
+from napari_shapemodel.io.remarks import collecting
 from napari_shapemodel.io.text import number
 from napari_shapemodel.plugin.session import OPENING, Session
 from napari_shapemodel.plugin.widgets.controls import Dialogs, Note, set_tip
@@ -24,13 +26,18 @@ from napari_shapemodel.workflow.files import read
 
 FILE_FILTER = f"Landmarks ({' '.join('*' + end for end in OWN_SUFFIXES + SHARED_SUFFIXES)});;All files (*)"
 
-_SELF_DESCRIBING = (".tps", ".asf", ".fcsv", ".json", ".roi", ".zip")
+_SELF_DESCRIBING = (".tps", ".asf", ".fcsv", ".json", ".xml", ".roi", ".zip")
 _READING = "Reading the landmarks"
 _PREVIEWING = "Reading the image for the preview"
 _AUTOMATIC = ("Automatic", None)
+_EVERY = ("Every structure", None)
 _CHOICES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "y_up": ("y grows", "Change this if the points are upside down.", {"Down": False, "Up": True}),
-    "unit": ("Unit", "Points in mm need an image with a pixel spacing.", {"Pixels": "px", "mm": "mm"}),
+    "unit": (
+        "Unit",
+        "Points in mm need an image with a pixel spacing.",
+        {"Pixels": "px", "mm": "mm", "Fractions of the image": "fraction"},
+    ),
     "origin": ("Origin", "The first pixel's number: 1 in iBUG and MATLAB.", {"0": 0, "1": 1}),
     "dims": ("Dims", "For a file that does not say, or 3D points in one plane.", {"2D": 2, "3D": 3}),
     "ragged": (
@@ -41,7 +48,15 @@ _CHOICES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "layout": (
         "Layout",
         "The order of the coordinates in a table that does not name them.",
-        {"A row a point": "long", "x1 y1 x2 y2 …": "interleaved", "x1 x2 … y1 y2 …": "blocks"},
+        {
+            "A row a point": "long",
+            "The same, specimens stacked": "stacked",
+            "x1 y1 x2 y2 … (interleaved)": "interleaved",
+            "x1 x2 … y1 y2 … (blocks)": "blocks",
+            "Columns of x1 y1 x2 y2 …": "columns",
+            "Columns of x1 x2 … y1 y2 …": "column-blocks",
+            "A row an axis": "axes",
+        },
     ),
     "decimal": ("Decimal", "The decimal mark, if 1,234 could be read both ways.", {"1.5": ".", "1,5": ","}),
 }
@@ -52,17 +67,19 @@ def open_path(session: Session, path: Path, parent: QWidget) -> None:
     """Open a file or folder: at once if its format leaves no doubt, and otherwise through the dialog."""
 
     def take(shapes: Landmarks) -> None:
-        session.open(shapes, path.name)
+        dialog = parent.findChild(ImportDialog)
+        session.open(Dataset(shapes, notes=dialog.remarks if dialog else ()), path.name)
 
     def ask(_: object = None) -> None:
         import_landmarks(session, parent, path, take)
 
+    def show(dataset: Dataset) -> None:
+        session.open(dataset, path.name)
+
     if study_folder(path):
-        session.jobs.run(
-            OPENING, lambda: Dataset.read(path), lambda dataset: session.open(dataset, path.name)
-        )
+        session.jobs.run(OPENING, lambda: Dataset.read(path), show)
     elif path.suffix.lower() in _SELF_DESCRIBING:
-        session.jobs.run(OPENING, lambda: read(path), take, on_error=ask)
+        session.jobs.run(OPENING, lambda: Dataset.read(path), show, on_error=ask)
     else:
         ask()
 
@@ -110,7 +127,8 @@ class Choices(Section):
             self._add_box(
                 name, label, tip, [_AUTOMATIC] * (None not in values.values()) + list(values.items())
             )
-        self._add_box("sheet", "Sheet", "The sheet of the workbook that holds the points.", [_AUTOMATIC])
+        self._add_box("sheet", "Sheet", "The sheet or the array that holds the points.", [_AUTOMATIC])
+        self._add_box("structure", "Take", "The one structure or kind of object to take.", [_EVERY])
         for role, label in _ROLES.items():
             self._add_box(role, label, f"The column that holds the {label.lower()}.", [_AUTOMATIC])
 
@@ -122,6 +140,8 @@ class Choices(Section):
             box.value = None
         for name in ("layout", "decimal"):
             self._box_rows[name].setVisible(path.is_dir() or path.suffix.lower() in SHARED_SUFFIXES)
+        self.boxes["structure"].choices = [_EVERY]
+        self._box_rows["structure"].setVisible(False)
         self.offer([], [])
 
     def offer(self, sheets: list[str], columns: list[str]) -> None:
@@ -133,6 +153,14 @@ class Choices(Section):
             self._box_rows[name].setVisible(len(names) > 1)
         self._filling = False
         self.update_controls()
+
+    def offer_structures(self, names: Sequence[str]) -> None:
+        """List the file's structures, unless one is chosen, which leaves no others to be seen."""
+        if self.boxes["structure"].value is None:
+            self._filling = True
+            self.boxes["structure"].choices = [_EVERY, *((f"‘{name}’", name) for name in names[:200])]
+            self._box_rows["structure"].setVisible(len(names) > 1)
+            self._filling = False
 
     def refresh(self) -> None:
         for button, name, usual in (
@@ -178,6 +206,7 @@ class ImportDialog(QDialog):
         self._path = Path()
         self._on_done: Callable[[Landmarks], object] = lambda shapes: None
         self.shapes: Landmarks | None = None
+        self.remarks: tuple[str, ...] = ()
         self.choices = choices = Choices(session, self._read)
         self.plot = Plot(choices, "Import preview", "", height=300)
         set_tip(self.plot, "The points as they have been read.")
@@ -237,9 +266,10 @@ class ImportDialog(QDialog):
             self._refuse(error)
             return
 
-        def work() -> tuple[Landmarks, str]:
-            shapes = read(path, **options)
-            return shapes, summary(shapes)
+        def work() -> tuple[Landmarks, str, list[str]]:
+            with collecting() as remarks:
+                shapes = read(path, **options)
+            return shapes, summary(shapes), remarks
 
         run = self._session.jobs.run
         run(_READING, work, lambda result: self._show(*result), on_error=self._refuse)
@@ -252,10 +282,13 @@ class ImportDialog(QDialog):
 
     def _refuse(self, error: InputError) -> None:
         self.message.say(str(error), warning=True)
+        if isinstance(error, MixedObjects):
+            self.choices.offer_structures(error.categories)
 
-    def _show(self, shapes: Landmarks, text: str) -> None:
-        self.shapes = shapes
-        self.message.say(text)
+    def _show(self, shapes: Landmarks, text: str, remarks: list[str]) -> None:
+        self.shapes, self.remarks = shapes, tuple(remarks)
+        self.message.say(" ".join([text, *remarks]))
+        self.choices.offer_structures(structure_names(shapes))
         self.specimen.max = max(len(shapes), 1)
         started = np.isfinite(shapes.points[..., 0]).sum(axis=1) > 0
         if len(shapes) and not started[self.specimen.value - 1]:

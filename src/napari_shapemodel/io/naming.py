@@ -1,0 +1,180 @@
+"""Telling a set's records apart: their IDs, their structures and their observers."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from napari_shapemodel.base.errors import InputError, listed
+from napari_shapemodel.io.options import ReadOptions
+from napari_shapemodel.io.pairing import distinct_ends, file_id, stem
+from napari_shapemodel.io.records import Record
+from napari_shapemodel.io.remarks import remark
+from napari_shapemodel.io.structures import SIDE_HEADERS, side_of, structure_named
+from napari_shapemodel.shapes.identity import OBSERVER, STRUCTURE, plain
+from napari_shapemodel.shapes.landmarks import Landmarks
+
+_OBSERVER_WORDS = re.compile(
+    r"observer|rater|reader|annotator|doctor|expert|junior|senior|operator", re.IGNORECASE
+)
+_REPEAT_SHARE = 0.25
+"""Repeats of an image differ by less than this share of the squared distance between two images' points."""
+
+
+def name_records(files: list[list[Record]]) -> None:
+    """Give each record an ID, and each a structure or an observer where the files imply one."""
+    _fill_ids(files)
+    records = [record for file in files for record in file]
+    _name_structures(records)
+    if files[1:] and not any(record.noted or OBSERVER in record.covariates for record in records):
+        _name_sources(files)
+    _tell_namesakes_apart(records)
+    pairs = {(record.id, str(record.covariates.get(STRUCTURE, ""))) for record in records}
+    for record in records if len(pairs) > len(dict(pairs)) else ():
+        if (structure := record.covariates.get(STRUCTURE)) and not record.noted:
+            record.id = f"{record.id} {structure}"
+
+
+def of_structure(records: list[Record], options: ReadOptions) -> list[Record]:
+    """The records of the structure or the category that the options name, if they name one."""
+    if options.structure is None:
+        return records
+    names = [
+        {str(record.covariates.get(key, "")) for key in (STRUCTURE, "category")} - {""} for record in records
+    ]
+    known = set().union(*names)
+    if (wanted := structure_named(options.structure, known)) is None:
+        choice = f"choose among {listed(sorted(known), 10)}" if known else "leave out that option"
+        raise InputError(f"There is no structure {options.structure!r}; {choice}.")
+    return [record for record, own in zip(records, names, strict=True) if wanted in own]
+
+
+def with_sides(shapes: Landmarks, records: Sequence[Record]) -> Landmarks:
+    """Mark left structures as mirrored, unless the numbers show that they have been mirrored already."""
+    if STRUCTURE not in shapes.covariates or any(record.sided or record.noted for record in records):
+        return shapes
+    sides = np.array([side_of(str(name)) for name in shapes.covariates[STRUCTURE]])
+    if not (left := sides == "left").any():
+        return shapes
+    groups = [shapes.points[shapes.complete & (sides == side)][:50] for side in ("left", "right")]
+    if (
+        all(map(len, groups))
+        and shapes.n_points > shapes.n_dims
+        and (abs(np.concatenate(groups)) < 1e100).all()
+    ):
+        lefts, rights = (own - own.mean(axis=1, keepdims=True) for own in groups)
+        if np.median(np.linalg.det(lefts.swapaxes(1, 2) @ rights[0])) > 0:
+            return shapes
+    return shapes.replace(mirrored=left)
+
+
+def _fill_ids(files: list[list[Record]]) -> None:
+    """A lone specimen is named after its file unless it has an ID that tells it from the others."""
+    lone = [file[0] for file in files if len(file) == 1]
+    generic = len(lone) > 1 and all(record.id.isdigit() for record in lone) and not lone[0].covariates
+    unhelpful = generic and not lone[0].order and len({record.id for record in lone}) < len(lone)
+    for record in lone:
+        if unhelpful or not record.id:
+            record.id = file_id(record.path)
+    for file in files:
+        for number, record in enumerate(file, 1):
+            if not record.id and STRUCTURE in record.covariates:
+                record.id = file_id(record.path)
+            elif not record.id:
+                record.id = f"{file_id(record.path)}-{number}" if files[1:] else str(number)
+
+
+def _name_structures(records: list[Record]) -> None:
+    """A side or a category is the structure if it tells namesakes apart, or if others have one."""
+    header = next((key for key in records[0].covariates if plain(key) in SIDE_HEADERS), None)
+    if header is not None and not records[0].noted:
+        pairs = {(record.id, str(record.covariates.get(header, ""))) for record in records}
+        shared_ids = len(pairs) > len(dict(pairs))
+        for record in records:
+            if shared_ids and isinstance(side := record.covariates.get(header), str):
+                record.covariates.setdefault(STRUCTURE, side)
+    categories = {str(record.covariates.get("category", "")) for record in records}
+    named = any(STRUCTURE in record.covariates for record in records)
+    for record in records:
+        category = str(record.covariates.get("category", ""))
+        if record.noted or record.line is not None:
+            continue
+        if STRUCTURE not in record.covariates and (named or side_of(category)):
+            record.covariates[STRUCTURE] = category if len(categories) > 1 or side_of(category) else "1"
+        if len(categories) == 1:
+            record.covariates.pop("category", None)
+
+
+def _name_sources(files: list[list[Record]]) -> None:
+    """Files or folders that share their IDs are observers, or subjects, or only numbered alike."""
+    by_folder = len({file[0].path.parent for file in files}) > 1 and all(
+        len({record.id for record in file}) == 1 for file in files
+    )
+    places = {
+        file[0].path: file[0].path.parent if by_folder else file[0].path.with_suffix("") for file in files
+    }
+    names = distinct_ends(place.as_posix() for place in places.values())
+    sources: dict[str, dict[tuple[str, str], Record]] = defaultdict(dict)
+    for record in (record for file in files for record in file):
+        sources[names[places[record.path].as_posix()]][record.id, str(record.covariates.get(STRUCTURE))] = (
+            record
+        )
+    uses = Counter(key for own in sources.values() for key in own)
+    if max(uses.values()) == 1:
+        return
+    pairs = [(names[places[record.path].as_posix()], record) for file in files for record in file]
+    ids = {name for name, _ in uses}
+    several = len(ids) > 1
+    may_repeat = several and not (by_folder and (len(sources) > len(ids) or all(map(side_of, ids))))
+    if all(map(_OBSERVER_WORDS.search, sources)) or (may_repeat and _are_repeats(list(sources.values()))):
+        for source, record in pairs:
+            record.covariates[OBSERVER] = source
+        remark(f"The {'folders' if by_folder else 'files'} were taken for {len(sources)} observers' repeats.")
+    elif by_folder:
+        for source, record in pairs:
+            name, record.id = record.id, f"{source}/{record.id}" if several else source
+            if several and side_of(name):
+                record.id, record.covariates[STRUCTURE] = source, name
+                record.covariates.setdefault("subject", source)
+    elif several:
+        numbered = all(re.fullmatch(r"0|[1-9]\d{0,3}", name) for name, _ in uses)
+        for source, record in pairs:
+            record.covariates.setdefault("source", source)
+            if not numbered:
+                record.covariates.setdefault("subject", record.id)
+        kinship = "unrelated specimens" if numbered else "specimens of one subject"
+        remark(f"Some IDs occur in several files, with unlike points; they were taken for {kinship}.")
+
+
+def _are_repeats(sources: list[dict[tuple[str, str], Record]]) -> bool:
+    """Whether the points of one ID lie far closer to each other than to those of the next ID."""
+    same, other = [], []
+    for first, second in pairwise(sources[:20]):
+        shared = [key for key in first if key in second][:100]
+        for at, key in enumerate(shared):
+            rivals = (each for each in shared[at + 1 :] + shared[:at] if each[1] == key[1])
+            if (rival := next(rivals, None)) is not None:
+                same.append(_squared_distance(first[key], second[key]))
+                other.append(_squared_distance(first[key], second[rival]))
+    return len(same) > 1 and bool(np.median(same) < _REPEAT_SHARE * np.median(other))
+
+
+def _squared_distance(first: Record, second: Record) -> float:
+    if first.points.shape != second.points.shape:
+        return 1e200
+    ours, theirs = (r.points[np.argsort(r.scheme.names)].clip(-1e90, 1e90) for r in (first, second))
+    return float(np.nansum((ours - theirs) ** 2))
+
+
+def _tell_namesakes_apart(records: list[Record]) -> None:
+    """`p0/IM1.jpg` and `p1/IM1.jpg` give the IDs `p0/IM1` and `p1/IM1`."""
+    by_observer = defaultdict(list)
+    for record in records:
+        if record.image and not record.noted and record.id == stem(record.image):
+            by_observer[record.covariates.get(OBSERVER)].append(record)
+    for own in by_observer.values():
+        ends = distinct_ends(record.image for record in own)
+        for record in own:
+            record.id = "/".join([*ends[record.image].split("/")[:-1], record.id])
