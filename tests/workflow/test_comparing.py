@@ -16,6 +16,7 @@ from napari_shapemodel.plugin.analyse.compare import CompareSection
 from napari_shapemodel.plugin.analyse.groups import GroupsSection
 from napari_shapemodel.plugin.session import session_of
 from napari_shapemodel.report import groups as chapters
+from napari_shapemodel.report.page import render
 
 
 @pytest.fixture
@@ -112,3 +113,19 @@ def test_a_contour_that_starts_late_is_named(qtbot, shapes, hands):
     assert all(
         "(shifted contour: 1): 'synthetic_hand_07'" in text for text in (printed, section.mistakes.text())
     )
+
+
+def test_a_chapter_counts_what_is_left_out_and_names_nobody(shapes):
+    names = [f"Smith{row}" for row in range(60)]
+    shapes = shapes.replace(
+        ids=names,
+        estimated=np.outer(np.arange(60) == 7, np.arange(6) == 0),
+        covariates={**shapes.covariates, "subject": np.repeat(names[::5], 5)},
+    )
+    parts = [
+        chapters.anova_chapter(sm.anova(shapes, "subject + year", permutations=1)),
+        chapters.asymmetry_chapter(sm.asymmetry(shapes, permutations=1)),
+        chapters.change_chapter(sm.change(shapes, "year", permutations=1)),
+    ]
+    assert "Smith" not in (page := render("Title", parts, []))
+    assert page.count("Left out for estimated points: 1 specimen.") == 3

@@ -23,8 +23,8 @@ SOURCE_IMAGE = "source_image"
 NO_COLUMN = "none"
 """As the subject column, says that no covariate names the subjects."""
 
-_PEOPLE = "subject patient individual participant person volunteer donor animal"
-_ABBREVIATED = "subj pat pt indiv ind"  # alone these mean other things, such as pelvic tilt
+_PEOPLE = "subject patient individual participant person"
+_AMBIGUOUS = "subj pat pt indiv ind volunteer donor animal"  # alone, PT is pelvic tilt and animal a species
 _NUMBERED = "id no nr num number code key uid identifier name"
 _REGISTERS = (
     "mrn medicalrecordnumber medicalrecordno nhsnumber nhsno hospitalnumber hospitalno "
@@ -37,7 +37,7 @@ COLUMN_NAMES = {
     "subject": " ".join(
         [
             *(who + number for who in _PEOPLE.split() for number in ("", *_NUMBERED.split())),
-            *(who + number for who in _ABBREVIATED.split() for number in _NUMBERED.split()),
+            *(who + number for who in _AMBIGUOUS.split() for number in _NUMBERED.split()),
             *("id" + who for who in _PEOPLE.split()),
             _REGISTERS,
         ]
