@@ -30,8 +30,8 @@ def groups_figure(result: MeasurementGroups, which: Sequence[int] | None = None)
             axes, result.by[:40], result.units[at].replace("°", "degrees"), result.names[at][:30] + test
         )
         style: dict[str, Any] = {
-            "s": 6 if many else 16,
-            "alpha": 0.5 if many else 0.8,
+            "s": 6 if many else 22,
+            "alpha": 0.6 if many else 1,
             "linewidths": 0,
             "rasterized": many,
         }

@@ -35,8 +35,8 @@ def _draw(axes: Axes, comparison: Comparison, at: int) -> None:
     figures = {name: float(values[at]) for name, values in comparison.figures.items()}
     many = len(comparison.means) > 100
     style: dict[str, Any] = {
-        "markersize": 2.5 if many else 4,
-        "alpha": 0.5 if many else 0.8,
+        "markersize": 2.5 if many else 5,
+        "alpha": 0.6 if many else 1,
         "markeredgewidth": 0,
     }
     axes.plot(
@@ -44,7 +44,7 @@ def _draw(axes: Axes, comparison: Comparison, at: int) -> None:
     )
     axes.axhline(0, color=GREY, linewidth=0.6)
     if np.isfinite(figures["bias_lower"]):
-        axes.axhspan(figures["bias_lower"], figures["bias_upper"], color=GREY, alpha=0.3, linewidth=0)
+        axes.axhspan(figures["bias_lower"], figures["bias_upper"], color=GREY, alpha=0.2, linewidth=0)
     for name, colour, dashes in [
         ("bias", INK, "-"),
         ("loa_lower", VERMILION, "--"),

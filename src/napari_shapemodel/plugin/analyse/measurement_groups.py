@@ -75,8 +75,9 @@ class MeasurementGroupsSection(MeasuringSection):
     def _take(self, result: MeasurementGroups, summary: str) -> None:
         self.session.results.keep(result)
         self.summary.say(summary)
-        self.table.show_columns(result.paper_columns)
-        self.table.selectRow(0)
+        (_, names), *others = result.paper_columns.items()
+        narrow = {heading.replace(" (n =", "\n(n ="): cells for heading, cells in others}
+        self.show_by_measurement(self.table, {"Name": names, **narrow})
         self.wanted.emit()
 
     def _show_measurement(self) -> None:

@@ -1,6 +1,8 @@
 """The table of measurements, and what the sections about them share."""
 
+from collections.abc import Mapping, Sequence
 from functools import partial
+from html import escape
 from typing import TYPE_CHECKING
 
 from magicgui.widgets import ComboBox
@@ -21,12 +23,25 @@ from napari_shapemodel.workflow.measuring import measure
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+_NAME_WIDTH = 80
+
 
 class MeasuringSection(Section):
     def needs_measurements(self) -> str | None:
         if (unmet := self.needs_shapes()) or self.session.dataset.everything.scheme.measurements:
             return unmet
         return "Lay a template over the data first, or define measurements in the Annotate tab."
+
+    @staticmethod
+    def show_by_measurement(table: ResultTable, columns: Mapping[str, Sequence[str]]) -> None:
+        """Fill a table and select its first row. Long names give way, so that the figures stay in sight."""
+        table.show_columns(columns)
+        table.setWordWrap(False)
+        table.setColumnWidth(0, min(table.columnWidth(0), _NAME_WIDTH))
+        for row in range(table.rowCount()):
+            if (item := table.item(row, 0)) is not None:
+                item.setToolTip(f"<qt>{escape(item.text())}</qt>")
+        table.selectRow(0)
 
     def go_to_specimen(self, name: str) -> None:
         if (shapes := self.session.shapes) is not None and name in shapes.ids:
@@ -44,7 +59,7 @@ class MeasurementTableSection(MeasuringSection):
         self.typed.returnPressed.connect(self.guarded(self._define))
         tip = "Measure every specimen. Repeated annotations are averaged."
         self.run = self.button("Measure", tip, self.start, self.needs_measurements)
-        rows = [("By specimen", "structure"), ("By subject", "subject")]
+        rows = [("Specimens", "structure"), ("Subjects", "subject")]
         tip = "What a row of the saved table is. In a subject's row, each side has its own columns."
         self.per = self.control(ComboBox(choices=rows), tip, self.needs_measurements)
         tip = "Save the values with the covariates, for SPSS, R or Excel."

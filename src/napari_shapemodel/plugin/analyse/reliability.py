@@ -37,8 +37,11 @@ class ReliabilitySection(MeasuringSection):
             self.control(ComboBox(), "Who is compared, and what is subtracted from what.")
         )
         self.shown.changed.connect(self._show_table)
-        self.table = self.append(self.control(ResultTable(), "Limits are 95%. Click a row to see its plot."))
+        self.table = self.append(
+            self.control(ResultTable(), "Limits are 95%. Click a row for its other figures and its plot.")
+        )
         self.table.itemSelectionChanged.connect(self._show_plot)
+        self.details = self.note()
         tip = "The bias with its limits, and the limits of agreement. Click a point to see its radiograph."
         self.plot = self.append(Plot(self, "Bland-Altman plot", tip, height=230))
         self.plot.picked.connect(self._show_specimen)
@@ -50,6 +53,7 @@ class ReliabilitySection(MeasuringSection):
 
     def forget(self) -> None:
         self.summary.say("")
+        self.details.say("")
         self.shown.native.hide()
         self.table.show_columns({})
         self.plot.clear()
@@ -77,14 +81,20 @@ class ReliabilitySection(MeasuringSection):
 
     def _show_table(self) -> None:
         if (result := self.result) is not None:
-            self.table.show_columns(result.paper_columns(self._comparison(result)))
-            self.table.selectRow(0)
+            columns = result.paper_columns(self._comparison(result))
+            biases = [cell.partition(" ")[0] for cell in columns["Bias"]]
+            shown = {"Name": columns["Measurement"], "ICC": columns["ICC"], "Bias": biases}
+            self.show_by_measurement(self.table, shown | {"Dahlberg": columns["Dahlberg's error"]})
 
     def _show_plot(self) -> None:
         if (result := self.result) is None or not self.table.selectedItems():
             return
         comparison = self._comparison(result)
-        at = comparison.rated[self.table.selectedItems()[0].row()]
+        row = self.table.selectedItems()[0].row()
+        at, columns = comparison.rated[row], result.paper_columns(comparison)
+        rest = ("n", "Bias", "Limits of agreement", "Smallest detectable change")
+        figures = [f"{heading.lower()} {columns[heading][row]}" for heading in rest if columns[heading][row]]
+        self.details.say(f"{columns['Measurement'][row]}: {'; '.join(figures)}.")
 
         def figure() -> "Figure":
             from napari_shapemodel.figures.reliability import bland_altman_figure

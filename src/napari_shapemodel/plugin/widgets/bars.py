@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QProgressBar, QSlider
 from napari_shapemodel.base.history import Edit
 from napari_shapemodel.plugin.widgets.controls import Note, set_tip
 from napari_shapemodel.plugin.widgets.section import Section
+from napari_shapemodel.shapes.optional import without_optional
 
 
 class Stepper(Section):
@@ -48,7 +49,7 @@ class Stepper(Section):
         who = f", by {observer}" if (observer := shapes.identity.observers[index]) else ""
         noun = "Annotation" if shapes.identity.has_repeats else "Specimen"
         side = " (mirrored for analysis)" if shapes.mirrored[index] else ""
-        gaps = "" if shapes.select([index]).complete[0] else " (incomplete)"
+        gaps = "" if without_optional(shapes.select([index])).complete[0] else " (incomplete)"
         self.caption.say(f"{noun} {index + 1:,} of {len(shapes):,}: {shapes.ids[index]}{who}{side}{gaps}")
 
     def _step(self, by: int) -> None:
