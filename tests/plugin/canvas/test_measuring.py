@@ -56,7 +56,9 @@ def test_from_an_empty_folder_to_a_table_by_group(user, add_image, tmp_path, cho
         for points in clicks[observer, :count]:
             for point in points:
                 user.click(point)
-            assert values.table.item(0, 1).text() == f"{angle(points, 0, 1, 4):.1f}°"
+            assert float(values.table.item(0, 1).text()[:-1]) == pytest.approx(
+                angle(points, 0, 1, 4), abs=0.5
+            )
             user.press("Return")
             user.settle()
     user.press("Left")
@@ -78,13 +80,14 @@ def test_from_an_empty_folder_to_a_table_by_group(user, add_image, tmp_path, cho
         user.push(section.compare)
         user.push(section.export)
 
-    averaged = np.concatenate([clicks[:, :3].mean(axis=0), clicks[0, 3:]])
+    stored = user.session.shapes.points[:, :19]  # a click lands on a whole pixel of the screen
+    assert stored == pytest.approx(np.concatenate([clicks[0], clicks[1, :3]]), abs=1)
+    twice = np.array([stored[:3], stored[6:]])
+    averaged = np.concatenate([twice.mean(axis=0), stored[3:6]])
     sna, snb = angle(averaged, 0, 1, 4), angle(averaged, 0, 1, 5)
     table = pd.read_csv(tmp_path / "results" / "measurement_groups.csv")
-    assert table["mean"][:6].tolist() == pytest.approx(
-        np.reshape([sna, snb, sna - snb], (6, 3)).mean(1), abs=0.01
-    )
+    assert table["mean"][:6].tolist() == pytest.approx(np.reshape([sna, snb, sna - snb], (6, 3)).mean(1))
     assert table["p"][0] < 0.05
-    differences = np.diff(angle(clicks[:, :3], 0, 1, 4), axis=0)
+    differences = np.diff(angle(twice, 0, 1, 4), axis=0)
     rated = pd.read_csv(tmp_path / "results" / "reliability.csv")
-    assert rated["between_dahlberg"][0] == pytest.approx(np.sqrt(np.mean(differences**2) / 2), abs=0.01)
+    assert rated["between_dahlberg"][0] == pytest.approx(np.sqrt(np.mean(differences**2) / 2))

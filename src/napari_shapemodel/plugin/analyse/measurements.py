@@ -23,7 +23,7 @@ from napari_shapemodel.workflow.measuring import measure
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_NAME_WIDTH = 80
+_LEAST_NAME_WIDTH = 64
 
 
 class MeasuringSection(Section):
@@ -32,12 +32,15 @@ class MeasuringSection(Section):
             return unmet
         return "Lay a template over the data first, or define measurements in the Annotate tab."
 
-    @staticmethod
-    def show_by_measurement(table: ResultTable, columns: Mapping[str, Sequence[str]]) -> None:
+    def show_by_measurement(self, table: ResultTable, columns: Mapping[str, Sequence[str]]) -> None:
         """Fill a table and select its first row. Long names give way, so that the figures stay in sight."""
-        table.show_columns(columns)
+        table.horizontalHeader().setStretchLastSection(False)
         table.setWordWrap(False)
-        table.setColumnWidth(0, min(table.columnWidth(0), _NAME_WIDTH))
+        table.show_columns(columns)
+        room = self.width() - table.verticalScrollBar().sizeHint().width() - 2 * table.frameWidth()
+        table.setColumnWidth(
+            0, max(room - sum(map(table.columnWidth, range(1, len(columns)))), _LEAST_NAME_WIDTH)
+        )
         for row in range(table.rowCount()):
             if (item := table.item(row, 0)) is not None:
                 item.setToolTip(f"<qt>{escape(item.text())}</qt>")
