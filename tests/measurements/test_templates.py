@@ -189,3 +189,13 @@ def test_a_template_works_out_its_derived_points():
     mine = sm.Scheme(("a", "mid", "b"), derivations=(sm.Derivation(1, (0, 2)),))
     laid = with_template(sm.Landmarks([[[0, 0], [4, 2]]]), replace(mine, measurements=("distance(a, mid)",)))
     assert laid.points.tolist() == [[[0, 0], [2, 1], [4, 2]]]
+
+
+def test_a_template_saved_from_shapes_has_their_diagram_and_matches_others_by_it(tmp_path):
+    shapes = drawn("long leg")
+    own = shapes.replace(points=shapes.points * [1, -1], frame=sm.Frame(y_up=True), scheme=shapes.scheme.bare)
+    save_template(own, tmp_path / "mine.json")
+    diagram = np.array(template(tmp_path / "mine.json").diagram)
+    assert np.corrcoef(diagram[:, 1], shapes.points[0, :, 1])[0, 1] > 0.999
+    matching = match_template(sm.Landmarks(posed(shapes.points)[:, ::-1]), tmp_path / "mine.json")
+    assert list(matching.matches.values()) == [str(number) for number in range(12, 0, -1)]

@@ -5,27 +5,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import compress
 
-import numpy as np
-
-from napari_shapemodel.base.arrays import Bools, Floats, Ints, unplaced
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.io.options import Location
 from napari_shapemodel.measurements import templates
-from napari_shapemodel.measurements.geometry import Points
+from napari_shapemodel.measurements.diagrams import (
+    CLEARLY,
+    WORST_MISFIT,
+    assign,
+    diagram_of,
+    fitted,
+    misfit_of,
+    typical_shape,
+)
 from napari_shapemodel.shapes.identity import plain
 from napari_shapemodel.shapes.landmarks import ORIGINS, Landmarks
 from napari_shapemodel.shapes.names import match_point_names
 from napari_shapemodel.shapes.scheme import Kind, Scheme
-
-MAX_BY_SHAPE = 500
-"""The most points that are matched against a diagram."""
-_MOST_SHAPES, _STARTS, _ITERATIONS = 200, 16, 8
-# Our own. A misfit is the RMS distance from the diagram's points, over their RMS distance from its centre.
-_WORST_MISFIT = 0.3
-_CLEARLY = 1.5
-"""How many times better a matching must fit than the points' own order, or than a rival, to be believed."""
-_CLEARLY_NEAREST = 3.0
-"""The same for one point's distance from its match, against that from the next."""
 
 
 @dataclass(frozen=True)
@@ -80,16 +75,16 @@ def match_template(shapes: Landmarks, template: Scheme | Location) -> Matching:
     in_order = dict(zip(ordered, own, strict=True)) if ordered else {}
     in_order = in_order if named.items() <= in_order.items() else {}
     wanted = list(ordered or (needed if len(own) < len(needed) else scheme.names))
-    diagram, typical = _diagram(scheme, wanted), _typical(shapes)
+    diagram, typical = diagram_of(scheme, wanted), typical_shape(shapes)
     if diagram is None or typical is None:
         return Matching(in_order, "order") if in_order else Matching(named, "name")
     pinned = {wanted.index(name): own.index(match) for name, match in named.items() if name in wanted}
-    rows, columns, sure, misfit = _by_shape(diagram, typical, pinned)
-    if in_order and _misfit(_fitted(typical, diagram), diagram) <= min(
-        _WORST_MISFIT, _CLEARLY * misfit + 1e-9
+    rows, columns, sure, misfit = assign(diagram, typical, pinned)
+    if in_order and misfit_of(fitted(typical, diagram), diagram) <= min(
+        WORST_MISFIT, CLEARLY * misfit + 1e-9
     ):
         return Matching(in_order, "order")
-    if misfit > _WORST_MISFIT:
+    if misfit > WORST_MISFIT:
         return Matching(named, "name")
     found = {wanted[row]: own[column] for row, column in zip(rows, columns, strict=True)}
     unsure = (name for name, is_sure in zip(found, sure, strict=True) if not is_sure and name not in named)
@@ -214,81 +209,3 @@ def _by_name(scheme: Scheme, own: tuple[str, ...]) -> dict[str, str]:
 def _spelling(name: str) -> str:
     """A prime tells a point on the skin from that on the bone."""
     return plain(name.replace("'", "prime").replace("′", "prime").replace("’", "prime"))
-
-
-def _diagram(scheme: Scheme, names: list[str]) -> Points | None:
-    places = [scheme.diagram[scheme.index(name)] for name in names] if scheme.diagram else []
-    if not 3 <= len(places) <= MAX_BY_SHAPE or None in places:
-        return None
-    return _standard(np.array(places).view(complex)[:, 0])
-
-
-def _typical(shapes: Landmarks) -> Points | None:
-    """The median of some complete shapes, after they are brought to one pose and side."""
-    if shapes.n_dims != 2 or not 3 <= shapes.n_points <= MAX_BY_SHAPE:
-        return None
-    rows = np.flatnonzero(~unplaced(shapes.points).any(axis=1) & np.ptp(shapes.points, axis=1).any(axis=1))
-    if not len(rows):
-        return None
-    some = shapes.select(rows[:: 1 + len(rows) // _MOST_SHAPES])
-    points = some.replace(frame=replace(some.frame, unit="")).corrected().copy().view(complex)[..., 0]
-    posed = np.array([_fitted(_standard(each), _standard(points[0])) for each in points])
-    return _standard(np.median(posed.real, axis=0) + 1j * np.median(posed.imag, axis=0))
-
-
-def _standard(points: Points) -> Points:
-    return np.asarray((points - points.mean()) / (points.std() or 1))
-
-
-def _moved(points: Points, source: Points, target: Points) -> Points:
-    """`points` under the similarity that takes `source` closest to `target`."""
-    centred = source - source.mean()
-    factor = np.vdot(centred, target) / (np.vdot(centred, centred).real or 1)
-    return np.asarray((points - source.mean()) * factor + target.mean())
-
-
-def _fitted(points: Points, target: Points) -> Points:
-    """`points`, or their mirror image, superimposed on `target`."""
-    return min(
-        (_moved(side, side, target) for side in (points, points.conj())), key=lambda fit: _misfit(fit, target)
-    )
-
-
-def _misfit(points: Points, target: Points) -> float:
-    return float(np.sqrt(np.mean(np.abs(points - target) ** 2)))
-
-
-def _by_shape(diagram: Points, points: Points, pinned: Mapping[int, int]) -> tuple[Ints, Ints, Bools, float]:
-    """The best assignment of `points` to the diagram's, which of its pairs are beyond doubt, and its misfit.
-
-    From each of many poses, assigning and superimposing take turns. `pinned` pairs are known by name.
-    """
-    from scipy.optimize import linear_sum_assignment
-
-    bonus = np.zeros((len(diagram), len(points)))
-    bonus[list(pinned), list(pinned.values())] = 1e6
-    fits: dict[bytes, tuple[float, Ints, Ints, Floats]] = {}
-    for side in (points, points.conj()):
-        starts = [side * np.exp(2j * np.pi * step / _STARTS) for step in range(_STARTS)]
-        if len(pinned) > 1:
-            starts = [_moved(side, side[list(pinned.values())], diagram[list(pinned)])]
-        for posed in starts:
-            for _ in range(_ITERATIONS):
-                rows, columns = linear_sum_assignment(np.abs(diagram[:, None] - posed) ** 2 - bonus)
-                posed = _moved(posed, posed[columns], diagram[rows])
-            fit = (
-                _misfit(posed[columns], diagram[rows]) / (diagram[rows].std() or 1),
-                rows,
-                columns,
-                np.abs(diagram[:, None] - posed),
-            )
-            key = rows.tobytes() + columns.tobytes()
-            fits[key] = min(fit, fits.get(key, fit), key=lambda each: each[0])
-    (misfit, rows, columns, distances), *rivals = sorted(fits.values(), key=lambda each: each[0])
-    own = distances[rows, columns]
-    distances[rows, columns] = np.inf
-    nearest_other = np.minimum(distances[rows].min(axis=1), distances[:, columns].min(axis=0))
-    sure = (nearest_other > _CLEARLY_NEAREST * own) & (len(diagram) == len(points))
-    for rival, _, others, _ in rivals:
-        sure &= (rival > _CLEARLY * misfit + 1e-9) | (others == columns)
-    return rows, columns, sure, misfit

@@ -12,7 +12,9 @@ from napari_shapemodel.base.atomic import write_text
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.io.options import Location
 from napari_shapemodel.io.text import parse_json, read_text
+from napari_shapemodel.measurements.diagrams import with_diagram
 from napari_shapemodel.measurements.evaluation import program_of
+from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.scheme import Contour, Measurement, Scheme
 
 FORMAT = 1
@@ -108,18 +110,19 @@ def template_facts(name: str) -> TemplateFacts:
     return _ready_made(known)[1]
 
 
-def save_template(scheme: Scheme, path: Location) -> None:
-    """Save a scheme for `template` to open. It holds nothing about any specimen.
+def save_template(scheme: Scheme | Landmarks, path: Location) -> None:
+    """Save a scheme for `template` to open. It holds no specimen's name or image.
 
     Parameters
     ----------
-    scheme : Scheme
-        With its definitions, diagram and measurements.
+    scheme : Scheme or Landmarks
+        With its definitions and measurements. Give shapes to have their typical one as the diagram.
     path : path
         A .json file.
     """
     if Path(path).suffix.lower() != ".json":
         raise InputError(f"A template cannot be saved as {Path(path).name}; end the name in .json.")
+    scheme = with_diagram(scheme) if isinstance(scheme, Landmarks) else scheme
     program_of(scheme, scheme.measurements)
     stored = {"format": FORMAT} | scheme.to_dict()
     write_text(
