@@ -51,11 +51,19 @@ def median_seconds(work, count, between=lambda: None):
     return float(np.median(times))
 
 
+def reopen(folder):
+    """A study reads an annotation when it is first needed, so this counts the finished images too."""
+    study = sm.Study.open(folder)
+    return sum(study.is_done(image) for image in range(len(study.images)))
+
+
 def library(study, out):
     last, folder = study.images[-1], study.folder
     placing = median_seconds(lambda point: study.place(last, point, (point / 2, 5)), N_POINTS - 1)
     row("Place a point, with its save", "library", duration(placing), "20 ms")
-    row("Reopen", "library", duration(best_seconds(lambda: sm.Study.open(folder), 2)), "2 s")
+    row("Reopen", "library", duration(best_seconds(lambda: reopen(folder), 2)), "2 s")
+    copy = shutil.copytree(folder, folder.with_name("copy"))
+    row("Open a fresh copy", "library", duration(best_seconds(lambda: reopen(copy), 1)), "2 s")
     row("Reopen and read all points", "library", duration(best_seconds(lambda: sm.read(folder), 2)), "")
     command = [sys.executable, "-c", "from napari_shapemodel.cli import main; main()", "convert", folder, out]
     exporting = best_seconds(lambda: subprocess.run(command, check=True, capture_output=True), 1)

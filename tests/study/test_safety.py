@@ -76,6 +76,7 @@ def test_two_windows_merge_point_by_point(study):
 def test_two_windows_cannot_overwrite_each_other(study):
     other = reopened(study)
     study.place(0, 0, (1, 2))
+    other.place(1, 0, (5, 6))
     with pytest.raises(ConflictError, match="Another window"):
         other.place(0, 0, (3, 4))
     assert other.landmarks().points[0, 0].tolist() == [1, 2]
@@ -101,6 +102,11 @@ def test_windows_that_write_at_the_same_moment_lose_nothing(study):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(click, range(4)))
     assert reopened(study).landmarks().points[0].tolist() == [[9, point] for point in range(4)]
+
+
+def test_a_survey_has_what_others_have_done_since_opening(study, fill):
+    fill(sm.Study.open(study.folder, "B"), [1])
+    assert study.all_landmarks().ids == ("b",)
 
 
 def test_a_stale_scheme_neither_misplaces_points_nor_replaces_the_new_one(study):

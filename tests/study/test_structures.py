@@ -208,6 +208,11 @@ def test_a_wrong_calibration_is_replaced_in_one_step(hips):
     assert {sm.Study.open(hips.folder).spacing(image) for image in range(4)} == {(10, 10)}
 
 
+def test_a_study_starts_from_a_templates_name(folder):
+    sm.Study.create(folder, "cephalogram")
+    assert sm.Study.open(folder).scheme == sm.template("cephalogram")
+
+
 def test_a_scheme_is_stored_whole_and_optional_points_may_stay_unplaced(folder):
     scheme = replace(
         SCHEME,

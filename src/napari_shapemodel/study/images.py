@@ -114,6 +114,8 @@ class Images:
                 found, changes = below, [ledger.change(SETTINGS, "settings", "subfolders", "yes")]
         news = {key: entry for key, entry in found.entries.items() if entry != index.get(key)}
         changes += [ledger.change((FILE, key), "file", "", entry) for key, entry in news.items()]
+        turned = (key for key, entry in news.items() if key in index and entry.turn != index[key].turn)
+        changes += [ledger.change(HINTS, "fingerprints", key, None) for key in turned]
         ledger.defer(changes + [ledger.change(HINTS, "stamps", *item) for item in found.learnt.items()])
         self.entries = index | news
         return found

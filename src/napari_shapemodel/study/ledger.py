@@ -6,7 +6,7 @@ was overruled by someone who had not seen it is told from one that was corrected
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import count
 from operator import attrgetter
 from pathlib import Path
@@ -78,6 +78,7 @@ class Ledger:
         self.convert: Callable[[Entry, Content], Content] = lambda entry, values: values
         self._entries: dict[Name, dict[str, Entry]] = {}
         self._contents: dict[Name, Content] = {}
+        self._unseen: dict[Name, list[Entry]] = defaultdict(list)
         self._pending: list[Entry] = []
         self._numbers = count(1)
         self._turn = RLock()
@@ -102,10 +103,13 @@ class Ledger:
         """The change from the present value to `new`."""
         return Change(name, section, key, self.value(name, section, key), new)
 
-    def refresh(self) -> None:
-        """Take in what other windows have written, and what has come from other copies."""
+    def refresh(self, only: Collection[Name] | None = None) -> None:
+        """Take in what has come from other windows and copies: all of it, or that for `only` some documents."""
         with self._turn:
-            self._take(self.journal.news())
+            for entry in self.journal.news():
+                self._unseen[entry.document].append(entry)
+            names = [name for name in (tuple(self._unseen) if only is None else only) if name in self._unseen]
+            self._take(entry for name in names for entry in self._unseen.pop(name))
 
     def adopt(self, entries: Iterable[Entry]) -> None:
         """Take in entries from outside the journal. They are saved with the next edit."""
@@ -128,7 +132,7 @@ class Ledger:
             If they could not be written. They are made in memory and saved with the next ones.
         """
         with self._turn:
-            self.refresh()
+            self.refresh({change.document for change in changes})
             for name, section, key, old, new in changes:
                 if section in WORK and self.value(name, section, key) not in (old, new):
                     raise ConflictError(
@@ -145,6 +149,7 @@ class Ledger:
     def move(self, root: Path) -> None:
         """Carry on in `root`, where the next commit writes everything."""
         with self._turn:
+            self.refresh()
             self.journal = Journal(root)
             self._pending = [entry for entries in self._entries.values() for entry in entries.values()]
 

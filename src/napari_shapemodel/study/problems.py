@@ -87,7 +87,7 @@ def _described(section: str, key: str, value: object, names: dict[str, str]) -> 
 def _homeless(catalogue: Catalogue, name: Name) -> str:
     key, structure = name[3:]
     if key not in catalogue.images.entries:
-        return "the study has no record of the image; put it in the folder"
+        return "the study has no record of the image; put it in the folder, and reopen"
     if structure:
         return "" if structure in catalogue.structures else f"add the structure {structure!r} to see them"
     if not catalogue.structures:

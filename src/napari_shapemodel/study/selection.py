@@ -118,6 +118,7 @@ def finished(catalogue: Catalogue, author: Author, keep_skipped: bool) -> Select
 
 def survey(catalogue: Catalogue) -> Survey:
     """Everyone's annotations, finished or not."""
+    catalogue.ledger.refresh()
     authors = catalogue.authors
     found: list[Row] = []
     unfinished: dict[int, str] = {}

@@ -48,7 +48,7 @@ class Study(Cohort):
     @staticmethod
     def create(
         folder: Folder,
-        scheme: Scheme | None = None,
+        scheme: Scheme | str | None = None,
         observer: str = FIRST_OBSERVER,
         radiographs: Folder | None = None,
         structures: Iterable[str] = (),
@@ -59,8 +59,8 @@ class Study(Cohort):
         ----------
         folder : path
             Where it is kept.
-        scheme : Scheme, optional
-            Its points; none by default.
+        scheme : Scheme or str, optional
+            Its points, or the name of a `template`; none by default.
         observer : str
             Who is annotating.
         radiographs : path, optional
@@ -74,7 +74,11 @@ class Study(Cohort):
             At the observer's first sitting.
         """
         home, images = (Path(path).expanduser().absolute() for path in (folder, radiographs or folder))
-        as_author(observer, 1)
+        as_author(observer, 1)  # a refusal must leave no study behind
+        if isinstance(scheme, str):
+            from napari_shapemodel.measurements.templates import template
+
+            scheme = template(scheme)
         return Study(Catalogue.create(home, scheme or Scheme(()), images, structures), observer)
 
     @staticmethod
