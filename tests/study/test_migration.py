@@ -50,6 +50,7 @@ def test_opening_writes_nothing_and_the_first_edit_puts_the_old_files_aside(old,
     assert json.loads((store / "study.json").read_text()) == {"format_version": 2}
     originals = sorted(path.read_bytes() for path in STORED.rglob("*.json"))
     assert sorted(path.read_bytes() for path in (store / "format-1").rglob("*.json")) == originals
+    assert {path.name for path in store.iterdir()} == {"changes", "format-1", "study.json"}
     shutil.rmtree(store / "format-1")
     assert everything(old) == before
 

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -147,6 +148,21 @@ def test_whoever_may_write_in_the_folder_may_add_to_the_study_and_need_change_no
     second.calibrate(0, 0.5)
     second.rename_point(0, "apex")
     assert before == {path: (path.stat().st_ino, path.read_bytes()) for path in before}
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root can act as a second account")
+def test_a_second_account_annotates_in_a_world_writable_folder(folder):
+    with tempfile.TemporaryDirectory() as shared:
+        shutil.copytree(folder, shared, dirs_exist_ok=True)
+        Path(shared).chmod(0o1777)
+        sm.Study.create(shared, sm.Scheme.numbered(1), "A").place(0, 0, (1, 2))
+        os.seteuid(65534)
+        try:
+            for observer in "AB":
+                sm.Study.open(shared, observer).place(0, 0, (3, 4))
+        finally:
+            os.seteuid(0)
+        assert sm.read(shared).points.tolist() == [[[3, 4]]] * 2
 
 
 def test_a_full_disk_is_reported_at_once_and_the_work_is_saved_later(study, monkeypatch):

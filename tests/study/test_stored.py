@@ -1,4 +1,4 @@
-"""A synthetic study of format version 1, which every later version must open with the same results."""
+"""A synthetic study of each format, which every later version must open with the same results."""
 
 import shutil
 from pathlib import Path
@@ -42,3 +42,31 @@ def test_version_1_opens_with_the_same_results(tmp_path):
     restored = study.annotation("two")
     assert_allclose(restored.points[[2, 5, 6]], [(25, 11), (np.nan, np.nan), (7, 8)])
     assert restored.trace(study.protocol.stretches[0]).controls == ((25, 11),)
+
+
+def test_version_2_opens_with_the_same_results(tmp_path):
+    """Two copies were merged: A resampled and renamed on one, and B traced and added a point on the other."""
+    folder = shutil.copytree(Path(__file__).parents[1] / "stored" / "study-2", tmp_path / "study")
+    study = sm.Study.open(folder, "Observer A")
+    assert study.scheme.names == ("tip", "edge 1", "edge 2", "edge 3", "base", "hole")
+    assert (study.scheme.optional, study.scheme.definitions[0]) == ((5,), "The highest point.")
+    assert study.scheme.measurements[0].expression == "distance(tip, base)"
+    assert (study.structures, study.bookmark, study.note("one")) == (("right", "left"), 2, "Seen twice.")
+    (clash,) = study.problems
+    assert "calibration 0.3 mm" in clash
+
+    dataset = sm.Dataset.read(folder)
+    shapes = dataset.annotations
+    assert shapes.ids == ("one right", "one left", "one right")
+    assert shapes.covariates["observer"].tolist() == ["Observer A", "Observer A", "Observer B"]
+    assert_allclose(shapes.points[:, :5], [ONE[:5], ONE[:5] + 2, ONE[:5] + 1])
+    assert_allclose(shapes.scales, 0.2)
+    assert (shapes.mirrored.tolist(), shapes.covariates["grade"].tolist()) == (
+        [False, True, False],
+        [1, 3, 1],
+    )
+    assert (dataset.left_out["two right"], dataset.left_out["two left"]) == ("rotated", "prosthesis")
+    assert sm.Study.open(folder, "Observer B").annotation("one", "right").points[5].tolist() == [20.25, 30.5]
+    assert study.annotation("three", "left").states[0] == "proposed"
+    study.restore_clicks()
+    assert_allclose(study.annotation("one", "left").points[:5], ONE[:5])

@@ -104,7 +104,7 @@ class Ledger:
         return Change(name, section, key, self.value(name, section, key), new)
 
     def refresh(self, only: Collection[Name] | None = None) -> None:
-        """Take in what has come from other windows and copies: all of it, or that for `only` some documents."""
+        """Take in what has come from other windows and copies, for all documents or `only` some."""
         with self._turn:
             for entry in self.journal.news():
                 self._unseen[entry.document].append(entry)
@@ -132,7 +132,8 @@ class Ledger:
             If they could not be written. They are made in memory and saved with the next ones.
         """
         with self._turn:
-            self.refresh({change.document for change in changes})
+            edits: list[Change | Entry] = [*changes, *self._pending]
+            self.refresh({edit.document for edit in edits})
             for name, section, key, old, new in changes:
                 if section in WORK and self.value(name, section, key) not in (old, new):
                     raise ConflictError(

@@ -128,6 +128,10 @@ class Migration:
                     target.parent.mkdir(parents=True, exist_ok=True)
                     path.rename(target)
                     path.with_suffix(".previous").rename(target.with_suffix(".previous"))
+        for folder in {self._root, *(path.parent for path in read)} if read else ():
+            with suppress(OSError):
+                (folder / ".lock").unlink(missing_ok=True)
+                os.removedirs(folder)  # only while empty, which the store never is
         if not self._marked and not (self._root / INDEX).exists():
             mark(self._root)
         self._marked = True
@@ -178,6 +182,7 @@ class Migration:
         for key in marks.keys() - {*protocol.keys, *protocol.removed_keys} if started else ():
             if marks[key] and marks[key][1] not in ("clicked", "corrected"):
                 del marks[key]
+                own.get("original_points", {}).pop(key, None)
         return own
 
     def _with_common_keys(self, protocol: Protocol, newest: Protocol) -> Protocol:
