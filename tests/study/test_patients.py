@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import napari_shapemodel as sm
+from napari_shapemodel.workflow.finding import images_to_search
 
 SCHEME = sm.Scheme(("sella", "nasion", "menton"))
 TRIANGLE = np.array([(10, 10), (60, 15), (50, 70)], dtype=float)
@@ -183,3 +184,21 @@ def test_each_frame_is_an_image_of_its_own(tmp_path, add_dicom):
     assert sm.Study.open(tmp_path).ids == ("cine#1", "cine#2", "cine#3")
     (tmp_path / "cine.dcm").rename(tmp_path / "knee.dcm")
     assert sm.read(tmp_path).ids == ("knee#2",)
+
+
+def test_a_cine_run_is_modelled_in_the_order_of_its_frames(tmp_path, add_dicom):
+    add_dicom(tmp_path / "cine.dcm", 0, frames=(24,))
+    study = sm.Study.create(tmp_path, sm.Scheme.outline(8))
+    phase, turns = np.sin(np.arange(24) * np.pi / 12), np.arange(8) * np.pi / 4
+    points = np.stack(
+        [np.outer(20 + 4 * phase, np.cos(turns)), np.outer(20 - 4 * phase, np.sin(turns))], axis=2
+    )
+    points += np.random.default_rng(0).normal(40, 0.1, points.shape)
+    for frame in reversed(range(24)):
+        study.propose(f"cine#{frame + 1}", points[frame])
+        study.accept(f"cine#{frame + 1}")
+    shapes = sm.read(tmp_path)
+    assert list(images_to_search(tmp_path / "cine.dcm")) == list(shapes.images)
+    assert list(images_to_search(shapes.images[3])) == [shapes.images[3]]
+    scores = sm.fit(sm.Dataset.read(tmp_path), method="rmaf", cyclic=True).scores
+    assert abs(np.corrcoef(scores[:, 0], phase)[0, 1]) > 0.95

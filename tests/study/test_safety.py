@@ -257,7 +257,8 @@ def test_the_intact_lines_of_a_damaged_file_are_used(study):
     assert (found.shapes.ids, found.left_out["b"]) == (("c",), "annotation file damaged")
 
 
-def test_a_window_keeps_few_files_and_each_stands_alone(study):
+def test_a_window_keeps_few_files_and_each_stands_alone(study, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     changes = study.folder / "shapemodel-study" / "changes"
     for click in range(500):
         study.place(click % 4, 0, (click, 1))

@@ -226,6 +226,8 @@ def test_a_scheme_is_stored_whole_and_optional_points_may_stay_unplaced(folder):
     assert study.scheme == scheme.with_name(0, "apex")
     for index in (0, 1, 3):
         study.place(0, index, RIGHT[index])
-    assert study.finished().shapes.ids == ("a",)
+    assert study.finished().shapes.ids == sm.Dataset.read(folder).shapes.ids == ("a",)
+    offer = guide.completed(guide.shape_prior(guide.training_set(study)), study, 0)
+    assert_allclose(offer.points, study.annotation(0).points)
     study.set_scheme(study.protocol.with_point("extra"))
     assert (study.annotation(0).finished, study.scheme.definitions[0]) == (False, "The highest.")

@@ -13,6 +13,7 @@ from napari_shapemodel.base.errors import SaveError
 from napari_shapemodel.io.radiograph import read_radiograph
 from napari_shapemodel.models.posterior import ShapePrior, learn_prior
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.optional import without_optional
 from napari_shapemodel.shapes.procrustes import similarity
 from napari_shapemodel.shapes.scheme import Scheme
 from napari_shapemodel.study import selection
@@ -168,6 +169,7 @@ def accepted_share(shapes: Landmarks) -> float:
 
 def shape_prior(shapes: Landmarks) -> ShapePrior | None:
     """What the complete shapes of a `training_set` say about the next, if there are any."""
+    shapes = without_optional(shapes)
     complete = shapes.select(np.flatnonzero(shapes.complete)[-_MOST_SHAPES:])
     return learn_prior(complete.corrected(), complete.scheme) if len(complete) else None
 
@@ -183,17 +185,17 @@ def pins(annotation: Annotation) -> dict[int, tuple[float, float]]:
 
 
 def completed(prior: ShapePrior, study: Study, position: int, structure: Structure = None) -> Offer | None:
-    """The rest of an image's points, once it has three."""
+    """The rest of an image's points, once it has three. Optional points neither count nor are offered."""
     annotation = study.annotation(position, structure)
-    if len(set(pins(annotation).values())) < FEWEST_CLICKS:
+    scheme, required = annotation.protocol.scheme, annotation.protocol.scheme.required
+    if len({at for index, at in pins(annotation).items() if required[index]}) < FEWEST_CLICKS:
         return None
     factors = on_image(study, position, annotation.points, structure).corrections()[0]
-    posterior = prior.condition(annotation.points * factors)
-    return Offer(
-        annotation.protocol.scheme,
-        posterior.points / factors,
-        posterior.covariances / np.outer(factors, factors),
-    )
+    posterior = prior.condition(annotation.points[required] * factors)
+    points, covariances = annotation.points.copy(), np.zeros((scheme.n_points, 2, 2))
+    points[required] = posterior.points / factors
+    covariances[required] = posterior.covariances / np.outer(factors, factors)
+    return Offer(scheme, points, covariances)
 
 
 def _annotated(study: Study, author: Author, part: Part) -> Reference:

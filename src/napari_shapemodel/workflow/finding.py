@@ -4,7 +4,8 @@ from pathlib import Path
 
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.finder.finder import Finder, train_finder
-from napari_shapemodel.io.radiograph.files import list_radiographs
+from napari_shapemodel.io.radiograph.files import images_in, list_radiographs
+from napari_shapemodel.io.radiograph.frames import file_of
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.workflow.dataset import Dataset
 from napari_shapemodel.workflow.files import open_study
@@ -26,6 +27,6 @@ def images_to_search(path: Path, subfolders: bool = False) -> dict[Path, bool | 
             for at, image in enumerate(study.images)
             if not study.exclusion(at, sole)
         }
-    if not (images := [path] if path.is_file() else list_radiographs(path, subfolders)):
+    if not (images := images_in(path) if file_of(path).is_file() else list_radiographs(path, subfolders)):
         raise InputError(f"{path} holds no radiograph; choose another folder, or add --subfolders.")
     return dict.fromkeys(image.absolute() for image in images)
