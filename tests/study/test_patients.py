@@ -84,6 +84,27 @@ def test_files_that_swap_names_while_open_keep_their_own_points(study_of):
         assert dict(zip(shapes.images, shapes.points[:, 0, 0], strict=True)) == {first: 2, second: 1}
 
 
+def test_after_a_swap_nothing_is_placed_by_an_old_id(study_of, tmp_path):
+    study = study_of("a.png", "b.png")
+    swap(*study.images)
+    (tmp_path / "table.csv").write_text("id,age\na,50\n")
+    for use in (lambda: study.attach_covariates(tmp_path / "table.csv"), lambda: study.place("a", 0, (1, 1))):
+        with pytest.raises(sm.InputError, match="open it again"):
+            use()
+    assert "changed names" in study.problems[0]
+    study.import_landmarks(sm.Landmarks([TRIANGLE], ids="a"))
+    assert sm.read(study.folder).ids == ("a",)
+
+
+def test_a_number_in_doubt_is_refused_until_its_decimal_mark_is_named(study_of, tmp_path):
+    (tmp_path / "table.tsv").write_text("id\tdose\na\t12,500\n")
+    study = study_of("a.png")
+    with pytest.raises(sm.InputError, match="12,500"):
+        study.attach_covariates(tmp_path / "table.tsv")
+    study.attach_covariates(tmp_path / "table.tsv", decimal=",")
+    assert study.landmarks().covariates["dose"].tolist() == [12.5]
+
+
 def test_an_image_is_looked_for_again_before_it_is_shown(study_of, add_image):
     study = study_of("a.png", "b.png", "c.png")
     first, second, third = study.images

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from operator import index as as_index
 from pathlib import Path
 
-from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.io.radiograph import file_of
+from napari_shapemodel.base.errors import InputError, listed
+from napari_shapemodel.io.radiograph import file_of, image_digest
 from napari_shapemodel.study.index import Scan, scan, specimen_ids
 from napari_shapemodel.study.ledger import Ledger
 from napari_shapemodel.study.records import ANNOTATION, FILE, HINTS, SETTINGS, ImageEntry
@@ -29,6 +30,8 @@ class Images:
         Of those that were there, in natural order.
     replaced : set of int
         The positions of those that have gone since, and whose path now shows another image.
+    misleading : list of str
+        The ids that another image would get on reopening.
     problems : list of str
         A sentence for each file that cannot be read.
     """
@@ -49,12 +52,14 @@ class Images:
         self.ids = tuple(specimen_ids([self.entries[key].name for key in self.keys]))
         self.paths = tuple(found.paths[key] for key in self.keys)
         self.replaced: set[int] = set()
+        self.misleading: list[str] = []
         self.problems = found.problems
         self._stamps: list[Stamp | None] = [found.stamps[key] for key in self.keys]
         self._positions = self._spellings()
 
     def position(self, image: Image) -> int:
         if isinstance(image, str | os.PathLike):
+            self.require_true_ids([image])
             found = next(
                 (self._positions[name] for name in self._names(image) if name in self._positions), None
             )
@@ -66,7 +71,7 @@ class Images:
 
     def follow(self, positions: Iterable[int]) -> set[int]:
         """Look for the files again if one of these has changed, and say whose path showed another image."""
-        if all(current_stamp(self.paths[at]) == self._stamps[at] for at in positions):
+        if all(map(self._is_unchanged, positions)):
             return set()
         found = self._scan()
         owners = {path: key for key, path in found.paths.items()}
@@ -75,14 +80,32 @@ class Images:
         self.paths = tuple(found.paths.get(key, path) for key, path in before)
         self.replaced = {at for at in taken if self.keys[at] not in found.paths}
         self._stamps = list(map(current_stamp, self.paths))
+        names = specimen_ids([entry.name for entry in found.entries.values()])
+        named = dict(zip(names, found.entries, strict=True))
+        self.misleading = [
+            name for name, key in zip(self.ids, self.keys, strict=True) if named.get(name, key) != key
+        ]
         self._positions = self._spellings()
         return taken
+
+    def require_true_ids(self, ids: Iterable[object]) -> None:
+        """Refuse an id that would mean one image to the study, and another to whoever looks in the folder."""
+        if doubtful := [name for name in ids if name in self.misleading]:
+            raise InputError(f"{listed(doubtful)} changed names while the study was open; open it again.")
 
     def require_unreplaced(self, positions: Iterable[int]) -> None:
         for at in self.replaced.intersection(positions):
             raise InputError(
                 f"{self.paths[at].name} is now another image than when the study was opened; open it again."
             )
+
+    def _is_unchanged(self, position: int) -> bool:
+        path = self.paths[position]
+        if (stamp := current_stamp(path)) != self._stamps[position]:
+            with suppress(InputError):  # a sync program touches files without changing them
+                if image_digest(path) == self.entries[self.keys[position]].content and not self.replaced:
+                    self._stamps[position] = stamp
+        return stamp == self._stamps[position]
 
     def _names(self, image: str | os.PathLike[str]) -> Iterator[object]:
         """Never the bare name of a file in another folder, which may be another patient's."""

@@ -125,6 +125,8 @@ class Study(Cohort):
         if self._stranded is None or self._stranded[0] != state:  # a click changes none of these
             self._stranded = state, problems.stranded(catalogue)
         gone = [f"{name} is gone or has changed; its points are kept." for name in self.missing.values()]
+        if renamed := catalogue.images.misleading:
+            gone.append(f"{listed(renamed)} changed names while the study was open; open it again.")
         damaged = [*ledger.journal.problems.values(), *catalogue.images.problems]
         return [*damaged, *gone, *self._stranded[1], *problems.overruled(catalogue)]
 
@@ -399,15 +401,18 @@ class Study(Cohort):
         self._edit("Import", changes)
         return unmatched
 
-    def attach_covariates(self, table: Folder) -> None:
+    def attach_covariates(self, table: Folder, decimal: str | None = None) -> None:
         """Join a table's columns to the images or their structures, by name.
 
         Parameters
         ----------
         table : path
             A CSV file or a workbook.
+        decimal : {".", ","}, optional
+            The decimal mark, if a number such as 12,500 leaves it in doubt.
         """
-        joined = attach_covariates(self.landmarks(), table)
+        joined = attach_covariates(self.landmarks(), table, decimal)
+        self._catalogue.images.require_true_ids(self.ids)
         self._edit("Attach covariates", exchange.covariates(self._catalogue, joined, enumerate(self.parts)))
 
     def reattach(self, key: str, image: Image) -> None:
