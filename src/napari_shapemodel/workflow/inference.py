@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.shapes.alignment import superimpose
 from napari_shapemodel.shapes.identity import NO_COLUMN
 from napari_shapemodel.stats.design import Term, parse, source_column
 from napari_shapemodel.stats.procrustes_anova import Sample
-from napari_shapemodel.workflow.analyses import align
 from napari_shapemodel.workflow.dataset import Dataset, renumbering
 
 ESTIMATED = "has estimated points"
@@ -58,8 +58,11 @@ def sample_for(
         dataset = dataset.keeping_apart(*sorted(set(columns.values())))
     placed = without_estimates(dataset)
     # A refusal names rows of the dataset that the caller knows.
-    with renumbering(lambda indices: np.searchsorted(dataset.rows, placed.rows[indices])):
-        aligned = align(placed, keep_size=keep_size, allow_mirrored=allow_mirrored)
+    with (
+        renumbering(lambda indices: np.searchsorted(dataset.rows, placed.rows[indices])),
+        placed.analysing(allow_mirrored) as specimens,
+    ):
+        aligned = superimpose(specimens, keep_size=keep_size, allow_mirrored=allow_mirrored)
     estimated = dict.fromkeys(dataset.everything.ids[row] for row in np.setdiff1d(dataset.rows, placed.rows))
     return Sample(aligned, placed.specimen_subjects, whose, tuple(estimated))
 
