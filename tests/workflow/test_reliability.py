@@ -98,6 +98,11 @@ def test_a_missing_or_estimated_point_costs_only_its_own_values():
     assert table["between_icc"].notna().tolist() == [True, True, False]
 
 
+def test_a_constant_has_no_reliability():
+    table = reliability(annotated(bones(6), "AB"), [WIDTH, "one = width / width"])
+    assert table["between_icc"].isna().tolist() == [False, True]
+
+
 @given(st.lists(st.booleans(), min_size=36, max_size=36), st.randoms(use_true_random=False))
 def test_any_design_is_rated_in_any_order_or_refused(kept, random):
     shapes = annotated(bones(6), "AABBCC").select([0, *np.flatnonzero(kept[1:]) + 1])
@@ -105,6 +110,8 @@ def test_any_design_is_rated_in_any_order_or_refused(kept, random):
         table = reliability(shapes, [WIDTH])
     except sm.InputError:
         return
+    for kind in {"between", "within"} & {name.partition("_")[0] for name in table}:
+        assert table[f"{kind}_icc_lower"].item() <= table[f"{kind}_icc_upper"].item() <= 1
     shuffled = reliability(shapes.select(random.sample(range(len(shapes)), len(shapes))), [WIDTH])
     pd.testing.assert_frame_equal(shuffled, table, atol=1e-6)
 

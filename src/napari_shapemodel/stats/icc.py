@@ -111,7 +111,7 @@ def _icc(squares: _MeanSquares, averaged_away: Floats, sitting_df: int) -> Intra
     random = (k - 1) * squares.error + k * averaged_away
     consistency = (squares.targets - squares.error) / (squares.targets + random)
     # ICC(2,1) = (BMS - EMS) / (BMS + (k - 1) EMS + k W + k (JMS - EMS) / n)
-    unwanted = random + k * (squares.raters - squares.error) / n
+    unwanted = (random + k * (squares.raters - squares.error) / n).clip(0)  # a sparse table can give less
 
     def agreement(of_targets: Floats) -> Floats:
         return np.asarray((of_targets - squares.error) / (of_targets + unwanted))

@@ -13,7 +13,7 @@ from napari_shapemodel.base.progress import quietly, track
 from napari_shapemodel.base.text import data_frame
 from napari_shapemodel.stats.anova_table import anova_rows, row_named
 from napari_shapemodel.stats.icc import crossed
-from napari_shapemodel.stats.moments import moments
+from napari_shapemodel.stats.moments import is_constant, moments
 from napari_shapemodel.stats.rounding import decimals_for, labelled, p_text, with_limits
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 FEWEST_SUBJECTS = 3
 """A group with fewer is described, but not tested."""
 PERMUTATIONS = 1999
-_ROUNDING = 1e-12
 
 
 class Difference(NamedTuple):
@@ -201,7 +200,7 @@ def compare_groups(
             means[group, at], sds[group, at] = found.mean, found.sd
         tested = subject_counts[:, at] >= FEWEST_SUBJECTS
         rows = tested[groups]
-        if tested.sum() < 2 or np.ptp(column[rows]) <= _ROUNDING * np.abs(column).max():
+        if tested.sum() < 2 or is_constant(column[rows]):
             continue
         cells = _Cells.of(column[rows], groups[rows], owners[rows])
         for row, (earlier, later) in enumerate(pairs):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_shapemodel.base.arrays import Floats, Ints
+from napari_shapemodel.base.arrays import Bools, Floats, Ints
 from napari_shapemodel.base.groups import group_means
 
 
@@ -23,6 +23,12 @@ class Moments(NamedTuple):
         from scipy.special import stdtrit
 
         return np.asarray(stdtrit(self.n_subjects - 1, 0.975) * self.standard_error)
+
+
+def is_constant(values: Floats) -> Bools:
+    """Which columns' known values differ by no more than rounding."""
+    highest, lowest = (each.reduce(values, axis=0, initial=np.nan) for each in (np.fmax, np.fmin))
+    return np.asarray(highest - lowest <= 1e-12 * np.abs(highest))
 
 
 def subject_means(values: Floats, subjects: Ints) -> Floats:

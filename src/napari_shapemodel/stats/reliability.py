@@ -13,6 +13,7 @@ from napari_shapemodel.base.progress import track
 from napari_shapemodel.base.text import counted, data_frame
 from napari_shapemodel.stats.bland_altman import Differences, pairs_within, summarise
 from napari_shapemodel.stats.icc import Ratings, crossed, icc_between, icc_within
+from napari_shapemodel.stats.moments import is_constant
 from napari_shapemodel.stats.rounding import decimals_for, labelled, with_limits
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class Comparison:
     counts : ndarray of int, (n_measurements,)
         How many structures were compared.
     figures : dict of str to ndarray, (n_measurements,)
-        Each of `FIGURES`; NaN where the structures are too few.
+        Each of `FIGURES`; NaN where the structures are too few, or all alike.
     means, differences : ndarray, (n_pairs, n_measurements)
         Of each pair of ratings: the points of a Bland-Altman plot.
     targets : ndarray of int, (n_pairs,)
@@ -195,6 +196,7 @@ def _compare(kind: str, who: str, ratings: Ratings, directed: bool = True) -> It
                 *icc,
                 *summarise(differences[paired][:, columns], subjects[paired], directed),
             ]
+    figures[:, is_constant(values)] = np.nan
     if np.isfinite(figures[0]).any():
         means = (values[first] + values[second]) / 2
         yield Comparison(

@@ -115,7 +115,7 @@ def reliability_study(
     if unrated := np.compress(
         np.isnan([each.figures["icc"] for each in comparisons]).all(0), measured.names
     ).tolist():
-        notes.append(f"Too few values to rate {listed(unrated)}.")
+        notes.append(f"Too few different values to rate {listed(unrated)}.")
     structures = tuple(people.ids[row] for row in first_rows(identity.structures))
     return Reliability(measured.names, measured.units, tuple(comparisons), structures, tuple(notes))
 
