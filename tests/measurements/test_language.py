@@ -99,6 +99,13 @@ def test_measurements_that_double_each_other_take_linear_time():
     assert (evaluate(shapes, "m900").values == evaluate(shapes, "m0").values).all()
 
 
+def test_long_blanks_and_many_long_expressions_are_refused():
+    with pytest.raises(sm.InputError, match="no earlier measurement"):
+        evaluate(SHAPES, " " * 2400 + "x" + " " * 2400)
+    with pytest.raises(sm.InputError, match="characters in all"):
+        evaluate(SHAPES, [f"m{n} = max({'1, ' * 1000})" for n in range(100)])
+
+
 def test_units_follow_from_the_expression():
     typed = [
         "d = distance(S, N)",

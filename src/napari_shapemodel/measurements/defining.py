@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from napari_shapemodel.base.errors import InputError, listed, require_choice
 from napari_shapemodel.measurements.program import compiled
-from napari_shapemodel.shapes.expressions import quoted, uses
+from napari_shapemodel.shapes.expressions import Names, quoted
 from napari_shapemodel.shapes.scheme import Measurement, Scheme
 
 
@@ -142,6 +142,6 @@ def without_measurement(scheme: Scheme, name: str) -> Scheme:
     names = [each.name for each in scheme.measurements]
     require_choice("measurement", name, names)
     kept = tuple(each for each in scheme.measurements if each.name != name)
-    if users := [each.name for each in kept if name in uses(each, "measurement", names)]:
+    if users := [each.name for each in kept if name in Names(names).used_by(each, "measurement")]:
         raise InputError(f"The measurement {name!r} is part of {listed(users)}; change or remove that first.")
     return replace(scheme, measurements=kept)

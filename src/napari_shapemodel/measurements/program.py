@@ -26,13 +26,15 @@ from napari_shapemodel.measurements.functions import (
     Function,
 )
 from napari_shapemodel.shapes.contours.curves import anchors
-from napari_shapemodel.shapes.expressions import OF_NUMBERS, ExpressionError, Node, look_up, parse, quoted
+from napari_shapemodel.shapes.expressions import OF_NUMBERS, ExpressionError, Names, Node, parse, quoted
 from napari_shapemodel.shapes.scheme import Contour, Measurement, Scheme
 
 NUMBER = "number"
 MAX_STEPS = 20_000
 MAX_PAIRS = 4_000_000
 """Of vertices, when two contours are compared."""
+_MOST_WORK = 1_000_000
+"""How many points of contours and names are gone through, in all."""
 
 _AXES = {"horizontal": 1 + 0j, "vertical": 1j}
 _SPELLINGS = {"center": "centre"}
@@ -183,6 +185,8 @@ class _Compiler:
     def __init__(self, scheme: Scheme, n_dims: int, program: Program) -> None:
         self.scheme, self.n_dims, self.program = scheme, n_dims, program
         self.steps: dict[Hashable, int] = {}
+        self.points, self.contours = Names(scheme.names), Names([each.name for each in scheme.contours])
+        self.work = 0
         self.sizes: dict[int, int] = {}
         self.defined: dict[str, Term] = {}
         self.derivations = {rule.point: rule for rule in scheme.derivations}
@@ -233,7 +237,7 @@ class _Compiler:
         return term
 
     def _term(self, node: Node, opposite: bool) -> Term:
-        if len(self.steps) > MAX_STEPS:
+        if len(self.steps) > MAX_STEPS or self.work > _MOST_WORK:
             raise self._refuse(node, f"the measurements take more than {MAX_STEPS:,} steps; use fewer")
         if node.kind == NUMBER:
             return Term(self.add(node.text, Step(partial(_constant, float(node.text)))), NUMBER)
@@ -246,23 +250,25 @@ class _Compiler:
         return self._call(node, opposite)
 
     def _earlier(self, node: Node) -> Term:
+        if node.text in self.defined:
+            return self.defined[node.text]
         names = list(self.defined)
-        if (index := look_up(node.text, names)) is not None:
+        self.work += len(names)
+        if (index := Names(names).index(node.text)) is not None:
             return self.defined[names[index]]
-        if look_up(node.text, self.scheme.names) is not None:
+        if self.points.index(node.text) is not None:
             raise self._refuse(node, "this is a point, not a number; measure it, such as with distance()")
         raise self._refuse(node, f"no earlier measurement is named {node.text[:40]!r}; {_hint(node, names)}")
 
     def _figure(self, node: Node, opposite: bool) -> Term:
-        contours = [contour.name for contour in self.scheme.contours]
-        if (index := look_up(node.text, self.scheme.names)) is not None:
+        if (index := self.points.index(node.text)) is not None:
             return self._point(index, opposite)
-        if node.text and (index := look_up(node.text, contours)) is not None:
+        if node.text and (index := self.contours.index(node.text)) is not None:
             contour = self.scheme.contours[index]
             return self._curve(contour, range(len(contour.points)), contour.closed, opposite)
         if (name := node.text.lower()) in _AXES and self.n_dims == 2:
             return Term(self.add(name, Step(partial(_axis, _AXES[name]))), LINE)
-        known = [*self.scheme.names, *filter(None, contours), *_AXES]
+        known = [*self.scheme.names[:1000], *filter(None, self.contours.known[:1000]), *_AXES]
         raise self._refuse(node, f"no point or contour is named {node.text[:40]!r}; {_hint(node, known)}")
 
     def _point(self, index: int, opposite: bool) -> Term:
@@ -278,6 +284,7 @@ class _Compiler:
         )
 
     def _curve(self, contour: Contour, positions: Sequence[int], closed: bool, opposite: bool) -> Term:
+        self.work += len(contour.points)
         knots = tuple(self._point(contour.points[at], opposite).step for at in positions)
         sharp = set(anchors(contour, self.scheme))
         corners = tuple(place for place, at in enumerate(positions) if at in sharp)
@@ -287,7 +294,7 @@ class _Compiler:
         return Term(step, CONTOUR)
 
     def _stretch(self, node: Node, opposite: bool) -> Term:
-        start, end = (look_up(part.text, self.scheme.names) for part in node.parts)
+        start, end = (self.points.index(part.text) for part in node.parts)
         for contour in self.scheme.contours:
             if start != end and start in contour.points and end in contour.points:
                 first, last, count = (

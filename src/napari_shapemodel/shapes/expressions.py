@@ -11,15 +11,15 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.shapes.names import match_point_names
 
 MAX_CHARACTERS, MAX_DEPTH, MAX_MEASUREMENTS = 5_000, 50, 1_000
+MAX_CHARACTERS_IN_ALL = 100_000
 OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 OF_NUMBERS = ("abs", "min", "max")
 """The functions whose arguments are numbers. Those of any other are points, lines, circles or contours."""
 
 _TYPOGRAPHY = str.maketrans("“”„‘’−–×÷;", '"""\'\'--*/,')
-_NAMED = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^=]*?))\s*=(.*)""", re.DOTALL)
+_NAMED = re.compile(r"""(?:"([^"]*)"\s*|'([^']*)'\s*|([^=]*))=(.*)""", re.DOTALL)
 _SHOWN_AROUND = 30
 
 
@@ -67,7 +67,7 @@ class Measurement:
             Not yet checked against any points.
         """
         _check_length(text)
-        if found := _NAMED.fullmatch(" ".join(text.splitlines())):
+        if found := _NAMED.fullmatch(" ".join(text.strip().splitlines())):
             return Measurement(found[1] or found[2] or found[3] or "", found[4])
         return Measurement(text, text)
 
@@ -129,20 +129,34 @@ def quoted(name: str) -> str:
     return f'"{name}"' if name.isprintable() and not set(name) & set('"\\') else repr(name)
 
 
-def look_up(name: str, known: Sequence[str]) -> int | None:
-    """The index of `name`, in any letter case that leaves no doubt."""
-    return known.index(name) if name in known else match_point_names([name], known)[0]
+class Names:
+    """Looks names up, in any letter case that leaves no doubt."""
+
+    def __init__(self, known: Sequence[str]) -> None:
+        self.known = known
+        self._exact = {name: index for index, name in enumerate(known)}
+        self._folded: dict[str, int | None] = {}
+        for name, index in self._exact.items():
+            self._folded[name.casefold()] = None if name.casefold() in self._folded else index
+
+    def index(self, name: str) -> int | None:
+        return self._exact.get(name, self._folded.get(name.casefold()))
+
+    def used_by(self, measurement: Measurement, kind: str) -> set[str]:
+        """Which of them, being of one `kind`, the expression mentions."""
+        found = (self.index(node.text) for node in _names(measurement.expression, kind))
+        return {self.known[index] for index in found if index is not None}
 
 
 def renamed(
     measurements: Sequence[Measurement], kind: str, known: Sequence[str], new: Mapping[int, str]
 ) -> tuple[Measurement, ...]:
     """The measurements after some of the `known` names, which are of one `kind`, have become `new` ones."""
-    changed = []
+    changed, names = [], Names(known if measurements else ())
     for measurement in measurements:
         text = measurement.expression
         for node in reversed(_names(text, kind)):
-            if (index := look_up(node.text, known)) is not None and index in new:
+            if (index := names.index(node.text)) is not None and index in new:
                 text = text[: node.start] + quoted(new[index]) + text[node.end :]
         changed.append(replace(measurement, expression=text))
     return tuple(changed)
@@ -154,18 +168,12 @@ def surviving(
     """The measurements that rest on no point or contour which is named in `before` and not in `after`."""
     if not measurements or not (lost := set(before) - set(after)):
         return tuple(measurements)
-    names = [measurement.name for measurement in measurements]
+    figures, names = Names(before), Names([measurement.name for measurement in measurements])
     gone: set[str] = set()
     for each in measurements:
-        if uses(each, "figure", before) & lost or uses(each, "measurement", names) & gone:
+        if figures.used_by(each, "figure") & lost or names.used_by(each, "measurement") & gone:
             gone.add(each.name)
     return tuple(each for each in measurements if each.name not in gone)
-
-
-def uses(measurement: Measurement, kind: str, known: Sequence[str]) -> set[str]:
-    """Which of the `known` names, which are of one `kind`, the expression mentions."""
-    found = (look_up(node.text, known) for node in _names(measurement.expression, kind))
-    return {known[index] for index in found if index is not None}
 
 
 def _names(text: str, kind: str) -> list[Node]:

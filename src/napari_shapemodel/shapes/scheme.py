@@ -11,7 +11,13 @@ import numpy as np
 
 from napari_shapemodel.base.arrays import Bools, Floats, Ints, frozen
 from napari_shapemodel.base.errors import InputError, listed, require_choice
-from napari_shapemodel.shapes.expressions import MAX_MEASUREMENTS, Measurement, renamed, surviving
+from napari_shapemodel.shapes.expressions import (
+    MAX_CHARACTERS_IN_ALL,
+    MAX_MEASUREMENTS,
+    Measurement,
+    renamed,
+    surviving,
+)
 from napari_shapemodel.shapes.scheme_parts import Construction, Contour, Derivation, Kind
 
 __all__ = ["MAX_POINTS", "Construction", "Contour", "Derivation", "Kind", "Measurement", "Scheme"]
@@ -505,6 +511,10 @@ def _measurements(given: Iterable[Measurement | str]) -> list[Measurement]:
     if len(measurements) > MAX_MEASUREMENTS:
         raise InputError(
             f"{len(measurements):,} measurements are too many; use at most {MAX_MEASUREMENTS:,}."
+        )
+    if sum(len(each.expression) for each in measurements) > MAX_CHARACTERS_IN_ALL:
+        raise InputError(
+            f"The measurements are too long; use at most {MAX_CHARACTERS_IN_ALL:,} characters in all."
         )
     if repeated := [name for name, count in Counter(each.name for each in measurements).items() if count > 1]:
         raise InputError(f"More than one measurement is named {listed(repeated)}; give each its own name.")
