@@ -70,3 +70,7 @@ def test_descriptions_travel_with_files_and_models(tmp_path, name):
     assert sm.read(tmp_path / name).scheme == shapes.scheme
     sm.fit(shapes).save(tmp_path / "model")
     assert sm.load_model(tmp_path / "model").scheme == shapes.scheme
+
+
+def test_a_renamed_point_does_not_capture_a_name_in_another_letter_case():
+    assert SCHEME.with_name(3, "n").measurements[0].expression == "angle(S, N, 'A')"

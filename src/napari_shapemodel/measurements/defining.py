@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from napari_shapemodel.base.errors import InputError, listed, require_choice
 from napari_shapemodel.measurements.program import compiled
-from napari_shapemodel.shapes.expressions import Names, quoted
+from napari_shapemodel.shapes.expressions import Names, quoted, renamed
 from napari_shapemodel.shapes.scheme import Measurement, Scheme
 
 
@@ -113,6 +113,7 @@ def with_measurement(scheme: Scheme, measurement: Measurement | str, n_dims: int
         A changed copy.
     """
     new = Measurement.parse(measurement) if isinstance(measurement, str) else measurement
+    [new] = renamed([new], "figure", scheme.names, {})
     changed = replace(
         scheme,
         measurements=tuple(({each.name: each for each in scheme.measurements} | {new.name: new}).values()),

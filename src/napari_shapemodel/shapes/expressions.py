@@ -156,8 +156,11 @@ def renamed(
     for measurement in measurements:
         text = measurement.expression
         for node in reversed(_names(text, kind)):
-            if (index := names.index(node.text)) is not None and index in new:
-                text = text[: node.start] + quoted(new[index]) + text[node.end :]
+            if (index := names.index(node.text)) is None:
+                continue
+            # A name in another letter case is spelt out too, lest a later point take its place.
+            if (name := new.get(index, known[index])) != node.text:
+                text = text[: node.start] + quoted(name) + text[node.end :]
         changed.append(replace(measurement, expression=text))
     return tuple(changed)
 
