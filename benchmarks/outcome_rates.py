@@ -1,6 +1,6 @@
 """How often `associate`, `classify` and `two_blocks` give a false result, and their power.
 
-python benchmarks/outcome_rates.py                 1,000 sets a design, about five minutes
+python benchmarks/outcome_rates.py                 1,000 sets a design, about three minutes
 python benchmarks/outcome_rates.py 200 two_blocks  fewer sets, or only some of the three
 """
 
@@ -27,6 +27,8 @@ OUTCOMES = {
     "Binary, 15 x 2 hips": (TWO * 15, "", {"share": 0.5}),
     "Rare: 12 cases in 300 subjects": (ONE * 300, "age", {"share": 0.04}),
     "Rare: 20 cases in 200 x 2 hips": (TWO * 200, "age", {"share": 0.05}),
+    "Rare: 10 cases in 200 x 2 hips": (TWO * 200, "", {"share": 0.025}),
+    "Ordinal, 4 grades, 57 subjects with 1 to 10 films": (UNBALANCED, "age", {"kind": "ordinal"}),
     "Ordinal, 4 grades, 80 subjects": (ONE * 80, "age", {"kind": "ordinal", "confounding": 0.8}),
     "Ordinal, 4 grades, 40 x 2 hips": (TWO * 40, "age", {"kind": "ordinal", "confounding": 0.8}),
     "Continuous, unequal spread, 60 subjects": (ONE * 60, "age", {"kind": "continuous", "spread": 0.4}),
@@ -40,6 +42,7 @@ PREDICTIONS = {
     "57 subjects with 1 to 10 films": (UNBALANCED, {}, {}),
     "Rare: 20 cases in 200 subjects": (ONE * 200, {}, {"share": 0.1}),
     "Gain over age, 100 x 2 hips": (TWO * 100, {"adjust": "age"}, {"confounding": 0.8}),
+    "Gain over age, 1 to 10 films": (UNBALANCED, {"adjust": "age"}, {"confounding": 0.8}),
 }
 PARTS, COLUMNS = {"second": "9-16"}, {"first": "1-8", "table": "a + b + c"}
 BLOCKS = {

@@ -71,8 +71,8 @@ def test_ordinal_regression_agrees_with_statsmodels():
     assert_allclose(np.log(result.table[["lower", "upper"]])[:1], theirs.conf_int()[:1], atol=0.02)
 
 
-@given(st.lists(st.integers(1, 6), min_size=6, max_size=12), st.integers(0, 99))
-def test_the_sandwich_is_bell_and_mccaffreys_by_its_definition(sizes, seed):
+@given(st.lists(st.integers(1, 6), min_size=6, max_size=12), st.integers(0, 99), st.floats(0, 0.9))
+def test_the_sandwich_is_bell_and_mccaffreys_by_its_definition(sizes, seed, correlation):
     rng = np.random.default_rng(seed)
     subjects = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
     design = np.insert(rng.normal(size=(len(subjects), 2)), 0, 1, axis=1)
@@ -83,9 +83,13 @@ def test_the_sandwich_is_bell_and_mccaffreys_by_its_definition(sizes, seed):
         each = np.array(
             [weights[rows] @ linalg.inv(linalg.sqrtm(rest[rows][:, rows])) @ rest[rows] for rows in own]
         )
-        values = np.linalg.eigvalsh(each @ each.T)
+        values = np.linalg.eigvalsh(
+            each @ ((1 - correlation) * np.eye(len(design)) + correlation * (own.T @ own)) @ each.T
+        )
         expected = np.linalg.norm(each @ errors), values.sum() ** 2 / (values @ values)
-        assert_allclose(sandwich(design, errors, subjects), expected, rtol=1e-6)
+        assert_allclose(
+            sandwich(design, errors, subjects, np.ones(len(design)), correlation), expected, rtol=1e-6
+        )
 
 
 @pytest.mark.parametrize(
@@ -206,6 +210,7 @@ def test_a_schemes_measurements_are_predictors(hips):
         ("censored", {}, "'>89'"),
         ("site", {}, "in no known order"),
         ("site", {"levels": "a, z"}, "never 'z'"),
+        ("answer", {"levels": "no, yes"}, "also has 'Yes'"),
         ("age", {"kind": "binary"}, "at most 2"),
         ("sex", {"kind": "continuous"}, "holds text"),
         ("y", {"kind": "count"}, "no kind of outcome"),
@@ -227,10 +232,19 @@ def test_a_refusal_names_its_cause(hips, outcome, options, message):
         grade=np.digitize(trait, [-0.5, 0.5]),
         site=np.where((rows < 30) & (hips.covariate("y") == 0), "a", np.where(rows % 2, "b", "c")),
         censored=np.where(rows == 5, ">89", age.round().astype(str)),
+        answer=np.array(["no", "yes", "Yes"])[rows % 3],
         empty=rows * np.nan,
     )
     with pytest.raises(sm.InputError, match=message):
         associate(shapes, outcome, **options)
+
+
+@pytest.mark.parametrize("kind", ["binary", "ordinal"])
+def test_a_strong_effect_is_not_taken_for_separation(kind):
+    rng = np.random.default_rng(6)
+    for _ in range(20):
+        shapes = cohort(rng, [2] * 60, 3.0, kind, confounding=1.0)
+        assert associate(shapes, "y", adjust="age + sex", predictors="trait").table.lower[0] > 3
 
 
 def test_progress_and_cancel(hips):

@@ -5,7 +5,7 @@ from itertools import cycle
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator, StrMethodFormatter
+from matplotlib.ticker import Locator, LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
 from napari_shapemodel.base.text import cell_text
 from napari_shapemodel.figures.palette import BLUE, GREY, PALETTE
@@ -17,7 +17,6 @@ from napari_shapemodel.stats.partial_least_squares import TwoBlocks
 MOST_ROWS = 40
 _MOST_DOTS = 5_000
 _MOST_LOADINGS = 16
-_ROUND_RATIOS = (1.02, 1.05, 1.1, 1.2, 1.5, 2, 3, 5, 10, 30, 100, 1000)
 
 
 def forest_figure(result: Association, numbers: bool = True) -> Figure:
@@ -41,22 +40,28 @@ def forest_figure(result: Association, numbers: bool = True) -> Figure:
         axes.xaxis.set(major_locator=_ratio_ticks(*axes.get_xlim()), minor_locator=NullLocator())
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:.3g}"))
     if numbers:
-        cells = (
-            [cell_text(value) for value in row]
-            for row in table[["estimate", "lower", "upper", "q"]].to_numpy().tolist()
-        )
+        cells = table[["estimate", "lower", "upper", "q"]].to_numpy().tolist()
         beside = axes.secondary_yaxis("right")
-        beside.set_yticks(rows, ["{} ({} to {}), q = {}".format(*row) for row in cells], fontsize=9)
+        beside.set_yticks(rows, [_worded(*row) for row in cells], fontsize=9)
         beside.tick_params(length=0)
         beside.spines["right"].set_visible(False)
     return figure
 
 
-def _ratio_ticks(low: float, high: float) -> FixedLocator:
-    """Powers of the smallest round ratio that gives at most six."""
-    ratio = next((each for each in _ROUND_RATIOS if each**6 > high / low), 1e6)
-    first, last = np.log([low, high]) / np.log(ratio)
-    return FixedLocator((float(ratio) ** np.arange(np.ceil(first), np.floor(last) + 1)).tolist())
+def _ratio_ticks(low: float, high: float) -> Locator:
+    if high / low < 5:
+        return MaxNLocator(5, steps=[1, 2, 5, 10])
+    return LogLocator(subs=(1, 2, 5) if high / low < 200 else (1,), numticks=7)
+
+
+def _worded(estimate: float, lower: float, upper: float, q: float) -> str:
+    """With the decimals that give the interval's width two digits."""
+    decimals = int(np.clip(1 - np.floor(np.log10(upper - lower)), 2 * (upper < 100), 8))
+    values = (
+        f"{value:z.{decimals}f}" if abs(value) < 1e6 else cell_text(value)
+        for value in (estimate, lower, upper)
+    )
+    return "{} ({} to {}), ".format(*values) + ("q < 0.001" if q < 0.001 else f"q = {q:.3f}")
 
 
 def roc_figure(result: Classification) -> Figure:
@@ -100,7 +105,7 @@ def variates_figure(result: Classification) -> Figure:
             )
         axes.set_aspect("equal", adjustable="datalim")
     if len(labels) <= 2 * len(PALETTE):
-        names = [shortened(label, 16) for label in labels]
+        names = [shortened(f"{result.column} {label}" if label.isdigit() else label, 16) for label in labels]
         figure.legend(
             drawn, names, loc="outside upper center", ncols=4, frameon=False, fontsize=8, handlelength=1
         )
@@ -115,7 +120,7 @@ def block_scores_figure(result: TwoBlocks, axis: int = 0) -> Figure:
     axes.set_title(f"Axis {axis + 1}: r = {result.table.r[axis]:.2f}", fontsize=10)
     scores = result.scores[:, :, axis]
     shown = (scores / scores.std(axis=1, ddof=1, keepdims=True))[:, :: 1 + scores.shape[1] // _MOST_DOTS]
-    axes.plot(*shown, "o", markersize=3.5, markeredgewidth=0, alpha=0.7)
+    axes.plot(*shown, "o", markersize=4, markeredgewidth=0)
     return figure
 
 

@@ -50,7 +50,7 @@ def _methods(result: Association) -> list[str]:
                 "These were generalised estimating equations with an independent working correlation, and "
                 "robust standard errors clustered on the subject"
             )
-        allowance = "" if result.kind == CONTINUOUS else " that allow for the outcome's kurtosis"
+        allowance = "" if result.kind == CONTINUOUS else ", adjusted for the outcome's kurtosis"
         correction = (
             f", bias-reduced and with Satterthwaite's degrees of freedom (Bell and McCaffrey 2002){allowance}"
         )

@@ -23,7 +23,7 @@ def chapter(result: TwoBlocks) -> Chapter:
         )
     table = Table("Pairs of axes. Percent is of the squared covariance.", result.table, shown=5)
     first, second = result.blocks
-    treated = "its columns standardised" if second.columns else "each aligned by itself"
+    treated = "each column in SD" if second.columns else "each aligned by itself"
     removed = (
         f", after removing {', '.join(result.cases.adjusted_for)} from both" if result.cases.terms else ""
     )

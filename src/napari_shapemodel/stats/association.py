@@ -13,8 +13,7 @@ from napari_shapemodel.base.progress import track
 from napari_shapemodel.base.text import counted, data_frame
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.shapes.alignment import Alignment
-from napari_shapemodel.shapes.landmarks import Landmarks
-from napari_shapemodel.stats.cases import COLLINEAR, FEWEST_SUBJECTS, Cases, Groups, grouped, varying
+from napari_shapemodel.stats.cases import COLLINEAR, FEWEST_SUBJECTS, Cases, Groups, OnCases, grouped, varying
 from napari_shapemodel.stats.procrustes_anova import Effect
 from napari_shapemodel.stats.trends import shape_trends
 
@@ -40,7 +39,7 @@ class Predictor(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Association:
+class Association(OnCases):
     """The result of `associate`.
 
     Attributes
@@ -79,16 +78,6 @@ class Association:
 
     def __repr__(self) -> str:
         return f"<Association: {self.outcome} against {counted(len(self.table), 'predictor')}>"
-
-    @property
-    def shapes(self) -> Landmarks:
-        """The specimens, also those that were left out."""
-        return self.cases.specimens
-
-    @property
-    def left_out(self) -> Mapping[str, str]:
-        """The reason for each specimen that was not analysed, by id."""
-        return self.cases.left_out
 
     @property
     def tables(self) -> "dict[str, DataFrame]":

@@ -1,14 +1,13 @@
 """The area under the ROC curve of cross-validated scores, and its limits."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from napari_shapemodel.base.arrays import Bools, Floats, Ints
 
 _TAIL = 0.025
-# Of the jackknife bound in `Instability`. Our own value: simulations without an effect needed 0.36 to 0.65.
-_SHARE_OF_BOUND = 0.4
 
 
 class Area(NamedTuple):
@@ -42,24 +41,35 @@ def _area(scores: Floats, positive: Bools) -> tuple[float, Floats]:
 class Instability:
     """The variance that cross-validation adds to an AUC's, because the folds train each other's rules.
 
-    Two folds' errors covary by the product of what each changes in the other's rule. The sum of those
-    products is at most the jackknife variance of the influences, taken over the folds' rules. It vanishes for
-    a rule that the data settle, and matches the plain variance for one that is fitted to noise.
+    It vanishes for a rule that the data settle, and matches the plain variance for one fitted to noise. Two
+    folds' errors covary by the product of what each changes in the other's rule. The sum of those products
+    runs low, since it misses jumps in the number of modes. Half the jackknife variance of the influences over
+    the folds' rules runs high. `variance` is their average: our own choice, which the benchmarks test.
     """
 
-    def __init__(self) -> None:
-        self._count, self._squares = 0, 0.0
-        self._sum: Floats = np.zeros(1)
+    def __init__(self, subject_folds: Ints) -> None:
+        self._folds, self._squares = subject_folds, 0.0
+        self._sum: Floats = np.zeros(len(subject_folds))
+        self._by_fold: list[NDArray[Any]] = []
 
     def add(self, influences: Floats) -> None:
-        """Take the influences of all subjects under one fold's rule."""
-        self._count, self._sum = self._count + 1, self._sum + influences
+        """Take the influences of all subjects under the next fold's rule."""
+        self._sum += influences
         self._squares += float(influences @ influences)
+        self._by_fold.append(np.bincount(self._folds, influences))
+
+    @property
+    def products(self) -> float:
+        """The lower of the two estimates."""
+        others = 1 - np.eye(count := len(self._by_fold))
+        changes = (self._by_fold - (others * self._by_fold).sum(axis=0) / (count - 1)) * others
+        return max(float((changes * changes.T).sum()), 0.0)
 
     @property
     def variance(self) -> float:
-        scatter = max(self._squares - float(self._sum @ self._sum) / self._count, 0.0)
-        return _SHARE_OF_BOUND * scatter * (self._count - 1) / self._count
+        count = len(self._by_fold)
+        jackknife = max(self._squares - float(self._sum @ self._sum) / count, 0.0) * (count - 1) / count
+        return (self.products + jackknife / 2) / 2
 
 
 def limits(value: float, variance: float, counts: Ints) -> tuple[float, float]:

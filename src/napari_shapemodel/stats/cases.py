@@ -138,6 +138,22 @@ class Cases:
         return f"Left out: {', '.join(counts)}." if counts else ""
 
 
+class OnCases:
+    """What the result of any analysis of some `cases` can say about them."""
+
+    cases: Cases
+
+    @property
+    def shapes(self) -> Landmarks:
+        """The specimens, also those that were left out."""
+        return self.cases.specimens
+
+    @property
+    def left_out(self) -> Mapping[str, str]:
+        """The reason for each specimen that was not analysed, by id."""
+        return self.cases.left_out
+
+
 class Groups(NamedTuple):
     """`codes` index the `labels`, whose first is the baseline."""
 
@@ -175,6 +191,12 @@ def grouped(cases: Cases, name: str, levels: Sequence[str] = ()) -> tuple[Cases,
         order = list(dict.fromkeys(_position(level, labels, name) for level in levels))
         if len(order) < 2:
             raise InputError(f"One level of {name!r} is given; give at least two, the baseline first.")
+        wanted = {labels[at].casefold() for at in order}
+        if twins := [each for at, each in enumerate(labels) if at not in order and each.casefold() in wanted]:
+            raise InputError(
+                f"{name!r} also has {listed(twins)}, which differs from a level in letter case only; "
+                "spell them alike, or give it as a level of its own."
+            )
     else:
         order = sorted(range(len(labels)), key=lambda at: not is_baseline(labels[at]))
     ranks = np.full(len(labels), -1)

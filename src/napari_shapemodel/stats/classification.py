@@ -1,6 +1,5 @@
 """Telling groups apart by linear discriminants, validated on subjects that took no part in any fitting."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -10,14 +9,13 @@ import numpy as np
 
 from napari_shapemodel.base.arrays import Bools, Floats, Ints
 from napari_shapemodel.base.errors import InputError, listed
-from napari_shapemodel.base.groups import group_means
+from napari_shapemodel.base.groups import first_rows, group_means
 from napari_shapemodel.base.progress import quietly, track
 from napari_shapemodel.base.text import counted, data_frame
 from napari_shapemodel.models.settings import FitSettings
 from napari_shapemodel.shapes.alignment import Alignment
-from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.stats.auc import Area, Instability, area, half_width, limits
-from napari_shapemodel.stats.cases import COLLINEAR, Cases, Groups
+from napari_shapemodel.stats.cases import COLLINEAR, Cases, Groups, OnCases
 from napari_shapemodel.stats.discriminant import best_count, dealing_order, fit_discriminant, log_sum
 from napari_shapemodel.stats.fold_scores import Scorer
 from napari_shapemodel.stats.procrustes_anova import Effect
@@ -59,7 +57,7 @@ class Validated(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Classification:
+class Classification(OnCases):
     """The result of `classify`.
 
     Attributes
@@ -102,16 +100,6 @@ class Classification:
 
     def __repr__(self) -> str:
         return f"<Classification: {self.column}, AUC {self.auc:.3f}>"
-
-    @property
-    def shapes(self) -> Landmarks:
-        """The specimens, also those that were left out."""
-        return self.cases.specimens
-
-    @property
-    def left_out(self) -> Mapping[str, str]:
-        """The reason for each specimen that was not analysed, by id."""
-        return self.cases.left_out
 
     @property
     def auc(self) -> float:
@@ -295,8 +283,9 @@ def cross_classify(
     folds = turns % n_folds
     most = _most_modes(cases, features, n_groups, n_folds, fixed.shape[1])
     shares = np.bincount(codes) / len(codes) if priors == "proportional" else np.ones(n_groups)
-    ours, theirs = (_Rule(groups, cases.subjects, np.log(shares)) for _ in range(2))
-    difference, counts = Instability(), []
+    subject_folds = folds[first_rows(cases.subjects)]
+    ours, theirs = (_Rule(groups, cases.subjects, subject_folds, np.log(shares)) for _ in range(2))
+    difference, counts = Instability(subject_folds), []
     for fold in track(range(n_folds), "Cross-validating"):
         training, columns = folds != fold, fixed
         if not np.bincount(codes[training], minlength=n_groups).all():
@@ -315,7 +304,8 @@ def cross_classify(
     if cases.terms:
         baseline, apart = theirs.validated(), ours.pooled.influences - theirs.pooled.influences
         value = ours.pooled.value - theirs.pooled.value
-        reach = half_width(float(apart @ apart) + difference.variance, ours.subject_counts)
+        # The plain variance of a difference between nested rules already runs high.
+        reach = half_width(float(apart @ apart) + difference.products, ours.subject_counts)
         gain = Estimate(value, value - reach, value + reach)
     return Classification(
         column, groups, cases, features, priors, folds, (*counts,), ours.validated(), baseline, gain, aligned
@@ -325,11 +315,11 @@ def cross_classify(
 class _Rule:
     """Gathers, fold by fold, what one set of columns predicts."""
 
-    def __init__(self, groups: Groups, subjects: Ints, log_priors: Floats) -> None:
+    def __init__(self, groups: Groups, subjects: Ints, subject_folds: Ints, log_priors: Floats) -> None:
         self.subject_counts = groups.subject_counts(subjects)
         self._codes, self._subjects, self._log_priors = groups.codes, subjects, log_priors[:, None]
         self._logs, self._scores = np.zeros((2, len(log_priors), len(subjects)))
-        self._instability = Instability()
+        self._instability = Instability(subject_folds)
 
     def predict(self, columns: Floats, training: Bools) -> Floats:
         """Fit to `training` and predict the rest. Returns every subject's influence on this rule's AUC."""

@@ -1,6 +1,5 @@
 """Two-block partial least squares (Rohlf and Corti 2000), tested by exchanging whole subjects."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,8 +10,7 @@ from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.base.text import data_frame
 from napari_shapemodel.models.pca import count_for_share, principal_components
 from napari_shapemodel.shapes.alignment import Alignment
-from napari_shapemodel.shapes.landmarks import Landmarks
-from napari_shapemodel.stats.cases import COLLINEAR, FEWEST_SUBJECTS, Cases
+from napari_shapemodel.stats.cases import COLLINEAR, FEWEST_SUBJECTS, Cases, OnCases
 from napari_shapemodel.stats.permutation import Shuffles, left_by
 from napari_shapemodel.stats.procrustes_anova import Effect
 from napari_shapemodel.stats.trends import shape_trends
@@ -33,7 +31,7 @@ class Block(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TwoBlocks:
+class TwoBlocks(OnCases):
     """The result of `two_blocks`.
 
     Attributes
@@ -67,16 +65,6 @@ class TwoBlocks:
 
     def __repr__(self) -> str:
         return f"<TwoBlocks: r = {self.r:.3f}, p = {self.p:.3g}>"
-
-    @property
-    def shapes(self) -> Landmarks:
-        """The specimens, also those that were left out."""
-        return self.cases.specimens
-
-    @property
-    def left_out(self) -> Mapping[str, str]:
-        """The reason for each specimen that was not analysed, by id."""
-        return self.cases.left_out
 
     @property
     def r(self) -> float:

@@ -31,11 +31,18 @@ class Coefficient(NamedTuple):
 
 
 class _Fit(NamedTuple):
-    """The last coefficient, and the `design` and `residuals` as `sandwich` takes them."""
+    """The last coefficient, and the `design` and `residuals` as `sandwich` takes them.
+
+    `shifts` is (n_specimens, n_rows_each): the unit vector in which a higher outcome moves a specimen's rows.
+    """
 
     value: float
     design: Floats
     residuals: Floats
+    shifts: Floats
+
+    def by_specimen(self, rows: Floats) -> Floats:
+        return np.asarray(np.vecdot(rows.reshape(self.shifts.shape), self.shifts))
 
 
 def regress(outcome: Floats | Ints, columns: Floats, subjects: Ints, corrected: bool = True) -> Coefficient:
@@ -55,26 +62,39 @@ def regress(outcome: Floats | Ints, columns: Floats, subjects: Ints, corrected: 
             raise Separated
         if subjects.max() + 1 == len(subjects):  # independent grades have the variance that the model says
             return Coefficient(fit.value, float(np.sqrt(np.linalg.inv(information)[-1, -1])), inf)
-    each_rows = np.repeat(subjects, len(fit.design) // len(subjects))
-    error, freedom = sandwich(fit.design, fit.residuals, each_rows, corrected)
+    each_rows = np.repeat(subjects, fit.shifts.shape[1])
+    correlation = _correlation(fit.by_specimen(fit.residuals), subjects)
+    error, freedom = sandwich(
+        fit.design, fit.residuals, each_rows, fit.shifts.ravel(), correlation, corrected
+    )
     if corrected and not continuous:
-        freedom = _with_kurtosis(freedom, fit.design, outcome)
+        freedom = _with_kurtosis(freedom, fit, outcome, subjects, correlation)
     return Coefficient(fit.value, error, freedom)
 
 
-def _with_kurtosis(freedom: float, design: Floats, grades: Any) -> float:
+def _correlation(residuals: Floats, subjects: Ints) -> float:
+    """Between the residuals of two specimens of a subject."""
+    sizes, totals = np.bincount(subjects), np.bincount(subjects, residuals)
+    covariance = (totals @ totals - residuals @ residuals) / max(int(sizes @ (sizes - 1)), 1)
+    return float(np.clip(covariance / np.mean(residuals**2), 0, 0.99))
+
+
+def _with_kurtosis(freedom: float, fit: _Fit, grades: Any, subjects: Ints, correlation: float) -> float:
     """Satterthwaite's degrees of freedom for errors that are distributed as the grades are, not normally.
 
-    The few cases of a rare outcome decide the sandwich alone, while an even split makes it steadier.
+    An even split makes the sandwich steadier. The few subjects with a rare outcome decide it alone, but
+    they still have their own degrees of freedom.
     """
     shares = np.bincount(grades) / len(grades)
     ridits = np.cumsum(shares) - shares / 2 - 0.5
     excess = shares @ ridits**4 / (shares @ ridits**2) ** 2 - 3
-    weights = design @ np.linalg.inv(design.T @ design)[-1]
-    variances = (weights**2).reshape(len(grades), -1).sum(axis=1)
-    return 1 / max(
-        float(1 / freedom + excess / 2 * (variances @ variances) / variances.sum() ** 2), 1 / len(grades)
+    weights = fit.by_specimen(fit.design @ np.linalg.inv(fit.design.T @ fit.design)[-1])
+    apart, together = (
+        (each**4).sum() / (each @ each) ** 2 for each in (weights, np.bincount(subjects, weights))
     )
+    concentration = apart + correlation**2 * (together - apart)
+    adjusted = 1 / max(float(1 / freedom + excess * concentration / 2), 1 / len(grades))
+    return max(adjusted, min(freedom, len(np.unique(subjects[grades != shares.argmax()])) - 1))
 
 
 def _linear(outcome: Any, columns: Floats) -> _Fit:
@@ -82,7 +102,7 @@ def _linear(outcome: Any, columns: Floats) -> _Fit:
     result = OLS(outcome, design, hasconst=True).fit()
     if result.resid.std() < 1e-9 * outcome.std():
         raise Separated
-    return _Fit(float(result.params[-1]), design, result.resid)
+    return _Fit(float(result.params[-1]), design, result.resid, np.ones((len(design), 1)))
 
 
 def _logistic(outcome: Any, columns: Floats) -> _Fit:
@@ -91,14 +111,18 @@ def _logistic(outcome: Any, columns: Floats) -> _Fit:
     coefficients = _maximised(Logit(outcome, design, hasconst=True, check_rank=False), start)
     risks = expit(design @ coefficients)
     deviations = np.sqrt(risks * (1 - risks)).clip(1e-100)
-    return _Fit(float(coefficients[-1]), design * deviations[:, None], (outcome - risks) / deviations)
+    residuals = (outcome - risks) / deviations
+    return _Fit(float(coefficients[-1]), design * deviations[:, None], residuals, np.ones((len(design), 1)))
 
 
 def _ordinal(outcome: Any, columns: Floats) -> _Fit:
     thresholds = logit(np.cumsum(np.bincount(outcome))[:-1] / len(outcome))
     model = _ProportionalOdds(outcome, columns, hasconst=False)
     coefficients = _maximised(model, np.append(thresholds, np.zeros(columns.shape[1])))
-    return _Fit(float(coefficients[-1]), *model.standardised(coefficients))
+    design, residuals = model.standardised(coefficients)
+    shifts = -design[:, : len(thresholds)].sum(axis=1).reshape(len(outcome), -1)
+    shifts /= np.linalg.norm(shifts, axis=1, keepdims=True).clip(_TINY)
+    return _Fit(float(coefficients[-1]), design, residuals, shifts)
 
 
 def _maximised(model: Any, start: Floats) -> Floats:
@@ -115,7 +139,7 @@ def _maximised(model: Any, start: Floats) -> Floats:
 
 
 class _ProportionalOdds(LikelihoodModel):  # type: ignore[misc]
-    """logit P(grade <= k) = threshold k - columns @ slopes (McCullagh 1980). Thresholds come first.
+    """logit P(grade <= k) = threshold k - columns @ slopes. Thresholds come first.
 
     This is statsmodels' `OrderedModel` with the exact derivatives, which a sandwich needs and that one lacks.
     """

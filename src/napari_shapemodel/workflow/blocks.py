@@ -75,7 +75,7 @@ def two_blocks(
     if bool(theirs) == bool(request.columns):
         raise InputError("The second block is either points or a table's columns; give one of the two.")
     if not ours:
-        ours = [index for index in scheme.independent.tolist() if index not in set(theirs)]
+        ours = [index for index in scheme.independent.tolist() if index not in {*theirs, *scheme.optional}]
         name = f"points {describe_points(ours)}" if theirs else "shape"
     if shared := sorted(_with_parents(ours, scheme) & _with_parents(theirs, scheme)):
         raise InputError(
@@ -86,9 +86,9 @@ def two_blocks(
         cases = request.cases().knowing(*request.columns)
         aligned_if_possible(specimens, AlignSettings(allow_mirrored=allow_mirrored), cases.rows)
         with renumbering(lambda indices: cases.rows[indices]):
-            one = _aligned_block(cases, name, ours, keep_size)
+            one = _aligned_block(cases, name, _required(ours, scheme), keep_size)
             if theirs:
-                two = _aligned_block(cases, other, theirs, keep_size)
+                two = _aligned_block(cases, other, _required(theirs, scheme), keep_size)
             else:
                 title = (
                     ", ".join(request.columns)
@@ -120,12 +120,17 @@ def _with_parents(indices: Sequence[int], scheme: Scheme) -> set[int]:
     return set(indices).union(*(rule.parents for rule in scheme.derivations if rule.point in indices))
 
 
-def _aligned_block(cases: Cases, name: str, indices: Sequence[int], keep_size: bool) -> Block:
-    if len(indices) < _FEWEST_POINTS:
+def _required(indices: Sequence[int], scheme: Scheme) -> list[str]:
+    """The names of those points that a model takes."""
+    return [scheme.names[index] for index in indices if scheme.required[index]]
+
+
+def _aligned_block(cases: Cases, name: str, points: Sequence[str], keep_size: bool) -> Block:
+    if len(points) < _FEWEST_POINTS:
         raise InputError(
             f"The block {name!r} has too few points for a shape; give it {_FEWEST_POINTS} at least."
         )
-    part = cases.specimens.select_points([cases.specimens.scheme.names[index] for index in indices])
+    part = cases.specimens.select_points(points)
     # A nearly straight part can seem mirrored, so only the whole shape is asked.
     aligned = superimpose(part.select(cases.rows), keep_size=keep_size, allow_mirrored=True)
     return Block(name, aligned.shapes.scheme.drop_derived(aligned.tangent).reshape(len(cases), -1), aligned)

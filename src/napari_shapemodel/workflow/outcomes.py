@@ -152,8 +152,6 @@ def classify(
 
     References
     ----------
-    R. A. Fisher, *The use of multiple measurements in taxonomic problems*, 1936.
-
     N. A. Obuchowski, *Nonparametric analysis of clustered ROC curve data*, 1997.
     """
     ClassificationSettings(folds=folds, priors=priors)

@@ -12,6 +12,7 @@ from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.models.settings import AlignSettings, FitSettings
 from napari_shapemodel.shapes.alignment import Alignment, superimpose
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.optional import without_optional
 from napari_shapemodel.shapes.procrustes import centre
 from napari_shapemodel.stats.cases import Cases
 from napari_shapemodel.stats.design import Term, evaluate, parse, source_column
@@ -66,7 +67,7 @@ class Request:
 
     def cases(self) -> Cases:
         """The specimens that have the response and every covariate."""
-        specimens = self.dataset.shapes
+        specimens = without_optional(self.dataset.shapes)
         needed = [*filter(None, [self.response]), *(name for term in self.terms for name in term)]
         names = [*needed, *self.columns]
         has_size = any(not source_column(name, specimens.covariates) for name in names)

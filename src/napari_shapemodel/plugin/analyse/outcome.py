@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from magicgui.widgets import ComboBox
 
 from napari_shapemodel.plugin.analyse.fitted import PredictorSection, Shown
-from napari_shapemodel.stats.association import CONTINUOUS, RISK, Association
+from napari_shapemodel.stats.association import ALPHA, CONTINUOUS, RISK, Association
 from napari_shapemodel.workflow.dataset import Dataset
 from napari_shapemodel.workflow.outcome_settings import KINDS
 from napari_shapemodel.workflow.outcomes import associate
@@ -45,9 +45,10 @@ class OutcomeSection(PredictorSection[Association]):
             "estimate": estimate,
             "lower": "Lower",
             "upper": "Upper",
-            "q": "q",
             "p": "p",
+            "q": "q",
         }
         columns = {heading: result.table[name].tolist() for name, heading in headings.items()}
-        effects = {"together" if name == RISK else name: [effect] for name, effect in result.effects.items()}
+        together = "those with q < 0.05" if (result.table.q < ALPHA).any() else "all; none has q < 0.05"
+        effects = {together if name == RISK else name: [effect] for name, effect in result.effects.items()}
         return Shown(columns, {"Forest plot": forest}, effects)
