@@ -31,7 +31,7 @@ class Tab:
         self.annotator.proposer.source = proposer.FROM_CLICKS
         self.sections = [kind(self.session) for kind in annotate.SECTIONS]
         self.study, self.points, _, self.images, _, *others = self.sections
-        self.scheme, self.calibration, self.exchange = others
+        self.scheme, self.calibration, self.decisions, self.exchange = others
         for section in self.sections:
             qtbot.addWidget(section)
 
@@ -174,7 +174,7 @@ def test_a_mistyped_name_is_announced_as_a_new_observer(tab, study, fill):
     fill(study, [0])
     tab.open(study.folder, "a")
     assert "a is a new observer" in tab.session.status.text
-    assert study._catalogue.sittings == [("A", 1)]
+    assert study._catalogue.authors == [("A", 1)]
 
 
 def test_zoom_to_next_centres_on_where_the_point_is_expected(tab, study):
@@ -367,3 +367,97 @@ def test_a_folder_that_cannot_be_written_to_gets_its_study_elsewhere(tab, folder
     tab.push(tab.study.elsewhere)
     tab.click((3, 4))
     assert sm.read(tmp_path / "mine").images == (folder / "a.png",)
+
+
+@pytest.fixture
+def pairs(tab, study):
+    tab.open(study.folder)
+    tab.scheme.structures.setText("right; left")
+    tab.scheme.structures.editingFinished.emit()
+    tab.session.jobs.wait()
+    return tab.annotator.state
+
+
+def test_each_structure_has_its_own_points_and_enter_leads_through_them(tab, pairs):
+    right, left = KITE * [0.4, 1], KITE * [-0.4, 1] + [99, 0]
+    tab.click(*right)
+    assert tab.rows()[0].startswith("✓○") and not pairs.worklist.finished
+    tab.press("Enter")
+    assert (pairs.position, pairs.structure, tab.calibration.side.currentText()) == (0, "left", "left")
+    tab.click(*left)
+    tab.click(right[1])
+    assert pairs.structure == "right"
+    tab.press("Enter")
+    assert (pairs.position, pairs.structure) == (1, "right")
+    tab.press("Ctrl+Z")
+    assert (pairs.position, pairs.structure) == (0, "left")
+    tab.press("Ctrl+Shift+Z", "O")
+    shapes = sm.read(pairs.study.folder)
+    assert_allclose(shapes.points, [right, left])
+    assert shapes.mirrored.tolist() == [False, True] and pairs.structure == "right"
+
+
+def test_an_absent_structure_takes_no_click_and_can_be_included_again(tab, pairs):
+    tab.push(tab.points.absent)
+    assert pairs.structure == "left" and tab.rows()[0].startswith("–○")
+    tab.press("O")
+    tab.click(KITE[0])
+    assert "left out" in tab.session.status.text and not pairs.stored.n_settled
+    tab.push(tab.decisions.include)
+    assert pairs.exclusion is None
+
+
+def select(tab, *rows):
+    model = tab.images.list.selectionModel()
+    model.clearSelection()
+    for row in rows:
+        model.select(tab.images.rows.index(row), model.SelectionFlag.Select)
+
+
+def test_exclusions_and_notes_are_kept_and_listed(tab, study, fill):
+    fill(study, range(4))
+    tab.open(study.folder)
+    tab.push(tab.decisions.exclude)
+    assert "reason" in tab.session.status.text
+    select(tab, 1, 2)
+    tab.decisions.reason.setText("rotated")
+    tab.push(tab.decisions.exclude)
+    tab.qtbot.keyClicks(tab.decisions.text, "faint")
+    tab.annotator.navigator.go_to(3)  # without leaving the field
+    assert sm.Dataset.read(study.folder).left_out == {"b": "rotated", "c": "rotated"}
+    assert [sm.Study.open(study.folder).note(at) for at in (0, 3)] == ["faint", ""]
+    assert "faint" in tab.rows()[0] and "rotated" in tab.rows()[1]
+
+
+@pytest.mark.parametrize(
+    ("targets", "widths"), [(0, [0.5, 9, 9, 0.5]), (1, [0.5, 9, 0.5, 0.5]), (2, [0.5] * 4)]
+)
+def test_a_calibration_is_spread_in_one_step(tab, study, targets, widths):
+    study.calibrate([1, 2], 9)
+    study.calibrate(0, 0.5)
+    tab.open(study.folder)
+    select(tab, 2, 3)
+    tab.calibration.targets.setCurrentIndex(targets)
+    tab.push(tab.calibration.spread)
+    assert sm.Study.open(study.folder).landmarks().scales[:, 0].tolist() == widths
+    tab.press("Ctrl+Z")
+    assert [tab.annotator.state.study.spacing(at) for at in (2, 3)] == [(9, 9), None]
+
+
+def test_an_unknown_side_is_shown_as_unknown(tab, study):
+    tab.open(study.folder)
+    assert tab.calibration.side.currentText() == "unknown"
+    for side in ("left", "unknown"):
+        tab.annotator.actions.set_side(side)
+        assert tab.calibration.side.currentText() == sm.Study.open(study.folder).side(0) == side
+
+
+def test_folders_become_subjects(tab, tmp_path, add_image):
+    for seed, name in enumerate(["p1/a", "p1/b", "p2/a"]):
+        add_image(tmp_path / f"{name}.png", seed)
+    sm.Study.create(tmp_path, sm.Scheme.numbered(3))
+    tab.open(tmp_path)
+    tab.decisions.grouping.setCurrentIndex(1)
+    tab.decisions.grouping.activated.emit(1)
+    tab.session.jobs.wait()
+    assert sm.Study.open(tmp_path).landmarks().identity.subjects().tolist() == [0, 0, 1]

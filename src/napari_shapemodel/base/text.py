@@ -40,3 +40,12 @@ def counted(number: int, noun: str) -> str:
     ('1 mode', '2,000 modes')
     """
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def comma_separated(text: str) -> list[str]:
+    """The names in a typed list.
+
+    >>> comma_separated("right, left;")
+    ['right', 'left']
+    """
+    return [name for part in text.replace(";", ",").split(",") if (name := part.strip())]

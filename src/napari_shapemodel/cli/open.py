@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.base.text import comma_separated
 from napari_shapemodel.cli.display import window_obstacle
 
 
@@ -13,6 +14,9 @@ def command(
     path: Annotated[Path | None, Argument(help="A folder of radiographs, a study, or landmarks.")] = None,
     observer: Annotated[str | None, Option(help="Who is annotating.")] = None,
     model: Annotated[Path | None, Option(help="A saved model to load.")] = None,
+    structures: Annotated[
+        str, Option(metavar="NAMES", help="For a new study: what each image shows, such as right,left.")
+    ] = "",
 ) -> None:
     """Open napari with the panel: to annotate a folder, or to model a landmark file."""
     for given in (path, model):
@@ -22,4 +26,4 @@ def command(
         raise InputError(f"{obstacle}, so napari cannot open; the other commands need no window.")
     from napari_shapemodel.plugin.launch import run_window, show_paths
 
-    run_window(lambda panel: show_paths(panel, path, observer, model))
+    run_window(lambda panel: show_paths(panel, path, observer, model, comma_separated(structures)))

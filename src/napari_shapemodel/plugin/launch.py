@@ -1,7 +1,7 @@
 """Opening the dock, and napari with it."""
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +57,9 @@ def show_demo(panel: Panel) -> None:
     panel.reveal(explore)
 
 
-def show_paths(panel: Panel, path: Path | None, observer: str | None, model: Path | None) -> None:
+def show_paths(
+    panel: Panel, path: Path | None, observer: str | None, model: Path | None, structures: Sequence[str] = ()
+) -> None:
     """Annotate a study or a folder of radiographs; open anything else as landmarks."""
     with panel.session.status.refusals():
         if (
@@ -66,7 +68,7 @@ def show_paths(panel: Panel, path: Path | None, observer: str | None, model: Pat
             and (study_folder(path) or list_radiographs(path, subfolders=True))
         ):
             panel.show_tab(ANNOTATE)
-            annotator_of(panel.session).opener.open(path, observer)
+            annotator_of(panel.session).opener.open(path, observer, structures=structures)
         elif path is not None:
             panel.section(DataSection).open_path(path)
         if model is not None:

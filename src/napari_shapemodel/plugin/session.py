@@ -14,7 +14,7 @@ from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.models.settings import ModelOptions
-from napari_shapemodel.plugin.cursor import Cursor
+from napari_shapemodel.plugin.cursor import Cursor, Places
 from napari_shapemodel.plugin.jobs import Jobs
 from napari_shapemodel.plugin.layers.offers import Offers
 from napari_shapemodel.plugin.layers.radiographs import RadiographView
@@ -77,7 +77,7 @@ class Session:
         self.method, self.options = "pca", ModelOptions()
         self.folds: int | None = None
         self.dock: Any = None
-        self._places: Ints = np.zeros(0, dtype=int)
+        self._places = Places(np.zeros(0, dtype=int), np.zeros(0, dtype=int))
         self.view.changed.connect(self.changed.emit)
         self.view.dragged.connect(self._on_dragged)
         # A lambda is held strongly, which keeps the session alive as long as the viewer.
@@ -240,10 +240,16 @@ class Session:
         document.adopt(dataset)
         self.index, self.view.to_canvas, self.view.outlined = 0, None, self.model is None
         if dataset is not None and len(dataset.rows):
-            self._places = document.places(dataset)
+            self._places = Places(document.places(dataset), self._structures(dataset))
             self.index = self.cursor.nearest(self._places, document.own(dataset))
         if self.model is not model:
             self.status.say("The data have changed; fit the model again.")
             self.model_changed.emit()
         self.shapes_changed.emit()
         self.view.show(self.shapes, self.index)
+
+    def _structures(self, dataset: Dataset) -> Ints:
+        if (study := self.study) is None or not study.structures:
+            return np.zeros(len(dataset.rows), dtype=int)
+        numbers = {name: number for number, name in enumerate(study.structures)}
+        return np.array([numbers[str(part.structure)] for part in study.locate(dataset.annotations)])

@@ -55,6 +55,10 @@ class Actions:
             state.picked.emit(position)
         elif on is not None and self.picks(on):
             self._navigator.select(on.step)
+        elif (other := self._other_at(position)) is not None:
+            self._navigator.go_to(state.position, other)
+        elif exclusion := state.exclusion:
+            raise InputError(f"This is left out ({exclusion.reason}); include it again to annotate it.")
         elif step is None:
             self._session.status.say(
                 "This image is finished. Drag a point to move it, or press Enter to go on."
@@ -85,7 +89,7 @@ class Actions:
             state.picking_ended.emit()
         elif state.tool is not None:
             self._navigator.use(None)
-        elif step is None:
+        elif step is None or state.exclusion:
             self._navigator.next_unfinished()
         elif annotation.is_settled(step):
             self._navigator.select(state.pending(step))
@@ -108,6 +112,11 @@ class Actions:
         if state.finished:
             self._navigator.next_unfinished()
 
+    def mark_absent(self) -> None:
+        position, structure = self._state.position, self._state.structure
+        self._editor.edit(lambda study: study.mark_absent(position, structure), only_here=True)
+        self._navigator.next_unfinished()
+
     def skip(self) -> None:
         self._editor.commit("Skip", self._state.annotation.skipped(self._step().points))
 
@@ -122,20 +131,34 @@ class Actions:
             self._editor.commit("Remove", on.deleted(annotation))
 
     def set_side(self, side: str) -> None:
-        """Set the image's side, and turn a loop round that was traced to match the other one."""
-        study, position, annotation = self._state.study, self._state.position, self._state.annotation
-        if side != study.known_side(position):
-            turned = annotation if side == study.side(position) else self._oriented(annotation, flip=-1)
-            self._editor.commit("Set side", turned, side=side)
+        """Set the structure's side, and turn a loop round that was traced to match the other one."""
+        state = self._state
+        if side != (before := state.study.side(state.position, state.structure)):
+            turned = "left" in (side, before)
+            self._editor.commit(
+                "Set side", self._oriented(state.annotation, -1) if turned else state.annotation, side=side
+            )
+
+    def _other_at(self, position: Floats) -> int | None:
+        """The index of the structure whose point is clicked, once this one wants no more clicks.
+
+        Until then a click there is a point of this one: neighbouring teeth and vertebrae touch.
+        """
+        state, pixel = self._state, self._session.canvas.screen_pixel
+        if state.step is None or state.exclusion:
+            for other in state.others:
+                if handles.handle_at(other, position, pixel):
+                    return state.study.structures.index(str(other.structure))
+        return None
 
     def _oriented(self, annotation: Annotation, flip: int = 1) -> Annotation:
-        guide = reference_on(self._state.study, self._state.position)
+        guide = reference_on(self._state.study, self._state.position, structure=self._state.structure)
         return annotation if guide is None else handles.oriented(annotation, guide * (flip, 1))
 
     def _define(self, position: Floats) -> None:
         state = self._state
         protocol = state.study.protocol.with_point(self.new_name)
-        annotation = replace(state.study.annotation(state.position), protocol=protocol)
+        annotation = replace(state.stored, protocol=protocol)
         self.new_name = ""
         self._editor.commit(
             f"Add {protocol.scheme.names[-1]}",

@@ -89,8 +89,12 @@ class Editor:
         if len(edit.images) > _MOST_QUICK_FILES:
             self.batch(move, lambda _: say())
             return
-        if len(edit.images) == 1 and edit.images[0] != state.position:
-            self._navigator.go_to(edit.images[0])
+        names = state.study.structures
+        structure = next((names.index(name) for name in edit.structures if name in names), None)
+        if len(edit.images) == 1 and (
+            edit.images[0] != state.position or state.structure not in (None, *edit.structures)
+        ):
+            self._navigator.go_to(edit.images[0], structure)
         state.step = next(
             (step for step in state.study.protocol.steps if step.points[0] in edit.points), None
         )

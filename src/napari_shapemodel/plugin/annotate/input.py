@@ -27,7 +27,8 @@ KEYS = (
     ("Delete", "remove the point under the mouse"),
     ("↑ ↓", "previous, next point"),
     ("← →", "previous, next image"),
-    ("N", "next unfinished image"),
+    ("N", "next unfinished image or structure"),
+    ("O", "the image's other structure"),
     ("Ctrl+Z", "undo; with Shift, redo"),
 )
 _SLIP = 4  # screen pixels that the mouse may move during a click
@@ -57,6 +58,7 @@ class Input:
             "D": navigator.next_doubtful,
             "S": actions.skip,
             "N": navigator.next_unfinished,
+            "O": navigator.move_structure,
             "Delete": self._delete,
             "Backspace": self._delete,
             "Up": partial(navigator.move_step, -1),
@@ -129,7 +131,7 @@ class Input:
             self._view.draw()  # a click on an empty canvas places nothing; it brings the image back
             return
         start, on_screen, button = canvas.at(event.position), tuple(event.pos), event.button
-        image, annotation, handle = state.position, state.annotation, self._handle(start)
+        place, annotation, handle = (state.position, state.structure), state.annotation, self._handle(start)
         held = handle if button == _LEFT and state.tool not in (Tool.RULER, Tool.PICK) else None
         offset = 0.0 if held is None or held.new else held.position(annotation) - start
         # A nudge of a point that is on show must not count as a click for another.
@@ -146,7 +148,7 @@ class Input:
         self._view.dragged = None
         with self._session.status.refusals():
             try:
-                if not state.active or state.position != image:
+                if not state.active or (state.position, state.structure) != place:
                     return
                 if button == _RIGHT and handle is not None and not moved:
                     self._navigator.select(handle.step)

@@ -7,7 +7,7 @@ from napari_shapemodel.io.radiograph.header import Radiograph
 from napari_shapemodel.plugin.annotate.proposer import Proposer
 from napari_shapemodel.plugin.annotate.state import AnnotationState, Tool
 from napari_shapemodel.plugin.annotate.view import AnnotationView
-from napari_shapemodel.plugin.annotate.worklist import Worklist
+from napari_shapemodel.plugin.annotate.worklist import Worklist, unfinished_structures
 from napari_shapemodel.plugin.cursor import Cursor
 from napari_shapemodel.plugin.session import Session
 from napari_shapemodel.study.guide import consider_as_reference
@@ -27,14 +27,16 @@ class Navigator:
         proposer.reordered.connect(self._go_to_first)
         self._start_over()
 
-    def go_to(self, position: int) -> None:
-        """Show an image, and its first step that is still to do."""
+    def go_to(self, position: int, structure: int | None = None) -> None:
+        """Show an image, and the first step that is still to do on one structure, by default the same."""
         session, state, study = self._session, self._state, self._state.study
+        structure = session.cursor.structure if structure is None else structure
         if position != state.position:
             session.status.say("")
+            state.worklist.selected = []
             if study.scheme.n_points:  # or the first click here would add to the scheme
                 state.tool = state.ruler_start = None
-        session.cursor, state.shown = Cursor(position), False
+        session.cursor, state.shown = Cursor(position, structure), False
         if not state.unmet():
             session.document.submit(partial(_arrive, study, position)).result()
         self._proposer.leave()
@@ -57,11 +59,23 @@ class Navigator:
     def move_image(self, distance: int) -> None:
         self.go_to(self._state.worklist.neighbour(self._state.position, distance))
 
+    def move_structure(self) -> None:
+        """Go to the image's next structure, and round again."""
+        if len(names := self._state.study.structures) < 2:
+            raise InputError("The study has one structure an image; name several under Scheme.")
+        self.go_to(self._state.position, (self._session.cursor.structure + 1) % len(names))
+
     def next_unfinished(self) -> None:
         state, say = self._state, self._session.status.say
-        if (position := state.worklist.next_unfinished(state.position)) is not None:
-            self.go_to(position)
-        elif not state.finished:
+        here, own = unfinished_structures(state.study, state.position), self._session.cursor.structure
+        position = state.worklist.next_unfinished(state.position)
+        # An unfinished structure is passed over only forwards, or the key would never leave the image.
+        backwards = own not in here or position is None
+        if here := [index for index in here if index > own or (backwards and index < own)]:
+            self.go_to(state.position, here[0])
+        elif position is not None:
+            self.go_to(position, min(unfinished_structures(state.study, position), default=0))
+        elif state.position not in state.worklist.finished:
             say("This is the last unfinished image.")
         elif state.worklist.to_repeat:
             say("Every finished image has been repeated. Press End the repeat.")
@@ -117,7 +131,8 @@ class Navigator:
         self._view.reframe()
 
     def _go_to_first(self) -> None:
-        self.go_to(self._state.worklist.order[0])
+        position = self._state.worklist.order[0]
+        self.go_to(position, min(unfinished_structures(self._state.study, position), default=0))
 
     def _on_shown(self, radiograph: Radiograph | None) -> None:
         self._state.shown = True

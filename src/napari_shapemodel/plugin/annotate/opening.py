@@ -1,5 +1,6 @@
 """Choosing the folder, the observer and the sitting."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -37,19 +38,27 @@ class Opener:
         self.duplicates: list[tuple[int, int]] = []
         self.first: Study | None = None
 
-    def open(self, folder: Path, observer: str | None = None, radiographs: Path | None = None) -> None:
-        """Open the study of the radiographs in `folder`, or start one."""
+    def open(
+        self,
+        folder: Path,
+        observer: str | None = None,
+        radiographs: Path | None = None,
+        structures: Sequence[str] = (),
+    ) -> None:
+        """Open the study of the radiographs in `folder`, or start one with these `structures`."""
         state = self._state
         self._require_saved()
 
         def work() -> tuple[list[str], tuple[Study, Study] | None]:
             home = None if radiographs else study_folder(folder)
+            if home and structures:
+                raise InputError(f"{folder} has a study already; change its structures under Scheme.")
             observers = observers_of(home) if home else []
             if observers and not observer:
                 return observers, None
             name = observer or FIRST_OBSERVER
             first = _counted(
-                Study.open(home, name) if home else Study.create(folder, None, name, radiographs)
+                Study.open(home, name) if home else Study.create(folder, None, name, radiographs, structures)
             )
             return observers, (first, _counted(first.resumed()))
 
@@ -94,7 +103,7 @@ class Opener:
     def repeat(self) -> None:
         """Annotate the image on show again, in a sitting that knows nothing of the earlier ones."""
         state = self._state
-        study, position = state.study, state.position
+        study, position, structure = state.study, state.position, state.structure
         self._require_saved()
 
         def done(later: Study) -> None:
@@ -102,7 +111,7 @@ class Opener:
             if study is not self.first:
                 study.bookmark = None
 
-        self._session.jobs.run(OPENING, lambda: _counted(study.repeat(position)), done)
+        self._session.jobs.run(OPENING, lambda: _counted(study.repeat(position, structure)), done)
 
     def end_repeat(self) -> None:
         assert self.first is not None
@@ -116,7 +125,9 @@ class Opener:
         self._look_for_duplicates(study)
         self._session.open_document(StudyDocument(study), position, annotating=True)
         repeated = () if study is first else range(len(study.images))
-        self._state.worklist.to_repeat = {at for at in repeated if first.annotation(at).finished}
+        self._state.worklist.to_repeat = {
+            at for at in repeated if first.is_done(at) and not first.exclusion(at)
+        }
         self._state.changed.emit()
 
     def _require_saved(self) -> None:
@@ -128,5 +139,6 @@ def _counted(study: Study) -> Study:
     """Work out each image's progress now, while off the interface thread."""
     if not study.images:
         raise InputError(f"{study.radiographs} no longer holds the study's images; put them back.")
-    sum(study.annotation(position).n_settled for position in range(len(study.images)))
+    sum(study.annotation(*part).n_settled for part in study.parts)
+    study.problems  # noqa: B018
     return study

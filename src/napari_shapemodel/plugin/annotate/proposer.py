@@ -61,7 +61,7 @@ class Proposer:
                 sentences.append("Proposals appear after three clicks.")
             elif self.source == FROM_CLICKS:
                 sentences.append("This needs three landmarks and a finished image.")
-            elif not self._state.worklist.finished:
+            elif self._prior is None and not self._state.worklist.finished:
                 sentences.append("Finish an image, and the next is proposed.")
         learning = "Learning…" if self._session.jobs.is_running(_LEARNING) else ""
         return " ".join(filter(None, [*sentences, self._failure, learning]))
@@ -119,10 +119,9 @@ class Proposer:
         """Fit the proposals to the points that are placed by now."""
         state, prior = self._state, self._prior
         self._session.jobs.cancel(_PROPOSING)
-        if not state.active or self.source == OFF or state.finished:
+        if not state.active or self.source == OFF or state.finished or state.exclusion:
             return
-        study, position = state.study, state.position
-        stored = study.annotation(position)
+        study, position, stored, mirrored = state.study, state.position, state.stored, state.mirrored
         assistant = self._assistant if self.ready and self.source == FROM_IMAGE else None
         untouched = stored.has(State.EMPTY, State.PROPOSED).all()
         if State.PROPOSED in stored.states and untouched:
@@ -130,10 +129,8 @@ class Proposer:
 
         def work() -> guide.Offer | None:
             if assistant is None:
-                return None if prior is None else guide.completed(prior, study, position)
-            found = assistant.propose(
-                study.images[position], guide.pins(stored), study.side(position) == "left"
-            )
+                return None if prior is None else guide.completed(prior, study, position, stored.structure)
+            found = assistant.propose(study.images[position], guide.pins(stored), mirrored)
             return guide.Offer(
                 stored.protocol.scheme,
                 found.points,
@@ -160,15 +157,18 @@ class Proposer:
         if assistant is None or not assistant.ready:
             raise InputError("There are no proposals from the images yet; finish one first.")
         study, start = state.study, state.position
-        todo = [at for at in range(len(study.images)) if at not in state.worklist.finished]
+        todo = [part for part in study.parts if not study.is_done(*part)]
 
         def work() -> list[float]:
             return assistant.doubts(
-                [study.images[at] for at in todo], [study.side(at) == "left" for at in todo]
+                [study.images[part.position] for part in todo], [study.mirrored(*part) for part in todo]
             )
 
         def done(doubts: list[float]) -> None:
-            self.doubts = {at: doubt for at, doubt in zip(todo, doubts, strict=True) if np.isfinite(doubt)}
+            rated = (
+                (doubt, part.position) for part, doubt in zip(todo, doubts, strict=True) if np.isfinite(doubt)
+            )
+            self.doubts = {at: doubt for doubt, at in sorted(rated)}  # each image's worst
             state.worklist.order = sorted(range(len(study.images)), key=lambda at: -self.doubts.get(at, -1))
             state.changed.emit()
             if state.active and state.position == start:
@@ -207,7 +207,10 @@ class Proposer:
     def _propose_ahead(self, assistant: "Assistant | None") -> None:
         study, following = self._state.study, self._state.worklist.next_unfinished(self._state.position)
         if assistant is not None and following is not None:
-            path, mirrored = study.images[following], study.side(following) == "left"
+            path, mirrored = (
+                study.images[following],
+                study.mirrored(following, next(iter(study.structures), None)),
+            )
             self._session.jobs.run(
                 _AHEAD,
                 lambda: assistant.propose(path, {}, mirrored),

@@ -9,12 +9,11 @@ from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.plugin.annotate.worklist import Worklist
 from napari_shapemodel.plugin.session import Session
-from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.study.annotation import Annotation
-from napari_shapemodel.study.guide import Offer
+from napari_shapemodel.study.guide import Offer, on_image
 from napari_shapemodel.study.protocol import Step
-from napari_shapemodel.study.records import State
+from napari_shapemodel.study.records import Exclusion, State
 from napari_shapemodel.study.study import Study
 
 
@@ -80,18 +79,43 @@ class AnnotationState:
         return self._session.cursor.place
 
     @property
+    def structure(self) -> str | None:
+        """The one being annotated, if the study names any."""
+        names = self.study.structures
+        return names[min(self._session.cursor.structure, len(names) - 1)] if names else None
+
+    @property
+    def stored(self) -> Annotation:
+        """The structure's annotation, as the study has it."""
+        return self.study.annotation(self.position, self.structure)
+
+    @property
+    def others(self) -> list[Annotation]:
+        """Those of the image's other structures."""
+        study, own = self.study, self.structure
+        return [study.annotation(self.position, name) for name in study.structures if name != own]
+
+    @property
+    def mirrored(self) -> bool:
+        return self.study.mirrored(self.position, self.structure)
+
+    @property
+    def exclusion(self) -> Exclusion | None:
+        return self.study.exclusion(self.position, self.structure)
+
+    @property
     def active(self) -> bool:
         """Whether the canvas shows the image at `position`, and is the annotator's."""
         return self.is_open and self._session.annotating and self.shown
 
     @property
     def finished(self) -> bool:
-        return self.position in self.worklist.finished
+        return self.stored.finished
 
     @property
     def annotation(self) -> Annotation:
-        """The image's annotation, with the `offer`."""
-        stored, offer = self.study.annotation(self.position), self.offer
+        """The structure's annotation, with the `offer`."""
+        stored, offer = self.stored, self.offer
         # A long edit changes the scheme on another thread, before the offer can be dropped.
         if offer is None or offer.scheme.bare != stored.protocol.scheme.bare:
             return stored
@@ -113,14 +137,7 @@ class AnnotationState:
 
     def shapes(self, annotation: Annotation) -> Landmarks:
         """What is on the image, ready to measure. The first shape has the points that `annotation` shows."""
-        study, spacing = self.study, self.study.spacing(self.position)
-        return Landmarks(
-            annotation.shown[None],
-            annotation.protocol.scheme,
-            frame=Frame(unit="px"),
-            scales=spacing and [spacing],
-            mirrored=[study.side(self.position) == "left"],
-        )
+        return on_image(self.study, self.position, annotation.shown, self.structure)
 
     def unmet(self) -> str | None:
         """Why nothing can be edited just now."""
@@ -130,7 +147,7 @@ class AnnotationState:
 
     def pending(self, start: Step | None = None) -> Step | None:
         """The first step that is still to do, from `start` on and round again."""
-        annotation, steps = self.study.annotation(self.position), self.study.protocol.steps
+        annotation, steps = self.stored, self.study.protocol.steps
         at = steps.index(start) if start in steps else 0
         return next((step for step in steps[at:] + steps[:at] if not annotation.is_settled(step)), None)
 

@@ -19,7 +19,7 @@ from napari_shapemodel.study.records import State
 
 ANNOTATION, NAMES = "Annotation", "Point names"
 _COLOURS = {State.PLACED: SKY, State.PROPOSED: ORANGE, State.ESTIMATED: PINK}
-_RIM = "#000000b0"
+_RIM, _FAINT = "#000000b0", SKY + "80"
 _MOST_NAMES = 40
 _NAMING_MS = 60
 
@@ -104,11 +104,22 @@ class AnnotationView:
             canvas.show_radiograph(canvas.radiograph, self._spacing())
             self._reframe(canvas.radiograph)
         annotation = self.dragged or state.annotation
-        self._marks = [mark for underlay in self.underlays for mark in underlay(annotation)]
+        self._marks = self._other_structures()
+        self._marks += [mark for underlay in self.underlays for mark in underlay(annotation)]
         self._marks += [*self._lines(annotation), *self._highlights(annotation), *self._dots(annotation)]
         canvas.draw(ANNOTATION, *self._marks)
         if self.dragged is None:
             self._naming.start()
+
+    def _other_structures(self) -> list[glyphs.Glyph]:
+        found = []
+        for other in self._state.others:
+            points, protocol = other.points, other.protocol
+            found += [
+                glyphs.path(points[protocol.scheme.neighbours], _FAINT, 1),
+                glyphs.dots(points[~protocol.traced], _FAINT, 5),
+            ]
+        return found
 
     def _lines(self, annotation: Annotation) -> list[glyphs.Glyph]:
         protocol, shown = annotation.protocol, annotation.shown
@@ -190,7 +201,7 @@ class AnnotationView:
         state = self._state
         expected, guide = (
             state.annotation.shown,
-            reference_on(state.study, state.position, hint=True),
+            reference_on(state.study, state.position, hint=True, structure=state.structure),
         )
         if guide is not None:
             expected = np.where(np.isnan(expected), guide, expected)

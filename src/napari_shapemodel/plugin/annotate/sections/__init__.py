@@ -1,6 +1,7 @@
 """The sections of the Annotate tab."""
 
 from napari_shapemodel.plugin.annotate.sections.calibration import CalibrationSection
+from napari_shapemodel.plugin.annotate.sections.decisions import DecisionsSection
 from napari_shapemodel.plugin.annotate.sections.exchange import ExchangeSection
 from napari_shapemodel.plugin.annotate.sections.images import ImagesSection
 from napari_shapemodel.plugin.annotate.sections.measurements import MeasurementsSection
@@ -16,6 +17,7 @@ SECTIONS = (
     KeysSection,
     SchemeSection,
     CalibrationSection,
+    DecisionsSection,
     ExchangeSection,
 )
 N_OPEN = 5

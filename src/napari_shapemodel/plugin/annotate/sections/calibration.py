@@ -4,9 +4,13 @@ from functools import partial
 
 from qtpy.QtWidgets import QDoubleSpinBox
 
+from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.base.text import counted
 from napari_shapemodel.plugin.annotate.sections.base import AnnotateSection
 from napari_shapemodel.plugin.annotate.state import Tool
-from napari_shapemodel.study.records import SIDES, Calibration
+from napari_shapemodel.study.records import SIDES, UNKNOWN, Calibration
+
+UNCALIBRATED, SELECTED, EVERY = "uncalibrated images", "selected images", "all images"
 
 
 class CalibrationSection(AnnotateSection):
@@ -27,9 +31,12 @@ class CalibrationSection(AnnotateSection):
             partial(annotator.navigator.use, Tool.RULER),
         )
         self.add(self.length, self.measure, label="Ruler, mm")
+        self.targets = self.choice(
+            [UNCALIBRATED, SELECTED, EVERY], "Which images get this one's pixel size.", lambda _: None
+        )
         self.spread = self.command(
-            "Use for uncalibrated images",
-            "Give this image's pixel size to every image that has none.",
+            "Apply",
+            "Give those images this one's pixel size, in place of any that they have, in one step.",
             self._spread,
             lambda: (
                 None
@@ -37,9 +44,9 @@ class CalibrationSection(AnnotateSection):
                 else "Calibrate this image first."
             ),
         )
-        self.append(self.spread)
+        self.add(self.targets, self.spread, label="Use for")
         self.side = self.choice(
-            SIDES,
+            [UNKNOWN, *SIDES],
             "Left images are mirrored for analysis, so both sides fit one model.",
             annotator.actions.set_side,
         )
@@ -54,7 +61,9 @@ class CalibrationSection(AnnotateSection):
             if calibration is not None and calibration != self._calibration:
                 self.spacing.setValue(calibration.spacing[0])
             self._calibration = calibration
-            self.side.setCurrentText(annotator.state.study.side(annotator.state.position))
+            self.side.setCurrentText(
+                annotator.state.study.side(annotator.state.position, annotator.state.structure)
+            )
         else:
             self.state.say("")
 
@@ -74,12 +83,16 @@ class CalibrationSection(AnnotateSection):
         study = self.annotator.state.study
         calibration = study.calibration(self.annotator.state.position)
         assert calibration is not None
-        bare = [at for at in range(len(study.images)) if study.calibration(at) is None]
+        which, chosen = self.targets.currentText(), self.annotator.state.worklist.selected
+        if which != SELECTED:
+            chosen = [at for at in range(len(study.images)) if which == EVERY or not study.calibration(at)]
+        elif not chosen:
+            raise InputError("No images are selected; Shift+click or Ctrl+click them under Images.")
         self.annotator.editor.batch(
-            lambda study: study.calibrate(bare, calibration.spacing, calibration.source),
-            lambda _: self.session.status.say(f"Calibrated {len(bare)} more images."),
+            lambda study: study.calibrate(chosen, calibration.spacing, calibration.source),
+            lambda _: self.session.status.say(f"Calibrated {counted(len(chosen), 'image')}."),
         )
 
     def _set_all_sides(self) -> None:
-        side = self.side.currentText()
-        self.annotator.editor.batch(lambda study: study.set_side(study.images, side))
+        side, structure = self.side.currentText(), self.annotator.state.structure
+        self.annotator.editor.batch(lambda study: study.set_side(study.images, side, structure))

@@ -2,13 +2,14 @@
 
 from functools import partial
 
-from qtpy.QtWidgets import QGridLayout, QLabel, QWidget
+from qtpy.QtWidgets import QComboBox, QGridLayout, QLabel, QWidget
 
 from napari_shapemodel.plugin.annotate.input import KEYS
 from napari_shapemodel.plugin.annotate.proposer import SOURCES
 from napari_shapemodel.plugin.annotate.sections.base import AnnotateSection
 from napari_shapemodel.plugin.annotate.sections.reference import Diagram, ReferencePicture
 from napari_shapemodel.plugin.annotate.state import Tool
+from napari_shapemodel.plugin.annotate.worklist import progress_mark
 from napari_shapemodel.study.records import State
 
 
@@ -18,6 +19,16 @@ class PointsSection(AnnotateSection):
     def build(self) -> None:
         annotator, actions = self.annotator, self.annotator.actions
         self._defining = False
+        tip = "The structure that the clicks are for (O). ✓ is finished, and – is left out."
+        self.structure = self.choice(
+            [],
+            tip,
+            lambda _: annotator.navigator.go_to(annotator.state.position, self.structure.currentIndex()),
+        )
+        self.structure.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        tip = "This structure is not on the image, as with a prosthesis. Go on to the next."
+        self.absent = self.command("Absent", tip, actions.mark_absent)
+        self._structures = self.add(self.structure, self.absent, label="Structure")
         self.prompt = self.note()
         font = self.prompt.font()
         font.setBold(True)
@@ -67,6 +78,7 @@ class PointsSection(AnnotateSection):
         annotator = self.annotator
         prompt, hint = self._instructions() if annotator.state.is_open else ("", "")
         self.prompt.say(prompt)
+        self._show_structures()
         offer = annotator.state.offer
         suspect = annotator.state.is_open and bool(offer and offer.suspect) and not self._needs_proposals()
         self.hint.say(f"This whole proposal is doubtful. {hint}" if suspect else hint, warning=suspect)
@@ -78,6 +90,17 @@ class PointsSection(AnnotateSection):
         if self._defining and annotator.state.tool is not Tool.DEFINE:
             self.wanted.emit()
         self._defining = annotator.state.tool is Tool.DEFINE
+
+    def _show_structures(self) -> None:
+        state = self.annotator.state
+        names = state.study.structures if state.is_open else ()
+        self._structures.setVisible(bool(names))
+        texts = [f"{progress_mark(state.study, state.position, name)}  {name}" for name in names]
+        if texts != [self.structure.itemText(row) for row in range(self.structure.count())]:
+            self.structure.clear()
+            self.structure.addItems(texts)
+        if names:
+            self.structure.setCurrentIndex(names.index(str(state.structure)))
 
     def _definition(self) -> str:
         state = self.annotator.state
@@ -97,8 +120,13 @@ class PointsSection(AnnotateSection):
             return annotator.state.request, "Esc cancels."
         if not protocol.steps:
             return "The study has no points yet", "Add or load some under Scheme."
+        if exclusion := annotator.state.exclusion:
+            return (
+                f"Left out: {exclusion.reason}",
+                "Enter goes on. To annotate it, include it under Exclusions.",
+            )
         if step is None:
-            return "Finished", "Drag a point to correct it. Enter goes to the next image."
+            return "Finished", "Drag a point to correct it. Enter goes on."
         if step not in protocol.steps:
             return "The scheme is changing", ""
         name = protocol.describe(step)

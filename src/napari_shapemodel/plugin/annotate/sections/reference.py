@@ -104,12 +104,13 @@ class ReferencePicture(_StepPicture):
     def follow(self) -> None:
         annotator = self._annotator
         wanted = annotator.state.is_open and annotator.state.tool is not Tool.DEFINE
-        reference = visible_reference(annotator.state.study, annotator.state.position) if wanted else None
+        state = annotator.state
+        reference = visible_reference(state.study, state.position, state.structure) if wanted else None
         self.points = reference and reference.points
         self.setVisible(reference is not None)
         if reference is not None:
             study = annotator.state.study
-            self._mirrored = study.side(reference.position) != study.side(annotator.state.position)
+            self._mirrored = study.mirrored(reference.position, reference.structure) != state.mirrored
             if (source := (study, reference.position, reference.sitting)) != self._source:
                 self._source, self._image = source, QImage()
                 work = partial(thumbnail, study, reference)

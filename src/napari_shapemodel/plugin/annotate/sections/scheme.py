@@ -6,6 +6,7 @@ from functools import partial
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QSpinBox
 
+from napari_shapemodel.base.text import comma_separated
 from napari_shapemodel.plugin.annotate.sections.base import AnnotateSection
 from napari_shapemodel.plugin.annotate.sections.templates import TemplateControls
 from napari_shapemodel.plugin.annotate.state import Tool
@@ -20,6 +21,15 @@ class SchemeSection(AnnotateSection):
         self._protocol: Protocol | None = None
         self._defining = False
         self.templates = TemplateControls(self)
+        tip = (
+            "What is annotated on each image, such as: right, left. Each has its own points. "
+            "Work so far goes to the one named as its image's side, or else to the first."
+        )
+        self.structures = self.control(QLineEdit(), tip, self.annotator.state.unmet)
+        self.structures.setPlaceholderText("One an image; or right, left")
+        self.structures.editingFinished.connect(self.guarded(self._set_structures))
+        self._structures: tuple[str, ...] = ()
+        self.add(self.structures, label="Structures")
         self.hint = self.note()
         self.name = self.control(
             QLineEdit(), "The name of the next point or contour that you add.", self.annotator.state.unmet
@@ -93,6 +103,9 @@ class SchemeSection(AnnotateSection):
             "Click each landmark, then press Enter. For a contour, click its anchors and join them."
             * defining
         )
+        if (names := annotator.state.study.structures if protocol else ()) != self._structures:
+            self._structures = names
+            self.structures.setText(", ".join(names))
         if self.name.text() != annotator.actions.new_name:
             self.name.setText(annotator.actions.new_name)
         if protocol is not self._protocol:
@@ -106,6 +119,11 @@ class SchemeSection(AnnotateSection):
             self._defined = None
             self.definition.clear()
         self._show_definition()
+
+    def _set_structures(self) -> None:
+        names = comma_separated(self.structures.text())
+        if not self.annotator.state.unmet() and tuple(names) != self._structures:
+            self.annotator.editor.batch(lambda study: study.set_structures(names))
 
     def _show_definition(self) -> None:
         selected = self._selected()

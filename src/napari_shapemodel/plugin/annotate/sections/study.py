@@ -26,6 +26,7 @@ class StudySection(AnnotateSection):
             "Who is annotating. Observers do not see each other's points; type a name to add one.",
         )
         self.observer.setEditable(True)
+        self.observer.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.observer.setCompleter(QCompleter(self))  # or typing a name would complete it to a longer one
         self.observer.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         typed = self.observer.lineEdit()
@@ -79,7 +80,7 @@ class StudySection(AnnotateSection):
         study = self.annotator.state.study
         problems = study.problems
         if len(problems) > _MOST_PROBLEMS:
-            problems[_MOST_PROBLEMS:] = [f"And {len(problems) - _MOST_PROBLEMS} more such files."]
+            problems[_MOST_PROBLEMS:] = [f"And {len(problems) - _MOST_PROBLEMS} more."]
         ids = study.ids
         if pairs := [f"{ids[first]} = {ids[second]}" for first, second in self.annotator.opener.duplicates]:
             problems.append(f"Duplicate images: {listed(pairs, 2)}.")

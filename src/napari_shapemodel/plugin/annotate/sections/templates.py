@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.measurements import save_template
+from napari_shapemodel.measurements.templates import template_facts
 from napari_shapemodel.plugin.annotate.sections.base import AnnotateSection
 from napari_shapemodel.plugin.widgets.templates import TEMPLATE_FILES, template_menu
 from napari_shapemodel.shapes.scheme import Scheme
@@ -28,7 +29,7 @@ class TemplateControls:
         )
         section.add(self.menu, self.save)
 
-    def _use(self, scheme: Scheme, _name: str) -> None:
+    def _use(self, scheme: Scheme, name: str) -> None:
         def start(study: Study) -> None:
             if study.scheme.n_points and np.isfinite(study.survey().shapes.points).any():
                 raise InputError(
@@ -36,6 +37,8 @@ class TemplateControls:
                     "Analyse tab; to start again, remove them from the list."
                 )
             study.set_scheme(scheme, "Use a template")
+            if name and not study.structures:
+                study.set_structures(template_facts(name).structures)
 
         self._section.annotator.editor.batch(start, lambda _: self._section.annotator.navigator.use(None))
 
