@@ -31,12 +31,13 @@ contributions:
     - command: napari-shapemodel.read
       accepts_directories: false
       filename_patterns:
-        ["*.tps", "*.pts", "*.asf", "*.nts", "*.dta", "*.fcsv", "*.json", "*.roi", "*.txt", "*.tsv", "*.xlsx"]
+        ["*.tps", "*.pts", "*.asf", "*.nts", "*.dta", "*.fcsv", "*.json", "*.roi", "*.txt", "*.tsv", "*.xlsx",
+         "*.xml", "*.mat", "*.rda", "*.rds", "*.rdata", "*.particles"]
   writers:
     - command: napari-shapemodel.write
       display_name: Landmarks
       layer_types: [points, "tracks?"]
-      filename_extensions: [.tps, .pts, .json]
+      filename_extensions: [.tps, .csv, .xlsx, .pts, .json]
   sample_data:
     - key: hands
       display_name: Synthetic hands

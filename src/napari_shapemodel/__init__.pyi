@@ -20,6 +20,7 @@ from .measurements.templates import save_template as save_template
 from .measurements.templates import template as template
 from .models.appearance import AppearanceModel as AppearanceModel
 from .models.appearance import Reconstruction as Reconstruction
+from .models.appearance import load_appearance as load_appearance
 from .models.missing import fill_missing as fill_missing
 from .models.model import ChiSquared as ChiSquared
 from .models.model import ShapeModel as ShapeModel

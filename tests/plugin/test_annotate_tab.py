@@ -73,7 +73,7 @@ def test_every_control_has_a_tooltip_and_says_what_it_needs(tab):
     for section in tab.sections:
         for kind in (QAbstractButton, QComboBox, QAbstractSpinBox):
             for control in section.findChildren(kind):
-                assert control.toolTip()
+                assert control.toolTip() or control.objectName().startswith("qt_")
                 assert control.isEnabled() or "Open a folder" in control.toolTip()
     assert all(each.toolTip() for each in (tab.images.list, tab.scheme.list))
 

@@ -116,7 +116,7 @@ def spread(shapes):
 
 def followed(shapes):
     """As two visits of half as many subjects."""
-    subject, visit = np.divmod(shapes.covariate("age"), 2)
+    visit, subject = np.divmod(shapes.covariate("age"), COUNT // 2)
     return shapes.replace(covariates={**shapes.covariates, "subject": subject, "visit": visit})
 
 
@@ -281,7 +281,14 @@ def test_every_public_function_is_among_the_analyses():
     with open(__file__, encoding="utf-8") as file:  # noqa: PTH123
         source = file.read()
     functions = {name for name in sm.__all__ if name.islower()}
-    take_no_shapes = {"read_masks", "read_radiograph", "find_all", "load_finder", "pseudonymise"}
+    take_no_shapes = {
+        "read_masks",
+        "read_radiograph",
+        "find_all",
+        "load_finder",
+        "load_appearance",
+        "pseudonymise",
+    }
     take_no_shapes |= {"template", "save_template", "with_template", "match_template"}
     assert {name for name in functions - take_no_shapes if f"sm.{name}(" not in source} == set()
 

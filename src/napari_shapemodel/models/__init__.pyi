@@ -1,5 +1,6 @@
 from .appearance import AppearanceModel as AppearanceModel
 from .appearance import Reconstruction as Reconstruction
+from .appearance import load_appearance as load_appearance
 from .missing import fill_missing as fill_missing
 from .model import ChiSquared as ChiSquared
 from .model import ShapeModel as ShapeModel

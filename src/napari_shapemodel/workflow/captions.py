@@ -17,6 +17,7 @@ from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.scheme import Kind
 from napari_shapemodel.workflow.dataset import Dataset
 
+_SLIDINGS = {"normal": "projected onto normals", "bending": "slid by bending", "even": "spaced evenly"}
 _NOISE_SOURCES = {
     "repeats": "repeated annotations",
     "residuals": "residuals, which also hold anatomy that the modes miss",
@@ -93,6 +94,8 @@ def describe_model(model: ShapeModel) -> str:
         sentences.append(
             f"First autocorrelation {model.autocorrelation[0]:.2f}, p = {model.p_value:.3g}{verdict}."
         )
+    if model.sliding:
+        sentences.append(f"Its points were {_SLIDINGS[model.sliding]}, and new ones will be.")
     if model.noise_source:
         sentences.append(f"Noise estimated from {_NOISE_SOURCES[model.noise_source]}.")
     return " ".join(sentences)

@@ -16,9 +16,11 @@ from napari_shapemodel.base.progress import quietly
 from napari_shapemodel.base.settings import built, names_of
 from napari_shapemodel.base.text import counted
 from napari_shapemodel.io.options import Location
+from napari_shapemodel.io.remarks import collecting
 from napari_shapemodel.shapes.alignment import superimpose
 from napari_shapemodel.shapes.derived import with_recognised_derivations
 from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
+from napari_shapemodel.shapes.notation import parse_points
 from napari_shapemodel.shapes.optional import without_optional
 from napari_shapemodel.shapes.repeats import average_groups, repeat_groups
 from napari_shapemodel.study.selection import SKIPPED, Survey
@@ -94,6 +96,8 @@ class Dataset:
         average_repeats : bool
             True, the default, makes one specimen of the annotations of a structure. With False each
             annotation counts as a specimen, so the observers' differences become modes.
+        without_points : str
+            Points to leave out of the analysis, by name or number, such as "base, 7-9".
         keep_skipped : bool
             Keep a study's finished images that have skipped points, to estimate those.
 
@@ -131,9 +135,10 @@ class Dataset:
             Everyone's annotations, and which of them are analysed.
         """
         own = {name: options.pop(name) for name in names_of(DataSettings) if name in options}
-        shapes, survey = read_everything(path, **options)
+        with collecting() as remarks:
+            shapes, survey = read_everything(path, **options)
         if survey is None:
-            return Dataset.of(shapes, **own)
+            return Dataset.of(Dataset(shapes, notes=tuple(remarks)), **own)
         return Dataset.of(surveyed(replace(survey, shapes=shapes), study_observers(path) or ()), **own)
 
     @cached_property
@@ -159,7 +164,7 @@ class Dataset:
     def shapes(self) -> Landmarks:
         """The specimens. Their scheme's measurements are among their covariates."""
         annotations = with_recognised_derivations(self.annotations)  # averaging would hide their rounding
-        averaged = _with_measurements(average_groups(annotations, self.specimen_of))
+        averaged = self.with_chosen_points(_with_measurements(average_groups(annotations, self.specimen_of)))
         return averaged if self.study_observers is None else without_sole_author(averaged)
 
     @cached_property
@@ -180,7 +185,7 @@ class Dataset:
         if not self.everything.identity.has_repeats:
             return None
         everyone = self.everything.without([*self.excluded, *self.unfinished])
-        return everyone if everyone.identity.has_repeats else None
+        return self.with_chosen_points(everyone) if everyone.identity.has_repeats else None
 
     @cached_property
     def left_out(self) -> dict[str, str]:
@@ -213,10 +218,32 @@ class Dataset:
     @property
     def remarks(self) -> list[str]:
         """The `notes`, and what was recognised in the points, as sentences."""
-        declared, scheme = self.annotations.scheme.derivations, self.shapes.scheme
+        declared, scheme = self.with_chosen_points(self.annotations).scheme.derivations, self.shapes.scheme
+        dropped = [self.everything.scheme.names[point] for point in self._dropped_points]
         found = [scheme.names[each.point] for each in scheme.derivations if each not in declared]
         derived = f"Treated as derived, being a fixed average of other points: {listed(found)}."
-        return [*self.notes, *[derived] * bool(found)]
+        return [
+            *self.notes,
+            *[f"Points left out: {listed(dropped, 20)}."] * bool(dropped),
+            *[derived] * bool(found),
+        ]
+
+    def with_chosen_points(self, shapes: Landmarks) -> Landmarks:
+        """Drop the points that the setting `without_points` names.
+
+        Parameters
+        ----------
+        shapes : Landmarks
+            With the points of `everything`.
+
+        Returns
+        -------
+        Landmarks
+            With the points that are analysed.
+        """
+        if not self._dropped_points:
+            return shapes
+        return shapes.select_points(np.delete(shapes.scheme.names, self._dropped_points).tolist())
 
     def without(self, indices: Iterable[int], reason: str) -> "Dataset":
         """Leave some annotations out.
@@ -294,12 +321,16 @@ class Dataset:
         Landmarks
             The `shapes`, without their optional points.
         """
-        annotations = without_optional(self.annotations)
+        annotations = without_optional(self.with_chosen_points(self.annotations))
         if len(self.shapes) < len(self.rows) and len(whole := np.flatnonzero(annotations.complete)) > 1:
             with renumbering(lambda indices: whole[indices]), quietly():
                 superimpose(annotations.select(whole), allow_mirrored=allow_mirrored)
         with renumbering(lambda indices: np.flatnonzero(np.isin(self.specimen_of, indices))):
             yield without_optional(self.shapes)
+
+    @cached_property
+    def _dropped_points(self) -> list[int]:
+        return sorted(set(parse_points(self.settings.without_points or "", self.everything.scheme)))
 
     @cached_property
     def _chosen(self) -> Bools:
@@ -310,7 +341,8 @@ class Dataset:
     @cached_property
     def _reasons(self) -> dict[int, str]:
         drop = self.study_observers is not None and not self.settings.keep_skipped
-        lacking = unplaced(self.everything.points)[:, self.everything.scheme.required].any(axis=1)
+        analysed = self.with_chosen_points(self.everything)
+        lacking = unplaced(analysed.points)[:, analysed.scheme.required].any(axis=1)
         skipped = np.flatnonzero(lacking).tolist() if drop else []
         return {**dict.fromkeys(skipped, SKIPPED), **self.unfinished, **self.excluded}
 

@@ -7,6 +7,7 @@ from magicgui.widgets import CheckBox, ComboBox, LineEdit
 from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QMenu
 
+from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.io import samples
 from napari_shapemodel.io.samples import CHESTS, SAMPLES
 from napari_shapemodel.plugin.layers.specimen import POINTS
@@ -16,7 +17,7 @@ from napari_shapemodel.plugin.widgets.controls import Dialogs
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.shapes.identity import NO_COLUMN, OBSERVER, SITTING
 from napari_shapemodel.shapes.landmarks import Landmarks
-from napari_shapemodel.shapes.notation import describe_contours, parse_contours
+from napari_shapemodel.shapes.notation import describe_contours, parse_contours, parse_points
 from napari_shapemodel.workflow.captions import (
     describe_cautions,
     describe_dataset,
@@ -61,6 +62,11 @@ class DataSection(Section):
             self.guarded(lambda: self.session.select(subject=self.subject.value or None))
         )
         self._subject_row = self.add(self.subject, label="Subject")
+        tip = "Points to leave out of every analysis, by name or number. They stay in the data. Press Enter."
+        self.without_points = self.control(LineEdit(), tip, self.needs_shapes)
+        self.without_points.native.setPlaceholderText("No point, or such as 3, 7-9")
+        self.without_points.native.editingFinished.connect(self.guarded(self._leave_out_points))
+        self.add(self.without_points, label="Leave out")
         tip = "Use every finished image again, also those with skipped points, which Fit can then estimate."
         self.bring_back = self.append(self.button("Bring back finished images", tip, self._bring_back))
         tip = "Other data have replaced some whose edited points were not saved. Open those again."
@@ -93,6 +99,7 @@ class DataSection(Section):
             named = [(name, name) for name in (everything.covariates if everything else ())]
             self.subject.choices = [("Automatic", ""), ("No column", NO_COLUMN), *named]
             self.subject.value = settings.subject if settings.subject in self.subject.choices else ""
+        self.without_points.value = settings.without_points or ""
         self._observer_row.setVisible(len(observers) > 1 or settings.observer is not None)
         self._subject_row.setVisible(bool(everything and everything.covariates.keys() - {OBSERVER, SITTING}))
 
@@ -124,6 +131,14 @@ class DataSection(Section):
         self.session.jobs.run(
             OPENING, SAMPLES[name], lambda shapes: self.session.open(Dataset(shapes, notes=notes), name)
         )
+
+    def _leave_out_points(self) -> None:
+        text, document = self.without_points.value.strip() or None, self.session.document
+        if document.dataset is not None and text != document.settings.without_points:
+            scheme = document.dataset.everything.scheme
+            if scheme.n_points - len(set(parse_points(text or "", scheme))) < 3:
+                raise InputError("A shape needs three points; leave out fewer.")
+            self.session.select(without_points=text)
 
     def _bring_back(self) -> None:
         self.session.change(lambda document: document.bring_back())
@@ -199,7 +214,7 @@ class DataSection(Section):
             if isinstance(document, FileDocument):
                 document.mark_saved(dataset)
 
-        kinds = "Landmarks (*.tps *.csv *.pts *.json)"
+        kinds = "Landmarks (*.tps *.csv *.xlsx *.pts *.mrk.json *.json)"
         self.save(
             "Save the points", "landmarks.tps", kinds, lambda path: write(dataset.annotations, path), saved
         )

@@ -53,10 +53,10 @@ class RemedyButtons(Section):
 
     def _estimate(self) -> None:
         if (shapes := self.session.shapes) is not None:
-            label = "Estimating missing points"
+            label, chosen = "Estimating missing points", self.session.dataset.with_chosen_points(shapes)
             self.session.run(
                 label,
-                lambda: fill_missing(shapes),
+                lambda: shapes.with_points_of(fill_missing(chosen)),
                 lambda filled: self._edit(filled, "Estimate missing points"),
                 on_error=lambda error: self.offer(error, self._retry),
             )
