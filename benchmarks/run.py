@@ -16,6 +16,8 @@ SPEED = [
     "sliding",
     "validation",
     "groups",
+    "measuring",
+    "live_measurements",
     "appearance",
     "finding",
     "viewer",

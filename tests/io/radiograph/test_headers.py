@@ -69,7 +69,8 @@ def test_imagej_calibrates_a_tiff_and_a_print_size_does_not(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", DEEP, imagej=True, resolution=(0.01, 0.005), metadata={"unit": "um"})
     tifffile.imwrite(tmp_path / "b.tif", DEEP, resolution=(300, 300))
     assert read_header(tmp_path / "a.tif").spacing == pytest.approx((0.1, 0.2))
-    assert read_header(tmp_path / "b.tif").spacing is None
+    tifffile.imwrite(tmp_path / "c.tif", DEEP, imagej=True, resolution=(300, 300), metadata={"unit": "inch"})
+    assert read_header(tmp_path / "b.tif").spacing is read_header(tmp_path / "c.tif").spacing is None
 
 
 def shown(image):
@@ -143,7 +144,7 @@ def test_an_image_that_is_already_flipped_says_so(tmp_path, tags, flipped):
 def stack_file(folder, kind):
     if kind == "dicom":
         return dicom(folder / "run.dcm", STACK)
-    tifffile.imwrite(folder / "run.tif", STACK, imagej=kind == "imagej")
+    tifffile.imwrite(folder / "run.tif", STACK, imagej=kind == "imagej", metadata={"axes": "TYX"})
     return folder / "run.tif"
 
 
@@ -167,6 +168,20 @@ def test_a_stack_that_is_cut_short_loses_no_frame_in_silence(tmp_path_factory, k
         assert path.name in str(error) and PATIENT not in str(error)
     else:
         assert_array_equal(frames, STACK)
+
+
+@given(st.sampled_from(["dicom", "tiff", "imagej"]), st.integers(0, 700), st.integers(0, 255))
+def test_a_damaged_stack_is_read_or_refused(tmp_path_factory, kind, position, value):
+    path = stack_file(tmp_path_factory.mktemp("damaged"), kind)
+    content = bytearray(path.read_bytes())
+    content[position] = value
+    path.write_bytes(content)
+    try:
+        images = [read_radiograph(frame) for frame in list_radiographs(path.parent)[:12]]
+    except sm.InputError as error:
+        assert path.stem in str(error) and PATIENT not in str(error)
+    else:
+        assert all(image.pixels.shape == image.shape for image in images)
 
 
 def test_reports_and_scanned_forms_are_passed_over(tmp_path):

@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 from tifffile import PHOTOMETRIC, TiffFile, TiffPage
 
+from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.io.radiograph.frames import require_few_frames
 from napari_shapemodel.io.radiograph.header import Header, grey, silenced, turned
 
+# Not inches: ImageJ takes those over from any picture's print resolution, with nobody calibrating it.
 _MILLIMETRES = {
     **dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns", "micrometer"), 0.001),
     **dict.fromkeys(("mm", "millimeter", "millimeters", "millimetre", "millimetres"), 1.0),
     **dict.fromkeys(("cm", "centimeter", "centimeters", "centimetre", "centimetres"), 10.0),
-    **dict.fromkeys(("in", "inch", "inches"), 25.4),
     **dict.fromkeys(("m", "meter", "metre"), 1000.0),
 }
-_SCREEN_DPI = (72, 96)  # what ImageJ carries over from a file that was never calibrated
 
 
 class Tiff:
@@ -33,6 +33,8 @@ class Tiff:
             self._n_contiguous = _n_contiguous(tiff) if len(pages) == 1 else 1
             depths = {at: pages[at].imagedepth * self._n_contiguous for at in whole}
             require_few_frames(sum(depths.values()))
+            if (tiff.imagej_metadata or {}).get("channels", 1) > 1:
+                raise InputError("has several channels, which are not frames; save one channel by itself")
             spacing = _imagej_spacing(tiff)
             headers = {at: _header(pages[at], spacing) for at in whole}
         self._places = [(at, plane) for at, depth in depths.items() for plane in range(depth)]
@@ -99,8 +101,6 @@ def _imagej_spacing(tiff: TiffFile) -> tuple[float, float] | None:
         unit = _MILLIMETRES.get(str(described.get(key, described.get("unit"))).lower())
         pixels, units = tiff.pages.first.tags.valueof(tag, (0, 0)) if unit else (0, 0)
         if not (unit and pixels and units):
-            return None
-        if unit == _MILLIMETRES["inch"] and round(pixels / units) in _SCREEN_DPI:
             return None
         lengths.append(unit * units / pixels)
     return lengths[0], lengths[1]

@@ -13,6 +13,7 @@ from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.progress import track
 from napari_shapemodel.io.masks import on_image
 from napari_shapemodel.io.radiograph import SUFFIXES, list_radiographs
+from napari_shapemodel.io.radiograph.files import images_in
 from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH, from_layer
 from napari_shapemodel.plugin.session import Session
 from napari_shapemodel.shapes.landmarks import Landmarks
@@ -140,6 +141,6 @@ def _files(session: Session, image: Image | None) -> Sequence[Path | None]:
         return []
     path = Path(image.source.path)
     if image.ndim == 2:
-        return [path] if path.is_file() and path.suffix.lower() in SUFFIXES else []
+        return images_in(path) if path.is_file() and path.suffix.lower() in SUFFIXES else []
     files = list_radiographs(path) if path.is_dir() else []
     return files if len(files) == image.data.shape[0] else []
