@@ -1,6 +1,7 @@
 """The speed of `classify` against a plain loop, and how `associate` and `two_blocks` grow."""
 
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +26,7 @@ def paired(n_shapes, n_points, n_dims=2):
 def hips(count):
     """The synthetic hips of 500 subjects over and over, with fresh error and as other subjects."""
     some = cohort(500, 0).shapes.select(np.arange(count) % 1000)
+    some = some.replace(scheme=replace(some.scheme, measurements=()))  # a loop would measure in every fold
     noise = np.random.default_rng(0).normal(0, 0.3, some.points.shape)
     grades = some.covariate("oa") + (some.covariate("age") > 60) + (np.arange(count) % 3 == 0)
     columns = {**some.covariates, "subject": np.arange(count) // 2, "grade": grades}
