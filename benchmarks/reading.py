@@ -6,12 +6,17 @@ import sys
 import tempfile
 import time
 from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
+from rdata.conversion import convert_python_to_r_data
+from rdata.unparser import unparse_fileobj
+from scipy.io import savemat
 from timing import best_seconds, duration, outlines, row, table
 
 import napari_shapemodel as sm
+from napari_shapemodel.io.remarks import collecting
 
 
 def rows(points, pattern="%.5f %.5f\n"):
@@ -64,8 +69,120 @@ FORMATS = {
 }
 
 
-def saved(path, text):
-    path.write_text(text)
+def each_point(points, render):
+    """For each shape, what `render` makes of each point's name, x and y."""
+    return [[render(f"p{at}", x, y) for at, (x, y) in enumerate(shape)] for shape in points.round(2).tolist()]
+
+
+def xml(points, root, image, point):
+    shapes = each_point(points, point.format)
+    return root.format("".join(image.format(n, "".join(own)) for n, own in enumerate(shapes)))
+
+
+def label_studio(points):
+    def region(name, x, y):
+        return {
+            "original_width": 99,
+            "original_height": 99,
+            "value": {"x": x, "y": y, "keypointlabels": [name]},
+        }
+
+    shapes = enumerate(each_point(points, region))
+    return json.dumps(
+        [{"data": {"image": f"{n}.png"}, "annotations": [{"result": own}]} for n, own in shapes]
+    )
+
+
+def via(points):
+    def region(name, x, y):
+        return {"shape_attributes": {"name": "point", "cx": x, "cy": y}, "region_attributes": {"name": name}}
+
+    return json.dumps(
+        {n: {"filename": f"{n}.png", "regions": own} for n, own in enumerate(each_point(points, region))}
+    )
+
+
+def challenge(points):
+    shapes = enumerate(each_point(points, lambda *point: point))
+    entries = [{"name": name, "point": [x, y, n]} for n, own in shapes for name, x, y in own]
+    return json.dumps({"type": "Multiple points", "points": entries})
+
+
+def labelme(points):
+    shapes = each_point(points, lambda name, *xy: {"label": name, "points": [xy], "shape_type": "point"})
+    return {f"{n}.json": json.dumps({"imagePath": f"{n}.png", "shapes": own}) for n, own in enumerate(shapes)}
+
+
+def yolo(points):
+    fractions = (points - points.min()) / np.ptp(points)
+    return {f"{n}.txt": "0 0.5 0.5 1 1" + rows(shape, " %.5f %.5f 2") for n, shape in enumerate(fractions)}
+
+
+def binary(save):
+    def make(points):
+        save(file := BytesIO(), points)
+        return file.getvalue()
+
+    return make
+
+
+def shifted(points):
+    return points + np.random.default_rng(0).normal(size=(len(points), 1, 2)) * points.std()
+
+
+TOOLS = {
+    "labelme": ("labelme", labelme),
+    "CVAT": (
+        "cvat.xml",
+        lambda points: xml(
+            points,
+            "<annotations>{}</annotations>",
+            '<image name="{}.png">{}</image>',
+            '<points label="{}" points="{},{}"/>',
+        ),
+    ),
+    "dlib": (
+        "dlib.xml",
+        lambda points: xml(
+            points,
+            "<dataset><images>{}</images></dataset>",
+            '<image file="{}.png"><box>{}</box></image>',
+            '<part name="{}" x="{}" y="{}"/>',
+        ),
+    ),
+    "Label Studio": ("studio.json", label_studio),
+    "VIA": ("via.json", via),
+    "CL-Detection": ("challenge.json", challenge),
+    "YOLO": ("labels", yolo),
+    "ID to points": ("ids.json", lambda points: json.dumps(dict(enumerate(points.round(2).tolist())))),
+    "Printed lists": (
+        "lists.csv",
+        lambda points: "".join(f'{n},"{own}"\n' for n, own in enumerate(points.round(2).tolist())),
+    ),
+    "Bare numbers": (
+        "bare.csv",
+        lambda points: "".join(rows(own, ",%.5f,%.5f")[1:] + "\n" for own in shifted(points)),
+    ),
+    "NumPy": ("a.npy", binary(np.save)),
+    "MATLAB": ("a.mat", binary(lambda file, points: savemat(file, {"points": points.transpose(1, 2, 0)}))),
+    "R": (
+        "a.rds",
+        binary(
+            lambda file, points: unparse_fileobj(
+                file, convert_python_to_r_data(points.transpose(1, 2, 0)), file_type="rds"
+            )
+        ),
+    ),
+}
+
+
+def saved(path, content):
+    if isinstance(content, dict):
+        path.mkdir(exist_ok=True)
+        for name, text in content.items():
+            (path / name).write_text(text)
+    else:
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
 
 
@@ -97,6 +214,20 @@ def growth(folder, points):
         large = best_seconds(lambda path=path: sm.read(path), 1)
         row(name, duration(small), duration(large), f"{large / small:.1f}x", "about 10x")
         path.unlink()
+
+
+def growth_of_tools(folder, _):
+    title = "Reading ten times as much: annotation tools and arrays"
+    table(title, "Format", "1,000 x 20", "10,000 x 20", "Growth", "Target")
+    points = outlines(10_000, 20)
+    for name, (file_name, make) in TOOLS.items():
+        seconds = []
+        for count in (100, 1000, 10_000):  # the first loads the format's library
+            path, start = saved(folder / file_name, make(points[:count])), time.process_time()
+            with collecting():
+                assert sm.read(path).points.shape == (count, 20, 2)
+            seconds.append(time.process_time() - start)
+        row(name, duration(seconds[1]), duration(seconds[2]), f"{seconds[2] / seconds[1]:.1f}x", "about 10x")
 
 
 def interfaces(folder, points):
@@ -152,7 +283,7 @@ def longest_wait(path):
 def main():
     points = outlines(5000, 100)
     with tempfile.TemporaryDirectory() as folder:
-        for part in (against_ktch, growth, interfaces):
+        for part in (against_ktch, growth, growth_of_tools, interfaces):
             part(Path(folder), points)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import napari_shapemodel as sm
@@ -36,6 +37,7 @@ def test_namesakes_do_not_share_one_image(tmp_path, pattern):
     images = sm.read(tmp_path / "a.tps").images
     assert len(set(images)) == 4
     assert not any(path.exists() for path in images)
+    assert len(set(sm.read(tmp_path / "a.tps").ids)) == 4
     own = image(images[2])
     assert [path for path in sm.read(tmp_path / "a.tps").images if path.exists()] == [own]
 
@@ -103,3 +105,18 @@ def test_structures_round_trip(tmp_path, name, structures):
     back = sm.read(tmp_path / name)
     assert (back.ids, back.images, list(back.mirrored)) == (shapes.ids, shapes.images, [False, True] * 2)
     assert list(back.covariates["structure"]) == structures * 2
+
+
+@pytest.mark.parametrize("name", ENDINGS)
+def test_frames_of_a_stack_are_found_again(tmp_path, name):
+    tifffile.imwrite(tmp_path / "cine.tif", np.zeros((4, 20, 20), np.uint8), photometric="minisblack")
+    frames = [tmp_path / f"cine#{number}.tif" for number in range(1, 5)]
+    sm.write(sm.Landmarks(POINTS, images=frames), tmp_path / "out" / name)
+    back = sm.read(tmp_path / "out" / name)
+    assert list(back.images) == frames
+    np.testing.assert_array_equal(back.points, POINTS)
+
+
+def test_an_image_that_is_not_found_keeps_its_folder(tmp_path):
+    (tmp_path / "a.csv").write_text("image,x1,y1,x2,y2\nvisit2/P01.png,1,2,3,4\n")
+    assert sm.read(tmp_path / "a.csv").images == (tmp_path / "visit2/P01.png",)

@@ -108,18 +108,18 @@ def parse_json(text: str, path: Path, exactly: bool = False) -> Any:
         raise refusal(path, line, "the JSON is damaged or cut short; export it again") from error
 
 
-def parse_xml(path: Path) -> "Element":
+def parse_xml(text: str | bytes, path: Path) -> "Element":
     """The root of an XML file. One that declares entities is refused, since they could expand without end."""
     from defusedxml import DefusedXmlException
     from defusedxml.ElementTree import fromstring
 
     try:
-        root: Element = fromstring(read_text(path).lstrip())
+        root: Element = fromstring(text.lstrip())
     except DefusedXmlException as error:
         raise refusal(
             path, None, "the XML declares entities, which are not expanded; export it again"
         ) from error
-    except SyntaxError as error:
+    except (SyntaxError, ValueError, LookupError) as error:
         line = getattr(error, "position", [None])[0]
         raise refusal(path, line, "the XML is damaged or cut short; export it again") from error
     return root

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import napari
+from napari.utils.notifications import show_info
 
+from napari_shapemodel.io.remarks import collecting
 from napari_shapemodel.plugin.layers.specimen import layer_data
 from napari_shapemodel.workflow.files import read
 
@@ -25,7 +27,10 @@ def get_reader(path: str | list[str]) -> Callable[[str | list[str]], list[Any]]:
 def read_layers(path: str | list[str]) -> list[Any]:
     """The first specimen's radiograph and points. The dock steps through the others."""
     paths = [Path(name) for name in ([path] if isinstance(path, str | Path) else path)]
-    shapes = read(paths if paths[1:] else paths[0])
+    with collecting() as remarks:
+        shapes = read(paths if paths[1:] else paths[0])
+    if remarks:
+        show_info(" ".join(remarks))
     if (viewer := napari.current_viewer()) is not None:  # without a window there may be no Qt
         from napari_shapemodel.plugin.launch import show_dock_soon
         from napari_shapemodel.plugin.session import session_of
@@ -52,8 +57,9 @@ def _gather(session: "Session", path: Path) -> None:
 
 def _open_gathered(session: "Session", paths: list[Path]) -> None:
     from napari_shapemodel.plugin.session import OPENING
+    from napari_shapemodel.workflow.dataset import Dataset
 
     session.offers.take()
     if paths == _dropped and session.document.name == paths[-1].name:
         name = paths[0].parent.name
-        session.jobs.run(OPENING, lambda: read(paths), lambda shapes: session.open(shapes, name))
+        session.jobs.run(OPENING, lambda: Dataset.read(paths), lambda dataset: session.open(dataset, name))

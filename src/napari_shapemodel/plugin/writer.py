@@ -1,4 +1,4 @@
-"""napari's writer for Points layers. It leaves .csv to napari's own."""
+"""napari's writer for Points layers. For .csv, napari's own comes first unless this one is chosen."""
 
 from pathlib import Path
 from typing import Any

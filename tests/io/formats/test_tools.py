@@ -4,6 +4,7 @@ import gzip
 import json
 import pickle
 import random
+import zipfile
 from io import BytesIO
 
 import numpy as np
@@ -202,6 +203,12 @@ def test_r_files(tmp_path):
     for name in ("a.rds", "a.rda", "frame.rds"):
         np.testing.assert_array_equal(sm.read(tmp_path / name).points, STACK)
     fuzz(tmp_path / "b.rds", gzip.decompress((tmp_path / "a.rds").read_bytes()))
+
+
+def test_cvat_as_it_is_downloaded(tmp_path):
+    with zipfile.ZipFile(tmp_path / "task.zip", "w") as archive:
+        archive.writestr("annotations.xml", SETS["video.xml"])
+    np.testing.assert_array_equal(sm.read(tmp_path / "task.zip").points, STACK)
 
 
 def test_corners_clicked_in_any_order_correspond(saved, tmp_path):

@@ -22,6 +22,8 @@ _MOST_SPECIMENS = 300
 _CLEAR_DEVIANCE = 20.0
 _CLEAR_RESIDUAL = 0.5
 """A winner leaves at most this share of a rival's residual variance. Less gain can come from one mode."""
+_FEW_POINTS = 5
+"""With no more, a mode of the shapes easily resembles a change of pose."""
 _OVERWHELMING = 10
 _CENTRED = 0.01
 _ALIKE = 0.25
@@ -156,7 +158,12 @@ def resemble_each_other(shapes: Floats) -> bool:
 def _is_mispaired(own: Fit, rivals: Iterable[Fit]) -> bool:
     """Coupled x and y rule a reading out, if a rival without them is also the better one."""
     return own.coupling > _COUPLED and any(
-        (rival.deviance < own.deviance and rival.unlikeness < own.unlikeness and not _is_inflated(rival, own))
+        (
+            rival.deviance < own.deviance
+            and len(own.mean) > _FEW_POINTS
+            and rival.unlikeness < own.unlikeness
+            and not _is_inflated(rival, own)
+        )
         or rival.unlikeness < _CLEAR_RESIDUAL * own.unlikeness > _ALIKE / 10
         for rival in rivals
         if rival.coupling < own.coupling - _LESS_COUPLED
@@ -169,7 +176,8 @@ def _is_inflated(own: Fit, rival: Fit) -> bool:
 
 
 def _beats(best: Fit, rival: Fit, n_numbers: int) -> bool:
-    better_aligned = best.residual < _CLEAR_RESIDUAL * rival.residual and not _is_inflated(best, rival)
+    share = _CLEAR_RESIDUAL if len(best.mean) > _FEW_POINTS else _CLEAR_RESIDUAL**2
+    better_aligned = best.residual < share * rival.residual and not _is_inflated(best, rival)
     if rival.position < _CENTRED * min(best.position, rival.residual):
         return False  # the numbers do not add up to zero by chance
     centred = best.position < _CENTRED * min(rival.position, best.residual)

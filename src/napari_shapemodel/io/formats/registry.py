@@ -1,7 +1,9 @@
 """The formats of landmark files, and which one a file is in."""
 
 import re
+import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -32,8 +34,16 @@ from napari_shapemodel.io.formats.marks import require_some
 from napari_shapemodel.io.options import ReadOptions
 from napari_shapemodel.io.radiograph import SUFFIXES
 from napari_shapemodel.io.records import Record
-from napari_shapemodel.io.tables.grid import WORKBOOKS, is_workbook
-from napari_shapemodel.io.text import NotCoordinates, parse_json, parse_xml, read_text, refusal, with_newlines
+from napari_shapemodel.io.tables.grid import WORKBOOKS, ZIP_ERRORS, is_workbook
+from napari_shapemodel.io.text import (
+    MAX_BYTES,
+    NotCoordinates,
+    parse_json,
+    parse_xml,
+    read_text,
+    refusal,
+    with_newlines,
+)
 
 
 @dataclass
@@ -114,13 +124,24 @@ def _read_json(file: LandmarkFile) -> list[Record]:
 
 
 def _read_xml(file: LandmarkFile) -> list[Record]:
-    root = parse_xml(file.path)
+    root = parse_xml(file.text, file.path)
     if reader := {"annotations": cvat.read, "dataset": dlib.read}.get(root.tag):
         return reader(root, file.path, file.options)
     name = _OTHER_XML.get(root.tag, "neither CVAT's nor dlib's XML")
     raise refusal(
         file.path, None, f"this is {name}, and is not read; export the points as COCO or as a table"
     )
+
+
+def _read_zip(file: LandmarkFile) -> list[Record]:
+    """CVAT's export as it is downloaded, or else ImageJ's selections."""
+    xml = None
+    with suppress(KeyError, *ZIP_ERRORS), zipfile.ZipFile(file.path) as archive:
+        if archive.getinfo("annotations.xml").file_size <= MAX_BYTES:
+            xml = archive.read("annotations.xml")
+    if xml is None:
+        return imagej.read(file.path, file.options)
+    return cvat.read(parse_xml(xml, file.path), file.path, file.options)
 
 
 def _refuse_other(file: LandmarkFile) -> list[Record]:
@@ -166,7 +187,8 @@ _FORMATS = (
     Format(
         lambda file: table.read(file.text, file.path, replace(file.options, layout="long")), (".particles",)
     ),
-    Format(lambda file: imagej.read(file.path, file.options), (".roi", ".zip")),
+    Format(lambda file: imagej.read(file.path, file.options), (".roi",)),
+    Format(_read_zip, (".zip",)),
     Format(_refuse_image, tuple(SUFFIXES)),
     Format(
         lambda file: slicer.read_fcsv(file.text, file.path, file.options),
