@@ -43,6 +43,11 @@ def test_planted_covariation_is_found_however_the_parts_are_named(joints):
     assert [effect.scheme.names[0] for effect in result.effects()] == ["a", "i"]
 
 
+def test_points_keep_their_numbers_when_one_is_left_out(joints):
+    fewer = two_blocks(sm.Dataset.of(joints, without_points="2"), "1-8", "9-16")
+    assert fewer.rv == pytest.approx(two_blocks(joints, "1, 3-8", "9-16").rv)
+
+
 def test_moving_one_part_changes_nothing(joints):
     points = joints.points.copy()
     points[:, 8:] += np.random.default_rng(1).normal(0, 5, (len(joints), 1, 2))

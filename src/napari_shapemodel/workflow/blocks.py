@@ -70,12 +70,12 @@ def two_blocks(
     request = requested(Dataset.of(shapes, subject=subject), None, adjust, table)
     if request.has_modes:
         raise InputError("The modes are the shape itself; set it against other points, or against columns.")
-    scheme = request.dataset.shapes.scheme
+    scheme = request.given.everything.scheme  # points keep their numbers when some are left out
     (name, ours), (other, theirs) = _part(first, scheme), _part(second, scheme)
     if bool(theirs) == bool(request.columns):
         raise InputError("The second block is either points or a table's columns; give one of the two.")
     if not ours:
-        ours = [index for index in scheme.independent.tolist() if index not in {*theirs, *scheme.optional}]
+        ours = [index for index in scheme.independent.tolist() if index not in set(theirs)]
         name = f"points {describe_points(ours)}" if theirs else "shape"
     if shared := sorted(_with_parents(ours, scheme) & _with_parents(theirs, scheme)):
         raise InputError(
@@ -86,9 +86,9 @@ def two_blocks(
         cases = request.cases().knowing(*request.columns)
         aligned_if_possible(specimens, AlignSettings(allow_mirrored=allow_mirrored), cases.rows)
         with renumbering(lambda indices: cases.rows[indices]):
-            one = _aligned_block(cases, name, _required(ours, scheme), keep_size)
+            one = _aligned_block(cases, name, [scheme.names[index] for index in ours], keep_size)
             if theirs:
-                two = _aligned_block(cases, other, _required(theirs, scheme), keep_size)
+                two = _aligned_block(cases, other, [scheme.names[index] for index in theirs], keep_size)
             else:
                 title = (
                     ", ".join(request.columns)
@@ -120,12 +120,8 @@ def _with_parents(indices: Sequence[int], scheme: Scheme) -> set[int]:
     return set(indices).union(*(rule.parents for rule in scheme.derivations if rule.point in indices))
 
 
-def _required(indices: Sequence[int], scheme: Scheme) -> list[str]:
-    """The names of those points that a model takes."""
-    return [scheme.names[index] for index in indices if scheme.required[index]]
-
-
 def _aligned_block(cases: Cases, name: str, points: Sequence[str], keep_size: bool) -> Block:
+    points = [point for point in points if point in cases.specimens.scheme.names]
     if len(points) < _FEWEST_POINTS:
         raise InputError(
             f"The block {name!r} has too few points for a shape; give it {_FEWEST_POINTS} at least."
