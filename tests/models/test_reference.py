@@ -119,3 +119,13 @@ def test_the_commands_carry_the_reference(tmp_path, monkeypatch):
     for name, most in (("alike", 0.05), ("alone", 0.1)):
         run("score", "model.npz", f"{name}.csv", "--out", "new.csv")
         assert shifts(model, pd.read_csv("new.csv").filter(like="mode_").to_numpy(), range(4)).max() < most
+
+
+def test_points_that_the_model_lacks_are_kept_when_sliding_to_it():
+    shapes = clicked()
+    model = sm.fit(sm.slide(shapes))
+    more = sm.Scheme(("spare", *shapes.scheme.names), optional=[0])
+    cohort = sm.Landmarks(np.insert(shapes.points[:3], 0, 7.0, axis=1), more)
+    slid = sm.slide(cohort, reference=model)
+    assert slid.scheme == more and (slid.points[:, 0] == 7).all()
+    np.testing.assert_allclose(slid.points[:, 1:], sm.slide(shapes.select(range(3)), reference=model).points)

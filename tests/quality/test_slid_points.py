@@ -37,3 +37,9 @@ def test_sliding_makes_no_strays_of_nearly_noise_free_outlines(criterion):
     for points in (blobs(laps(60, 40)), blobs(laps(60, 40, 0.3, [0])), bones(75, 40, noise=0.01).points):
         shapes = sm.Landmarks(points, sm.Scheme.outline(40, anchors=[0, 20]))
         assert_only_planted_strays_are_found(sm.slide(shapes, criterion))
+
+
+def test_a_stray_is_numbered_as_in_a_scheme_with_an_optional_point():
+    points = np.insert(bones(40).points, 0, np.nan, axis=1)
+    points[7, 5] += 15
+    assert strays(sm.Landmarks(points, sm.Scheme(list("abcdefghijklmnopq"), optional=[0]))) == {(7, 5)}

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from helpers.bones import bones
 from helpers.outlines import blobs, laps
+from helpers.planted import planted_noise
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -42,3 +43,11 @@ def test_a_point_that_was_placed_stays_a_landmark():
     smooth = [blobs(laps(30, count)) for count in (30, 100, 400)]
     for each in (clicked.round(), clicked, once_off, *smooth, *(outline.round() for outline in smooth)):
         assert not with_recognised_derivations(sm.Landmarks(each)).scheme.derivations
+
+
+def test_an_undeclared_midpoint_changes_no_weighted_model():
+    noisy = planted_noise()[1]
+    plain, more = (sm.fit(each, "weighted") for each in (noisy, with_average(noisy, [2, 9], [0.5, 0.5])))
+    assert more.n_modes == plain.n_modes
+    np.testing.assert_allclose(more.scores, plain.scores, atol=1e-9)
+    np.testing.assert_allclose(more.noise[:20], plain.noise, atol=1e-12)

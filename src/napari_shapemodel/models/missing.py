@@ -10,6 +10,7 @@ from napari_shapemodel.models.posterior import learn_prior
 from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
 from napari_shapemodel.shapes.procrustes import similarity
 from napari_shapemodel.shapes.screening import named
+from napari_shapemodel.shapes.subsets import on_required_points
 
 _FOLDS = 5
 _ROUNDS = 4
@@ -29,13 +30,16 @@ def fill_missing(shapes: Landmarks | ArrayLike) -> Landmarks:
     Returns
     -------
     Landmarks
-        With every point.
+        With every point that is not optional.
 
     References
     ----------
     M. E. Tipping and C. M. Bishop, *Probabilistic principal component analysis*, 1999.
     """
-    shapes = as_landmarks(shapes)
+    return on_required_points(as_landmarks(shapes), _filled)
+
+
+def _filled(shapes: Landmarks) -> Landmarks:
     given = shapes.configurations()
     missing = unplaced(given)
     if not missing.any():

@@ -1,7 +1,7 @@
 """Quality control: which specimens and points fit worst, and why."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,9 @@ from napari_shapemodel.quality.thresholds import (
     LEAST_SHARE_OF_POINTS,
     THOROUGH,
 )
+from napari_shapemodel.shapes.derived import with_recognised_derivations
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.optional import without_optional
 from napari_shapemodel.shapes.procrustes import centre
 from napari_shapemodel.shapes.screening import is_collapsed
 
@@ -149,6 +151,25 @@ class Quality:
 
 def find_mistakes(shapes: Landmarks, subjects: Ints, fast: bool = False) -> Quality:
     """Score every shape against a model made without its subject, and name likely mistakes."""
+    modelled = without_optional(with_recognised_derivations(shapes))
+    quality = _find_mistakes(modelled, subjects, fast)
+    columns = [shapes.scheme.index(name) for name in modelled.scheme.names]
+    point_misfit = np.full(shapes.points.shape[:2], np.nan)
+    point_misfit[:, columns] = quality.point_misfit
+    findings = tuple(_in_columns(finding, columns) for finding in quality.findings)
+    return Quality(shapes, quality.misfit, point_misfit, findings)
+
+
+def _in_columns(finding: Finding, columns: list[int]) -> Finding:
+    return replace(
+        finding,
+        points=tuple(columns[point] for point in finding.points),
+        moves=tuple((columns[point], columns[source]) for point, source in finding.moves),
+        alternative=finding.alternative and _in_columns(finding.alternative, columns),
+    )
+
+
+def _find_mistakes(shapes: Landmarks, subjects: Ints, fast: bool) -> Quality:
     thresholds = FAST if fast else THOROUGH
     points = shapes.configurations()
     with np.errstate(invalid="ignore", over="ignore"):

@@ -24,6 +24,7 @@ from napari_shapemodel.shapes.alignment import Alignment, superimpose
 from napari_shapemodel.shapes.contours.resampling import resample
 from napari_shapemodel.shapes.contours.sliding import slide
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.optional import without_optional
 from napari_shapemodel.shapes.outlines import (
     Tracing,
     corresponding_points,
@@ -32,6 +33,7 @@ from napari_shapemodel.shapes.outlines import (
     without_faulty,
 )
 from napari_shapemodel.shapes.repeats import representatives
+from napari_shapemodel.shapes.subsets import with_points_of
 from napari_shapemodel.stats.validation import Validation, cross_validate
 from napari_shapemodel.workflow.dataset import Data, Dataset
 from napari_shapemodel.workflow.settings import Criterion, OutlineSettings
@@ -345,7 +347,9 @@ def gross_mistakes(shapes: Data, model: ShapeModel | None = None) -> str:
     """A sentence that names the specimens with gross mistakes, or "". A `model` says where contours start."""
     dataset = Dataset.of(shapes)
     if model is None:
-        return with_numbering(check_quality(dataset, fast=True)).summary
+        return with_numbering(
+            find_mistakes(without_optional(dataset.annotations), dataset.subjects, True)
+        ).summary
     if model.sliding and outline_criterion(model.scheme):  # scoring finds these outlines' starts by itself
         return check_quality(dataset, fast=True).summary
     own = dataset.annotations.with_scheme(model.scheme)
@@ -361,7 +365,8 @@ def refine(
 ) -> Landmarks:
     """Slide the pseudo-landmarks, to their own mean or a `reference`, or space some `contours` evenly."""
     if criterion is Criterion.EVEN:
-        return resample(shapes if reference is None else shapes.with_scheme(reference.scheme), contours)
+        own = shapes if reference is None else shapes.with_scheme(reference.scheme)
+        return with_points_of(shapes, resample(own, contours))
     return slide(shapes, None if criterion is None else criterion.value, reference=reference)
 
 

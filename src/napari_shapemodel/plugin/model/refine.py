@@ -249,10 +249,8 @@ class SlidingSection(Section):
     def _refine(self, label: str, criterion: Criterion | None, contours: list[int] | None = None) -> None:
         """Without a `criterion`, follow the loaded model."""
         before, reference = self.session.dataset.annotations, None if criterion else self.session.model
-        if reference is not None and before.scheme.names != reference.scheme.names:
-            raise InputError(
-                "The loaded model's points have other names or another order; slide with the command."
-            )
+        if reference is not None and not set(reference.scheme.names) <= set(before.scheme.names):
+            raise InputError("The loaded model's points have other names than these; name them alike.")
 
         def work() -> tuple[Landmarks, str]:
             after = where_complete(before, lambda shapes: refine(shapes, criterion, contours, reference))

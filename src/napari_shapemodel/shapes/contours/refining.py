@@ -11,6 +11,7 @@ from napari_shapemodel.shapes.alignment import superimpose
 from napari_shapemodel.shapes.directions import construction_lines
 from napari_shapemodel.shapes.frame import Affine
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.optional import without_optional
 from napari_shapemodel.shapes.scheme import Construction, Derivation, Kind
 from napari_shapemodel.shapes.vectors import lengths
 
@@ -58,7 +59,7 @@ def with_kind(
 
 def where_complete(shapes: Landmarks, refine: Callable[[Landmarks], Landmarks]) -> Landmarks:
     """`refine` the complete specimens, and keep the others as they are."""
-    complete = shapes.complete
+    complete = without_optional(shapes).complete
     if complete.all() or not complete.any():
         return refine(shapes)
     return shapes.with_rows(np.flatnonzero(complete), refine(shapes.select(complete)))
@@ -74,7 +75,7 @@ def movement(before: Landmarks, after: Landmarks) -> str:
     text = (
         f"Moved {moved.size:,} points by a median {np.median(moved):.3g} {unit}, at most {moved.max():.3g}."
     )
-    incomplete = np.count_nonzero(~before.complete)
+    incomplete = np.count_nonzero(~without_optional(before).complete)
     return f"{text} Incomplete specimens ({incomplete}) were left as they are." if incomplete else text
 
 
@@ -84,11 +85,13 @@ def measured_bars(shapes: Landmarks) -> Floats:
     They are given as covariances, whose ellipses are bars, or rings round a 3D curve. Other points, and
     incomplete specimens, have zeros.
     """
-    complete, scheme = shapes.complete, shapes.scheme
-    aligned = superimpose(shapes.select(complete), allow_mirrored=True)
+    required = without_optional(shapes)
+    complete, scheme = required.complete, required.scheme
+    columns = np.array([shapes.scheme.index(name) for name in scheme.without_derived.names])
+    aligned = superimpose(required.select(complete), allow_mirrored=True)
     pose = aligned.placed.to_mean.inverse().then(Affine.scaling(1 / aligned.shapes.corrections()))
     bars = np.zeros((*shapes.points.shape, shapes.n_dims))
     squared_length = _NORMAL_LENGTH**2 / len(scheme.independent)
-    bars[np.ix_(complete, scheme.independent)] = pose.covariances(squared_length * aligned.space.projectors)
-    bars[:, scheme.is_kind(Kind.LANDMARK)] = 0
+    bars[np.ix_(complete, columns)] = pose.covariances(squared_length * aligned.space.projectors)
+    bars[:, shapes.scheme.is_kind(Kind.LANDMARK)] = 0
     return bars

@@ -11,6 +11,7 @@ from napari_shapemodel.shapes.contours.curve_sliders import can_slide
 from napari_shapemodel.shapes.contours.curves import Spline
 from napari_shapemodel.shapes.contours.sliding import placed_points
 from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
+from napari_shapemodel.shapes.subsets import on_required_points
 
 
 def resample(shapes: Landmarks | ArrayLike, contours: Iterable[int] | None = None) -> Landmarks:
@@ -39,10 +40,14 @@ def resample(shapes: Landmarks | ArrayLike, contours: Iterable[int] | None = Non
     [4.0, 0.0]
     """
     shapes = as_landmarks(shapes)
-    original = placed_points(shapes)
-    points, scheme = original.copy(), shapes.scheme.without_derived
     chosen = shapes.scheme.contours if contours is None else [shapes.scheme.contours[i] for i in contours]
     wanted = {shapes.scheme.names[index] for contour in chosen for index in contour.points}
+    return on_required_points(shapes, lambda required: _resampled(required, wanted))
+
+
+def _resampled(shapes: Landmarks, wanted: set[str]) -> Landmarks:
+    original = placed_points(shapes)
+    points, scheme = original.copy(), shapes.scheme.without_derived
     jobs = [
         (contour, free)
         for contour in scheme.contours
