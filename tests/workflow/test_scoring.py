@@ -68,8 +68,9 @@ def test_the_command_warns_of_a_late_start(tmp_path):
     assert "shifted contour" in run("score", tmp_path / "model.npz", tmp_path / "new.tps", "--out", tmp_path)
 
 
-def test_a_small_set_shows_a_late_start_by_itself():
+@pytest.mark.parametrize(("count", "n_points"), [(6, 50), (20, 40), (20, 100)])
+def test_a_set_shows_a_late_start_by_itself(count, n_points):
     for seed in range(5):
-        shapes = bones(6, 50, seed=seed)
+        shapes = bones(count, n_points, seed=seed)
         assert gross_mistakes(shapes) == ""
         assert "(shifted contour: 1): '1'" in gross_mistakes(started_late(shapes, [0]))

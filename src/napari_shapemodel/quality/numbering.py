@@ -1,6 +1,6 @@
 """Contours that start at another point than a reference's do, or run the other way.
 
-A set cannot show this by itself if it is small, or if all of it is numbered alike.
+The search for outliers misses this in a small set, on a round outline, or if all are numbered alike.
 """
 
 from collections.abc import Iterator
@@ -8,14 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from napari_shapemodel.base.arrays import Floats, chunks
+from napari_shapemodel.base.arrays import Bools, Floats, chunks
 from napari_shapemodel.base.progress import quietly
 from napari_shapemodel.models.posterior import ShapePrior, learn_prior
 from napari_shapemodel.quality.check import Quality
 from napari_shapemodel.quality.diagnosis import fits_by_start, renumbering_finding, renumberings
 from napari_shapemodel.quality.repairs import Finding, Mistake
 from napari_shapemodel.quality.robust_gaussian import robust_reference
-from napari_shapemodel.quality.thresholds import CURES, FEWEST_SPECIMENS
+from napari_shapemodel.quality.thresholds import CURES, FAST, THOROUGH
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.scheme import Contour
 
@@ -23,17 +23,31 @@ _RENUMBERED = (Mistake.SHIFTED, Mistake.REVERSED)
 
 
 def with_numbering(quality: Quality, prior: ShapePrior | None = None) -> Quality:
-    """Judge the numbering of the contours by a model's `prior`, or by the majority of a small set."""
+    """Judge the numbering of the contours by a model's `prior`, or by the set's majority."""
     shapes = quality.shapes
-    if prior is None:
-        usable = shapes.complete & ~quality.flagged
-        if not 3 <= usable.sum() < FEWEST_SPECIMENS or shapes.n_points < 4:
+    if prior is not None:
+        others = [found for found in quality.findings if found.mistake not in _RENUMBERED]
+        return replace(quality, findings=(*_misnumbered(shapes, prior), *others))
+    usable = shapes.complete & ~quality.flagged
+    if usable.sum() < 3 or len(shapes.scheme.independent) < 4:
+        return quality
+    points = shapes.configurations()[usable][:: 1 + usable.sum() // FAST.n_training]
+    with quietly():
+        space, trusted = robust_reference(points)
+        # On a round outline a late start is mostly a turn, and would be learnt as a mode.
+        for contour in _contours(shapes):
+            trusted &= ~_is_suspect(points, space.mean, contour)
+        if trusted.sum() <= len(points) / 2:
             return quality
-        points = shapes.configurations()[usable]
-        with quietly():
-            prior = learn_prior(points[robust_reference(points)[1]])
-    others = [found for found in quality.findings if found.mistake not in _RENUMBERED]
-    return replace(quality, findings=(*_misnumbered(shapes, prior), *others))
+        prior = learn_prior(points[trusted])
+    further = [found for found in _misnumbered(shapes, prior) if usable[found.index]]
+    return replace(quality, findings=(*quality.findings, *further))
+
+
+def _contours(shapes: Landmarks) -> tuple[Contour, ...]:
+    """Many files hold one outline and do not say so."""
+    scheme = shapes.scheme.without_derived
+    return scheme.contours or (Contour(tuple(range(scheme.n_points)), closed=True),)
 
 
 def _misnumbered(shapes: Landmarks, prior: ShapePrior) -> Iterator[Finding]:
@@ -42,19 +56,18 @@ def _misnumbered(shapes: Landmarks, prior: ShapePrior) -> Iterator[Finding]:
         kept = scheme.independent
         prior = ShapePrior(prior.mean[kept], prior.basis[:, kept], prior.noise[kept])
     points, mean = shapes.configurations()[rows], prior.mean - prior.mean.mean(axis=0)
-    # Many files hold one outline and do not say so.
-    for contour in scheme.without_derived.contours or [Contour(tuple(range(len(mean))), closed=True)]:
+    for contour in _contours(shapes):
         for part in chunks(points):
             for at in np.flatnonzero(_is_suspect(points[part], mean, contour)):
                 own = points[part][at]
                 trials = list(renumberings(own, mean, contour))
                 now, *then = prior.condition([own, *(own[order] for _, order in trials)]).chi_squared
-                if min(then) < CURES * now:
+                if min(then) < min(CURES * now, now - THOROUGH.point_ratio):
                     mistake, order = trials[np.argmin(then)]
                     yield renumbering_finding(int(rows[part][at]), scheme, mistake, order, contour)
 
 
-def _is_suspect(points: Floats, mean: Floats, contour: Contour) -> Floats:
+def _is_suspect(points: Floats, mean: Floats, contour: Contour) -> Bools:
     """Whether another start or direction brings each shape nearer to `mean`."""
     forwards, backwards = (fits_by_start(points, mean, contour, reverse) for reverse in (False, True))
     return np.asarray(np.maximum(forwards.max(axis=1), backwards.max(axis=1)) > forwards[:, 0] * (1 + 1e-9))

@@ -36,6 +36,7 @@ from napari_shapemodel.shapes.repeats import representatives
 from napari_shapemodel.shapes.subsets import with_points_of
 from napari_shapemodel.stats.validation import Validation, cross_validate
 from napari_shapemodel.workflow.dataset import Data, Dataset
+from napari_shapemodel.workflow.inference import require_known_subjects
 from napari_shapemodel.workflow.settings import Criterion, OutlineSettings
 from napari_shapemodel.workflow.specimen_facts import specimen_facts
 
@@ -405,6 +406,8 @@ def _prepared(
             )
         dataset = replace(dataset, other_repeats=repeats)
     dataset = dataset.keeping_apart(settings.order, settings.series)
+    if settings.method == "rmaf" and settings.series is None:
+        require_known_subjects(dataset, [settings.order or ""])
     if settings.method == "rmaf" and settings.series is None and dataset.settings.subject:
         # The shapes alone do not know which subject column the user has chosen.
         series = np.zeros(len(dataset.everything))
