@@ -1,4 +1,5 @@
 import csv
+from functools import partial
 from threading import Event
 
 import numpy as np
@@ -35,18 +36,47 @@ def test_an_interrupted_batch_resumes_and_redoes_only_what_has_changed(finder, t
     assert find_all(sm.train_finder(*blobs([0])), shapes.images[:2], progress=progress).n_resumed == 0
 
 
-def test_a_cluster_gives_the_same_results(finder, tmp_path):
+@pytest.fixture
+def cluster():
     distributed = pytest.importorskip("distributed")
-    paths = [*blob_files(tmp_path, range(100, 103)).images, tmp_path / "gone.png"]
     options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
     # The scheduler opens a port for HTTP even with no dashboard; keep that on loopback too.
     scheduler = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
     with distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, processes=False, scheduler_kwargs=scheduler, **options
     ) as cluster:
-        remote = find_all(finder, paths, scheduler=cluster.scheduler_address)
-        assert sum(worker.state.executed_count for worker in cluster.workers.values()) >= 4
+        yield cluster
 
+
+def test_a_cluster_without_workers_says_so_can_be_cancelled_and_resumes(
+    finder, cluster, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(batches, "_IMAGES_A_THREAD", 1)
+    monkeypatch.setattr("napari_shapemodel.finder.workers._PATIENCE", 1.5)
+    paths, stop, labels = blob_files(tmp_path, range(100, 106)).images, Event(), []
+    search = partial(find_all, finder, paths, progress=tmp_path / "kept", scheduler=cluster.scheduler_address)
+
+    def dismiss(label, done, _):
+        labels.append(label)
+        if done >= 2:
+            cluster.scale(0)
+
+    with pytest.raises(sm.InputError, match="last worker is gone"), watching(dismiss):
+        search()
+    with pytest.raises(Cancelled), watching(lambda *_: stop.set(), stop):
+        search()
+    cluster.scale(1)
+    batch = search()
+
+    assert "last worker is gone" in labels[-1]
+    assert len(batch.shapes) == 6 and batch.n_resumed >= 2
+
+
+def test_a_cluster_gives_the_same_results(finder, cluster, tmp_path):
+    paths = [*blob_files(tmp_path, range(100, 103)).images, tmp_path / "gone.png"]
+    remote = find_all(finder, paths, scheduler=cluster.scheduler_address)
+
+    assert sum(worker.state.executed_count for worker in cluster.workers.values()) >= 4
     assert np.array_equal(remote.shapes.points, find_all(finder, paths).shapes.points)
     assert list(remote.failures) == paths[-1:]
 

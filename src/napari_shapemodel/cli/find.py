@@ -20,6 +20,10 @@ def command(
         Path, Option(help="The landmarks to write: .csv, .tsv, .tps, .pts or .mrk.json; or a folder.")
     ] = Path("found.csv"),
     subfolders: Annotated[bool, Option("--subfolders", help="Search the folders inside too.")] = False,
+    structures: Annotated[
+        str | None,
+        Option(metavar="NAMES", help="What each image shows, such as right,left. Default: a study's own."),
+    ] = None,
     mirrored: Annotated[
         bool | None,
         Option("--mirrored/--not-mirrored", help="The images' side. Default: a study's, else the best fit."),
@@ -49,10 +53,17 @@ def command(
     require_writable(out)
     trained = load_finder(finder)
     with progress_bar():
-        sides = images_to_search(folder, subfolders)
+        names = [name.strip() for name in (structures or "").replace(";", ",").split(",") if name.strip()]
+        sides = images_to_search(folder, subfolders, names, mirrored)
         sides.pop(sheet.absolute(), None)
-        chosen = [side if mirrored is None else mirrored for side in sides.values()]
-        batch = find_all(trained, list(sides), mirrored=chosen, progress=progress, scheduler=scheduler)
+        batch = find_all(
+            trained,
+            list(sides),
+            structures=names,
+            mirrored=list(sides.values()),
+            progress=progress,
+            scheduler=scheduler,
+        )
         write(batch.shapes, out)
         write_table(table, batch.table)
         if (values := found_table(batch.shapes, batch.covariances)) is not None:
@@ -62,7 +73,13 @@ def command(
         discard(progress)
     resumed = f" ({batch.n_resumed:,} in an earlier run)" if batch.n_resumed else ""
     n_doubtful = (batch.doubts >= DOUBTFUL).sum()
-    typer.echo(f"Searched {len(batch.shapes):,} of {len(sides):,} images{resumed}; {n_doubtful:,} doubtful.")
+    n_searched = len(sides) - len(batch.failures)
+    typer.echo(f"Searched {n_searched:,} of {len(sides):,} images{resumed}; {n_doubtful:,} doubtful.")
+    if batch.absent:
+        typer.echo(f"Not found: {listed([f'{name} on {path.name}' for path, name in batch.absent])}.")
+    guessed = {path for path, side in sides.items() if side is None and not names}
+    if others := [path.name for path in batch.shapes.select(batch.shapes.mirrored).images if path in guessed]:
+        typer.echo(f"Taken to show the other side: {listed(others)}.")
     for problem in list(batch.failures.values())[:_MOST_FAILURES_SHOWN]:
         typer.echo(f"Skipped: {problem}")
     measured = "" if values is None else f"{measurements}, "

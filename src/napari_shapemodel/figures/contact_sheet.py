@@ -13,13 +13,12 @@ from napari_shapemodel.figures.overlay import draw_surroundings
 from napari_shapemodel.figures.palette import INK, VERMILION, YELLOW
 from napari_shapemodel.figures.style import draw_shape, new_figure
 from napari_shapemodel.finder.batch import Batch
-from napari_shapemodel.finder.proposal import DOUBTFUL
+from napari_shapemodel.finder.proposal import DOUBTFUL, NOT_THERE
 from napari_shapemodel.io.radiograph import read_radiograph
 from napari_shapemodel.io.radiograph.header import Radiograph
 
 _COLUMNS = 4
 _INCHES = 2.6
-_NOT_THE_ANATOMY = 0.9  # the doubt of an image that matches under 60% as well as the training images did
 _PAPER = 0.6  # the share of a page, or of a screen of text, that has one grey
 
 
@@ -42,7 +41,7 @@ def _draw(axes: Axes, batch: Batch, row: int, rank: int) -> None:
     points, path, shown = shapes.points[row], str(shapes.images[row]), False
     with suppress(InputError):  # an image that has gone since the search leaves its proposal to show
         image, found = read_radiograph(path), points[~np.isnan(points[:, 0])]
-        if shown := doubt < _NOT_THE_ANATOMY and not _may_hold_text(image, found):
+        if shown := doubt < NOT_THERE and not _may_hold_text(image, found):
             draw_surroundings(axes, image, found)
     title = f"{rank}: doubt {doubt:.2f}" + "\nnot shown: it may not be the anatomy" * (not shown)
     axes.set_title(title, fontsize=9, color=VERMILION if doubt >= DOUBTFUL else INK)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from napari_shapemodel.base.errors import InputError, MirroredError
 from napari_shapemodel.base.threads import in_threads
@@ -23,15 +24,16 @@ class _Image(NamedTuple):
     """An image file as it is now, so that a replaced one is searched anew."""
 
     path: Path
-    mirrored: bool
+    mirrored: bool | None
     modified: int | None
 
     @staticmethod
-    def at(path: str | PathLike[str], mirrored: bool) -> "_Image":
+    def at(path: str | PathLike[str], mirrored: bool | None) -> "_Image":
+        side = None if mirrored is None else bool(mirrored)
         try:
-            return _Image(Path(path), bool(mirrored), file_of(path).stat().st_mtime_ns)
+            return _Image(Path(path), side, file_of(path).stat().st_mtime_ns)
         except OSError:
-            return _Image(Path(path), bool(mirrored), None)
+            return _Image(Path(path), side, None)
 
 
 class _Knowledge:
@@ -90,13 +92,18 @@ class Assistant:
         self._studied = _annotations(shapes)
 
     def propose(
-        self, path: str | PathLike[str], pinned: Pins | None = None, mirrored: bool = False
+        self,
+        path: str | PathLike[str],
+        pinned: Pins | None = None,
+        mirrored: bool | None = False,
+        avoid: Sequence[ArrayLike] = (),
     ) -> Proposal:
-        """The points of one image. Asking again with other pins is quick."""
-        return self._known().search(_Image.at(path, mirrored)).propose(pinned)
+        """The points of one structure, as from `Finder.find`. Asking again with other pins is quick."""
+        taken = tuple(np.asarray(shape, dtype=float).tobytes() for shape in avoid)
+        return self._known().search(_Image.at(path, mirrored), taken).propose(pinned)
 
     def doubts(
-        self, paths: Sequence[str | PathLike[str]], mirrored: Sequence[bool] | None = None
+        self, paths: Sequence[str | PathLike[str]], mirrored: Sequence[bool | None] | None = None
     ) -> list[float]:
         """Each image's doubt, NaN if it cannot be read. They are remembered until the next `learn`."""
         images = map(_Image.at, paths, [False] * len(paths) if mirrored is None else mirrored)
@@ -116,8 +123,8 @@ def _train(shapes: Landmarks) -> Finder:
         return train_finder(shapes.images, shapes.mirror(list(error.indices)))
 
 
-def _search(finder: Finder, image: _Image) -> Search:
-    return finder.search(image.path, image.mirrored)
+def _search(finder: Finder, image: _Image, taken: tuple[bytes, ...] = ()) -> Search:
+    return finder.search(image.path, image.mirrored, [np.frombuffer(shape).reshape(-1, 2) for shape in taken])
 
 
 def _doubt(finder: Finder, image: _Image) -> float:

@@ -1,32 +1,35 @@
 """Finding the points on many images, with dask: on this computer's cores or on a cluster."""
 
-from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError
-from napari_shapemodel.base.progress import report
 from napari_shapemodel.base.text import data_frame
 from napari_shapemodel.finder.checkpoint import Checkpoint, Found, as_columns
 from napari_shapemodel.finder.finder import Finder
-from napari_shapemodel.finder.proposal import DOUBTFUL
+from napari_shapemodel.finder.proposal import DOUBTFUL, NOT_THERE
+from napari_shapemodel.finder.pyramid import Pyramid
+from napari_shapemodel.finder.structures import find_each, sides_named
+from napari_shapemodel.finder.workers import workers
 from napari_shapemodel.io.pairing import file_id, with_true_proportions
 from napari_shapemodel.io.radiograph import read_header
 from napari_shapemodel.shapes.frame import Frame
+from napari_shapemodel.shapes.identity import STRUCTURE
 from napari_shapemodel.shapes.landmarks import Landmarks
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 _IMAGES_A_THREAD = 12  # between two saves of the progress
-_PATIENCE = 20  # seconds
+
+Sides = bool | Mapping[str, bool | None] | None
+"""Whether an image is mirrored, or each structure that is sought on it; None if that is not known."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +39,15 @@ class Batch:
     Attributes
     ----------
     shapes
-        In pixels, with each image's path, side and pixel spacing, and the covariate "doubt".
+        In pixels, with each image's path, side and pixel spacing, and the covariate "doubt". Named
+        structures come image by image, with the covariate "structure".
     covariances, point_doubts : (n_shapes, n_points, 2, 2) and (n_shapes, n_points)
     failures
         Why each other image has no proposal.
     n_resumed
-        How many proposals were taken over from an earlier run.
+        How many images' proposals were taken over from an earlier run.
+    absent
+        The image and the name of each structure that was not found, and so is not among the shapes.
     """
 
     shapes: Landmarks
@@ -49,6 +55,7 @@ class Batch:
     point_doubts: Floats
     failures: dict[Path, str]
     n_resumed: int
+    absent: tuple[tuple[Path, str], ...] = ()
 
     @property
     def doubts(self) -> Floats:
@@ -62,15 +69,16 @@ class Batch:
 
     @property
     def table(self) -> "DataFrame":
-        """For review: the unreadable images, and then the others by falling doubt."""
-        names, order, blank = np.array(self.shapes.scheme.names), self.by_doubt, [""] * len(self.failures)
+        """For review: unreadable images, absent structures, and then the others by falling doubt."""
+        problems = [*self.failures.items(), *((path, f"Not found: {name}.") for path, name in self.absent)]
+        names, order, blank = np.array(self.shapes.scheme.names), self.by_doubt, [""] * len(problems)
         return data_frame(
             {
-                "image": [path.name for path in self.failures] + [self.shapes.ids[row] for row in order],
+                "image": [path.name for path, _ in problems] + [self.shapes.ids[row] for row in order],
                 "doubt": [np.nan] * len(blank) + self.doubts[order].round(4).tolist(),
                 "doubtful_points": blank
                 + ["; ".join(names[self.point_doubts[row] >= DOUBTFUL]) for row in order],
-                "problem": [*self.failures.values()] + [""] * len(order),
+                "problem": [text for _, text in problems] + [""] * len(order),
             }
         )
 
@@ -79,7 +87,8 @@ def find_all(
     finder: Finder,
     images: Sequence[str | PathLike[str]],
     *,
-    mirrored: Sequence[bool | None] | None = None,
+    structures: Sequence[str] | None = None,
+    mirrored: Sequence[Sides] | None = None,
     progress: str | PathLike[str] | None = None,
     scheduler: str | None = None,
 ) -> Batch:
@@ -91,8 +100,10 @@ def find_all(
         From `train_finder` or `load_finder`.
     images : sequence of path
         The radiographs' paths.
-    mirrored : Sequence[bool, optional], optional
-        Each image's side, as for `Finder.find`.
+    structures : sequence of str, optional
+        What each image shows, such as ["right", "left"]. The names give the sides. No bone is taken twice.
+    mirrored : sequence, optional
+        Each image's side, as for `Finder.find`; or a mapping from the structures to seek on it to theirs.
     progress : path, optional
         A folder in which results are kept as they come, so that a second call resumes. A result is used
         again only for the same finder, side and unchanged file.
@@ -105,54 +116,108 @@ def find_all(
     Batch
         The points, their expected errors, and the images that failed.
     """
-    from dask.base import compute
     from dask.delayed import delayed
 
     paths = [Path(image).absolute() for image in images]
     sides = [None] * len(paths) if mirrored is None else mirrored
     if len(sides) != len(paths):
         raise InputError(f"There are {len(sides)} sides for {len(paths)} images; give one each.")
+    sought = [_Sought.of(side, structures) for side in sides]
     checkpoint = Checkpoint(progress, finder)
-    keys = [checkpoint.key(path, side) for path, side in zip(paths, sides, strict=True)]
-    waiting = [row for row, key in enumerate(keys) if key not in checkpoint.found]
+    keys = [
+        {name: checkpoint.key(path, (own, name)) for name in own.sides}
+        for path, own in zip(paths, sought, strict=True)
+    ]
+    waiting = [
+        row for row, own in enumerate(keys) if not all(key in checkpoint.found for key in own.values())
+    ]
     n_resumed = len(paths) - len(waiting)
     failures: dict[Path, str] = {}
     shared = delayed(finder, name=f"finder-{checkpoint.finder_digest}", traverse=False)
-    with _workers(scheduler) as (engine, count_threads):
+    with workers(scheduler) as pool:
         while waiting:
-            report("Finding the points", len(paths) - len(waiting), len(paths))
-            count = _IMAGES_A_THREAD * count_threads()
+            n_done, count = len(paths) - len(waiting), _IMAGES_A_THREAD * pool.n_threads()
             wave, waiting = waiting[:count], waiting[count:]
-            tasks = [delayed(_find)(shared, str(paths[row]), sides[row]) for row in wave]
-            answers = dict(zip(wave, compute(*tasks, scheduler=engine), strict=True))
-            failures |= {paths[row]: text for row, text in answers.items() if isinstance(text, str)}
-            checkpoint.add({keys[row]: found for row, found in answers.items() if not isinstance(found, str)})
-    done = {row: checkpoint.found[key] for row, key in enumerate(keys) if key in checkpoint.found}
-    if not done:
+            tasks = {row: delayed(sought[row].find)(shared, str(paths[row])) for row in wave}
+            answers: dict[int, list[Found] | str] = {}
+            try:
+                pool.work(tasks, answers, n_done, len(paths))
+            finally:
+                failures |= {paths[row]: text for row in wave if isinstance(text := answers.get(row), str)}
+                checkpoint.add(
+                    {
+                        key: found
+                        for row, answer in answers.items()
+                        if not isinstance(answer, str)
+                        for key, found in zip(keys[row].values(), answer, strict=True)
+                    }
+                )
+    results = {
+        (row, name): checkpoint.found[key]
+        for row, own in enumerate(keys)
+        for name, key in own.items()
+        if key in checkpoint.found
+    }
+    return _gathered(finder, paths, results, failures, n_resumed)
+
+
+@dataclass(frozen=True)
+class _Sought:
+    """What to find on one image: whether each structure is mirrored. An image's only shape is called ""."""
+
+    sides: dict[str, bool | None]
+    from_names: bool = False  # then a header that says "flipped" reverses them
+
+    @staticmethod
+    def of(side: Sides, structures: Sequence[str] | None) -> "_Sought":
+        if isinstance(side, Mapping):
+            return _Sought(dict(side))
+        if not structures:
+            return _Sought({"": None if side is None else bool(side)})
+        return _Sought(sides_named(structures, side), from_names=side is None)
+
+    def find(self, finder: Finder, path: str) -> list[Found] | str:
+        try:
+            header = read_header(path)
+            flip = self.from_names and header.flipped
+            sides = {name: side if side is None else side != flip for name, side in self.sides.items()}
+            proposals = find_each(finder, Pyramid.of(path), sides)
+        except InputError as error:
+            return str(error).replace(path, Path(path).name)
+        return [
+            Found(**vars(each), spacing=np.array(header.spacing or (np.nan, np.nan))) for each in proposals
+        ]
+
+
+def _gathered(
+    finder: Finder,
+    paths: Sequence[Path],
+    results: Mapping[tuple[int, str], Found],
+    failures: dict[Path, str],
+    n_resumed: int,
+) -> Batch:
+    """`results` are by the image's position and the structure's name."""
+    if not results:
         reason = f" {next(iter(failures.values()))}" if failures else ""
         raise InputError(f"There is no image that can be searched.{reason}")
-    columns = as_columns(done.values())
-    ids = _ids(paths)
+    present = {part: found for part, found in results.items() if not part[1] or found.doubt < NOT_THERE}
+    if not present:
+        raise InputError("No image shows any of the structures; use a finder that learnt from such images.")
+    columns, ids = as_columns(present.values()), _ids(paths)
+    names = [name for _, name in present]
     shapes = Landmarks(
         columns["points"],
         finder.scheme,
-        ids=[ids[row] for row in done],
+        ids=[f"{ids[row]} {name}" if name else ids[row] for row, name in present],
         frame=Frame(unit="px"),
         scales=columns["spacing"],
-        images=[paths[row] for row in done],
+        images=[paths[row] for row, _ in present],
         mirrored=columns["mirrored"],
-        covariates={"doubt": columns["doubt"]},
+        covariates={"doubt": columns["doubt"]} | ({STRUCTURE: np.array(names)} if any(names) else {}),
     )
+    absent = tuple((paths[row], name) for row, name in results if (row, name) not in present)
     shapes = with_true_proportions(shapes)
-    return Batch(shapes, columns["covariances"], columns["point_doubts"], failures, n_resumed)
-
-
-def _find(finder: Finder, path: str, mirrored: bool | None) -> Found | str:
-    try:
-        proposal, spacing = finder.find(path, mirrored=mirrored), read_header(path).spacing
-    except InputError as error:
-        return str(error).replace(path, Path(path).name)
-    return Found(**vars(proposal), spacing=np.array(spacing or (np.nan, np.nan)))
+    return Batch(shapes, columns["covariances"], columns["point_doubts"], failures, n_resumed, absent)
 
 
 def _ids(paths: Sequence[Path]) -> list[str]:
@@ -161,33 +226,3 @@ def _ids(paths: Sequence[Path]) -> list[str]:
         if len(set(ids := list(map(name, paths)))) == len(paths):
             return ids
     return list(map(str, paths))
-
-
-@contextmanager
-def _workers(address: str | None) -> Iterator[tuple[Any, Any]]:
-    """What dask is to compute with, and a function that says how many threads that has now."""
-    if address is None:
-        from dask.system import CPU_COUNT
-
-        yield "threads", lambda: CPU_COUNT
-        return
-    try:
-        from distributed import Client, KilledWorker
-        from distributed.comm.addressing import get_address_host_port
-    except ImportError as error:
-        raise InputError("A cluster needs dask.distributed; run `pip install distributed`.") from error
-    try:
-        get_address_host_port(address)  # a client given a malformed address hangs as it closes
-        client = Client(address, timeout=_PATIENCE, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No dask scheduler answers at {address} ({error}); check the address.") from error
-    with client:
-        if not client.nthreads():
-            report("Waiting for the cluster's first worker", 0, 1)
-            client.wait_for_workers(1)
-        try:
-            yield client, lambda: max(sum(client.nthreads().values()), 1)
-        except (OSError, CancelledError, KilledWorker) as error:
-            raise InputError(
-                f"The cluster stopped working ({error}); mend it and run again to resume."
-            ) from error

@@ -43,13 +43,13 @@ class Checkpoint:
             with suppress(InputError):  # the images of a damaged part are searched again
                 self.found |= store.load(part, _KIND, _VERSION, dict[str, list[str]], _build)
 
-    def key(self, path: Path, mirrored: bool | None) -> str:
-        """It changes with the finder, the side and the file, and does not reveal the file's name."""
+    def key(self, path: Path, sought: object) -> str:
+        """It changes with the finder, what is sought and the file, and does not reveal the file's name."""
         state = None
         with suppress(OSError):
             status = file_of(path).stat()
             state = status.st_size, status.st_mtime_ns
-        return sha256(ascii((self.finder_digest, str(path), mirrored, state)).encode()).hexdigest()[:32]
+        return sha256(ascii((self.finder_digest, str(path), sought, state)).encode()).hexdigest()[:32]
 
     def add(self, found: Mapping[str, Found]) -> None:
         if self._folder and found:

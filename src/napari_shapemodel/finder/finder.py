@@ -1,6 +1,7 @@
 """Finders: trained on annotated radiographs, they place the points on new ones."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from operator import index as as_index
@@ -95,6 +96,7 @@ class Finder:
         *,
         mirrored: bool | None = None,
         start: ArrayLike | None = None,
+        avoid: Sequence[ArrayLike] = (),
     ) -> Proposal:
         """Place the points on an image.
 
@@ -105,19 +107,23 @@ class Finder:
         pinned : Pins, optional
             Points that stay exactly where they are and pull the rest.
         mirrored : bool, optional
-            Whether the image shows the other side. By default each side that was trained on is tried.
+            Whether the image shows the other side. By default the side that fits is taken.
         start : ndarray, (n_points, 2)
             A rough position, NaN where unknown, to refine instead of searching the whole image.
+        avoid : sequence of array_like, (n_points, 2)
+            Shapes in pixels that are taken, such as the other hip. Only pins can lead onto one.
 
         Returns
         -------
         Proposal
             The points in pixels, with their uncertainty.
         """
-        search = self.search(image, mirrored)
+        search = self.search(image, mirrored, avoid)
         return search.propose(pinned) if start is None else search.iterations(start, pinned)[-1]
 
-    def search(self, image: ImageSource, mirrored: bool | None = None) -> "Search":
+    def search(
+        self, image: ImageSource, mirrored: bool | None = None, avoid: Sequence[ArrayLike] = ()
+    ) -> "Search":
         """Take up one image, to refit it quickly as the pins change, or to follow the iterations.
 
         Parameters
@@ -125,14 +131,16 @@ class Finder:
         image : path, Radiograph or array_like
             An array is (rows, columns).
         mirrored : bool, optional
-            Whether the image shows the other side. By default each side that was trained on is tried.
+            Whether the image shows the other side. By default the side that fits is taken.
+        avoid : sequence of array_like, (n_points, 2)
+            Shapes in pixels that are taken, such as the other hip. Only pins can lead onto one.
 
         Returns
         -------
         Search
             Which keeps the image's pyramid.
         """
-        return Search(self, Pyramid.of(image), self.sides if mirrored is None else (mirrored,))
+        return Search(self, Pyramid.of(image), mirrored).avoiding(avoid)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the finder. It holds no image, file name or specimen id.
@@ -148,9 +156,39 @@ class Finder:
 class Search:
     """A finder at work on one image."""
 
-    def __init__(self, finder: Finder, pyramid: Pyramid, sides: Iterable[bool]) -> None:
+    def __init__(self, finder: Finder, pyramid: Pyramid, mirrored: bool | None) -> None:
         self.finder = finder
-        self._runs = [SearchRun(finder.locator, pyramid.sided(side)) for side in sides]
+        locator, sides = finder.locator, finder.sides if mirrored is None else (mirrored,)
+        self._runs = [SearchRun(locator, pyramid.sided(side)) for side in sides]
+        self._unlikely_runs: list[SearchRun] = []
+        if mirrored is None and len(sides) == 1:
+            self._unlikely_runs.append(SearchRun(locator, pyramid.sided(not sides[0])))
+        if not locator.detector.usual.all():
+            self._unlikely_runs += [SearchRun(locator, run.pyramid, False) for run in self._runs]
+
+    def avoiding(self, shapes: Sequence[ArrayLike]) -> "Search":
+        """Keep off other structures.
+
+        Parameters
+        ----------
+        shapes : sequence of array_like, (n_points, 2)
+            In pixels, NaN where not placed. Only pins can lead onto one.
+
+        Returns
+        -------
+        Search
+            Another one, which shares the work done so far.
+        """
+        taken = [np.asarray(shape, dtype=float) for shape in shapes]
+        if any(shape.shape[1:] != (2,) or np.isinf(shape).any() for shape in taken):
+            raise InputError("Cannot tell what to avoid; give a list of shapes, each of (x, y) in pixels.")
+        other = copy(self)
+        vars(other).pop("_run", None)
+        other._runs, other._unlikely_runs = (
+            [run.avoiding([run.pyramid.from_pixels(shape) for shape in taken]) for run in runs]
+            for runs in (self._runs, self._unlikely_runs)
+        )
+        return other
 
     def propose(self, pinned: Pins | None = None) -> Proposal:
         """The same as `Finder.find`; only the first call searches the whole image.
@@ -198,13 +236,12 @@ class Search:
 
     @cached_property
     def _run(self) -> SearchRun:
-        """The side and the rotations that fit best. Unusual rotations must beat doubt to be believed."""
-        doubt, locator = self.finder.error_model.doubt, self.finder.locator
+        """The side and the rotations that fit best. Unusual ones must beat doubt to be believed."""
+        doubt = self.finder.error_model.doubt
         best = max(self._runs, key=lambda run: run.unaided.match)
-        if doubt(best.unaided) < DOUBTFUL or locator.detector.usual.all():
+        if doubt(best.unaided) < DOUBTFUL or not self._unlikely_runs:
             return best
-        others = (SearchRun(locator, run.pyramid, usual_rotations=False) for run in self._runs)
-        other = max(others, key=lambda run: run.unaided.match)
+        other = max(self._unlikely_runs, key=lambda run: run.unaided.match)
         return other if doubt(other.unaided) < DOUBTFUL / 2 else best
 
     def _pins(self, pinned: Pins | None) -> Floats:
@@ -237,7 +274,7 @@ class Search:
         scheme, columns, errors = finder.scheme, finder.columns, finder.error_model.errors(fit)
         points, covariances = np.full(pins.shape, np.nan), np.full((len(pins), 2, 2), np.nan)
         doubts, pinned = np.zeros(len(pins)), ~np.isnan(pins[:, 0])
-        points[columns] = run.pyramid.to_pixels(fit.points)
+        points[columns] = run.pyramid.to_pixels(fit.points) if fit.free else np.nan
         covariances[columns] = turned(errors, finder.locator.prior.axes(fit.points)) / np.outer(
             stretch, stretch
         )

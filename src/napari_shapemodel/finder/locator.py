@@ -1,6 +1,7 @@
 """One search of one image: many poses are tried roughly, and the best is refined."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from napari_shapemodel.finder.experts import Experts
 from napari_shapemodel.finder.features import View
 from napari_shapemodel.finder.kernels import Complexes
 from napari_shapemodel.finder.match_score import match_scores
+from napari_shapemodel.finder.overlap import are_free
 from napari_shapemodel.finder.prior import NormalisedPrior
 from napari_shapemodel.finder.pyramid import Pyramid
 
@@ -43,11 +45,12 @@ class Fit(NamedTuple):
     points: Complexes
     match_scores: Floats
     dispersion: Floats
+    free: bool = True  # False if it lies on a shape that is taken
 
     @property
     def match(self) -> float:
         """Near 1 where the image looks right and holds every point still, near 0 on a blank one."""
-        return float(self.match_scores.mean() + 1 - self.dispersion.mean()) / 2
+        return float(self.match_scores.mean() + 1 - self.dispersion.mean()) / 2 if self.free else -1.0
 
 
 class SearchRun:
@@ -59,11 +62,22 @@ class SearchRun:
         self._view = View(pyramid)
         self._usual_rotations = usual_rotations
         self._no_pins = np.full(len(locator.prior.mean), np.nan, complex)
+        self._taken: Sequence[Complexes] = ()
+
+    def avoiding(self, taken: Sequence[Complexes]) -> "SearchRun":
+        """This search, kept off the `taken` shapes unless pins lead there. It shares the work so far."""
+        other = copy(self)
+        other._taken, other._view = taken, self._view.copy()
+        if "unaided" in vars(other) and not are_free(other.unaided.points[None], taken).all():
+            del other.unaided
+        return other
 
     @cached_property
     def unaided(self) -> Fit:
         """The result without pins."""
-        starts, radii, scores = self._poses
+        free = are_free(self._poses.shapes, self._taken)
+        free[0] |= not free.any()
+        starts, radii, scores = self._poses.shapes[free], self._poses.radii[free], self._poses.scores[free]
         tried: list[int] = []
         for index in np.flatnonzero(scores >= scores[0] - (1 - _SHARE_OF_BEST) * abs(scores[0])):
             apart = np.abs(starts[tried] - starts[index]).mean(axis=1)
@@ -94,10 +108,11 @@ class SearchRun:
         steps = list(self._steps(view, shape, pins, slice(None)))
         return [self._scored(steps[: count + 1], view) for count in range(len(steps))]
 
-    def _scored(self, steps: Sequence[Iterate], view: View) -> Fit:
+    def _scored(self, steps: Sequence[Iterate], view: View, taken: Sequence[Complexes] = ()) -> Fit:
         points = steps[-1].points
         alike = match_scores(self._locator.scorer, view, self._prior, points)
-        return Fit(points, alike, np.mean([step.dispersion for step in steps[-6:]], axis=0))
+        dispersion = np.mean([step.dispersion for step in steps[-6:]], axis=0)
+        return Fit(points, alike, dispersion, bool(are_free(points[None], taken)[0]))
 
     @cached_property
     def _poses(self) -> Poses:
@@ -115,16 +130,17 @@ class SearchRun:
         first: int = 0,
     ) -> Fit:
         """Race the `starts` through the stages, dropping those that fall behind."""
+        taken = self._taken if np.isnan(pins).all() else ()
         runs = [[Iterate(start, np.ones(len(start)))] for start in starts]
         for stage, survivors in list(enumerate(_SURVIVORS))[first:]:
             for run in runs:
                 run += self._steps(view, run[-1].points, pins, slice(stage, stage + 1))
             if len(runs) > survivors:
-                scores = [self._scored(run[-2:], view).match for run in runs] + bonus
+                scores = [self._scored(run[-2:], view, taken).match for run in runs] + bonus
                 kept = np.argsort(-scores, kind="stable")[:survivors]
                 runs, bonus = [runs[index] for index in kept], bonus[kept]
         rest = self._steps(view, runs[0][-1].points, pins, slice(len(_SURVIVORS), None))
-        return self._scored([*runs[0], *rest], view)
+        return self._scored([*runs[0], *rest], view, taken)
 
     def _onto(self, shape: Complexes, pins: Complexes) -> Complexes:
         """`shape`, moved and bent no more than it takes to meet the pins."""

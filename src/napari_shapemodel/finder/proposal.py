@@ -8,6 +8,8 @@ from napari_shapemodel.base.arrays import Floats, Ints
 
 DOUBTFUL = 0.5
 """From this doubt up, an image or a point should be looked at."""
+NOT_THERE = 0.9
+"""The doubt of an image that matches under 60% as well as the training images did."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +19,7 @@ class Proposal:
     Attributes
     ----------
     points : (n_points, 2)
-        x, y. NaN for a point that no training image had.
+        x, y. NaN for a point that no training image had, and for all if every likely place is taken.
     covariances : (n_points, 2, 2)
         Of each point's error, in square pixels; zero for a pinned point.
     doubt
@@ -38,6 +40,11 @@ class Proposal:
     def doubtful(self) -> bool:
         """Whether a person should look at it first."""
         return self.doubt >= DOUBTFUL
+
+    @property
+    def absent(self) -> bool:
+        """Whether the structure seems not to be on the image, so that the points mean nothing."""
+        return self.doubt >= NOT_THERE
 
     @property
     def doubtful_points(self) -> Ints:

@@ -1,11 +1,15 @@
 """Training a finder on a dataset, and choosing what it searches."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from napari_shapemodel.base.errors import InputError
+from napari_shapemodel.base.errors import InputError, listed
+from napari_shapemodel.finder.batch import Sides
 from napari_shapemodel.finder.finder import Finder, train_finder
+from napari_shapemodel.finder.structures import are_told_apart, sides_named
 from napari_shapemodel.io.radiograph.files import images_in, list_radiographs
 from napari_shapemodel.io.radiograph.frames import file_of
+from napari_shapemodel.io.structures import structure_named
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.workflow.dataset import Dataset
 from napari_shapemodel.workflow.files import open_study
@@ -16,17 +20,33 @@ def train(dataset: Dataset, method: str = "cascade", model: ShapeModel | None = 
     return train_finder(dataset.annotations.images, dataset.annotations, method, model=model)
 
 
-def images_to_search(path: Path, subfolders: bool = False) -> dict[Path, bool | None]:
-    """The radiographs of a study or folder, or one file, and whether each is mirrored if a study knows."""
-    if (study := open_study(path)) is not None:
-        sole = study.structures[0] if len(study.structures) == 1 else None
-        return {
-            image.absolute(): study.mirrored(at, sole)
-            if study.known_side(at, sole) and not study.structures[1:]
-            else None
-            for at, image in enumerate(study.images)
-            if not study.exclusion(at, sole)
-        }
-    if not (images := images_in(path) if file_of(path).is_file() else list_radiographs(path, subfolders)):
-        raise InputError(f"{path} holds no radiograph; choose another folder, or add --subfolders.")
-    return dict.fromkeys(image.absolute() for image in images)
+def images_to_search(
+    path: Path, subfolders: bool = False, structures: Sequence[str] = (), mirrored: bool | None = None
+) -> dict[Path, Sides]:
+    """The radiographs of a study or folder, or one file, with what is known of their sides.
+
+    A study gives its own structures, or those of them that are named. `mirrored` overrules its sides.
+    """
+    if (study := open_study(path)) is None:
+        if not (images := images_in(path) if file_of(path).is_file() else list_radiographs(path, subfolders)):
+            raise InputError(f"{path} holds no radiograph; choose another folder, or add --subfolders.")
+        return dict.fromkeys((image.absolute() for image in images), mirrored)
+
+    def side(at: int, structure: str | None) -> bool | None:
+        known = mirrored is None and study.known_side(at, structure)
+        return study.mirrored(at, structure) if known else mirrored
+
+    kept = {at: image.absolute() for at, image in enumerate(study.images) if not study.exclusion(at)}
+    if not study.structures:
+        return {image: mirrored if structures[1:] else side(at, None) for at, image in kept.items()}
+    names = [structure_named(name, set(study.structures)) or "" for name in structures] or study.structures
+    if not all(names):
+        raise InputError(f"The study's structures are {listed(study.structures)}; name only those.")
+    if not structures and not are_told_apart(names):
+        return dict.fromkeys(kept.values(), mirrored)
+    sides_named(names, mirrored)  # refuses what cannot be sought
+    sought = {
+        image: {name: side(at, name) for name in names if not study.exclusion(at, name)}
+        for at, image in kept.items()
+    }
+    return {image: sides for image, sides in sought.items() if sides}
