@@ -149,9 +149,14 @@ class Quality:
         )
 
 
-def find_mistakes(shapes: Landmarks, subjects: Ints, fast: bool = False) -> Quality:
-    """Score every shape against a model made without its subject, and name likely mistakes."""
-    modelled = without_optional(with_recognised_derivations(shapes))
+def find_mistakes(
+    shapes: Landmarks, subjects: Ints, fast: bool = False, chosen: Landmarks | None = None
+) -> Quality:
+    """Score every shape against a model made without its subject, and name likely mistakes.
+
+    `chosen` are the same shapes with only the points to check. Findings number the points as `shapes` do.
+    """
+    modelled = without_optional(with_recognised_derivations(shapes if chosen is None else chosen))
     quality = _find_mistakes(modelled, subjects, fast)
     columns = [shapes.scheme.index(name) for name in modelled.scheme.names]
     point_misfit = np.full(shapes.points.shape[:2], np.nan)

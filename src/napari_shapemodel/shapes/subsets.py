@@ -2,22 +2,17 @@
 
 from collections.abc import Callable
 
-from napari_shapemodel.shapes.landmarks import ORIGINS, Landmarks
+from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.optional import without_optional
 
 
 def on_required_points(shapes: Landmarks, change: Callable[[Landmarks], Landmarks]) -> Landmarks:
     """`change` the shapes as a model takes them. Their optional points stay as they are."""
-    return with_points_of(shapes, change(without_optional(shapes)))
+    return shapes.with_points_of(change(without_optional(shapes)))
 
 
-def with_points_of(shapes: Landmarks, part: Landmarks) -> Landmarks:
-    """Put back, by name, a changed `part` of the points. One with the same or other names is taken whole."""
-    names = part.scheme.names
-    if names == shapes.scheme.names or not set(names) <= set(shapes.scheme.names):
-        return part
-    columns = [shapes.scheme.index(name) for name in names]
-    arrays = {name: getattr(shapes, name).copy() for name in ("points", *ORIGINS)}
-    for name, array in arrays.items():
-        array[:, columns] = getattr(part, name)
-    return shapes.replace(mirrored=part.mirrored, **arrays)
+def put_back(shapes: Landmarks, conformed: Landmarks) -> Landmarks:
+    """Keep the points that a model lacks, unless its own were matched by position and have other names."""
+    return (
+        shapes.with_points_of(conformed) if {*conformed.scheme.names} <= {*shapes.scheme.names} else conformed
+    )

@@ -33,7 +33,7 @@ from napari_shapemodel.shapes.outlines import (
     without_faulty,
 )
 from napari_shapemodel.shapes.repeats import representatives
-from napari_shapemodel.shapes.subsets import with_points_of
+from napari_shapemodel.shapes.subsets import put_back
 from napari_shapemodel.stats.validation import Validation, cross_validate
 from napari_shapemodel.workflow.dataset import Data, Dataset
 from napari_shapemodel.workflow.inference import require_known_subjects
@@ -256,7 +256,8 @@ def check_quality(shapes: Data, *, fast: bool = False, subject: str | None = Non
         Misfits and findings, which `repair` takes.
     """
     dataset = Dataset.of(shapes, subject=subject)
-    return find_mistakes(dataset.annotations, dataset.subjects, fast)
+    annotations = dataset.annotations
+    return find_mistakes(annotations, dataset.subjects, fast, dataset.with_chosen_points(annotations))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -348,9 +349,8 @@ def gross_mistakes(shapes: Data, model: ShapeModel | None = None) -> str:
     """A sentence that names the specimens with gross mistakes, or "". A `model` says where contours start."""
     dataset = Dataset.of(shapes)
     if model is None:
-        return with_numbering(
-            find_mistakes(without_optional(dataset.annotations), dataset.subjects, True)
-        ).summary
+        own = without_optional(dataset.with_chosen_points(dataset.annotations))
+        return with_numbering(find_mistakes(own, dataset.subjects, fast=True)).summary
     if model.sliding and outline_criterion(model.scheme):  # scoring finds these outlines' starts by itself
         return check_quality(dataset, fast=True).summary
     own = dataset.annotations.with_scheme(model.scheme)
@@ -367,7 +367,7 @@ def refine(
     """Slide the pseudo-landmarks, to their own mean or a `reference`, or space some `contours` evenly."""
     if criterion is Criterion.EVEN:
         own = shapes if reference is None else shapes.with_scheme(reference.scheme)
-        return with_points_of(shapes, resample(own, contours))
+        return put_back(shapes, resample(own, contours))
     return slide(shapes, None if criterion is None else criterion.value, reference=reference)
 
 

@@ -39,7 +39,8 @@ def _mended(dataset: Dataset, remedies: Remedies, error: SpecimenError) -> Datas
     if remedy is MirroredRemedy.MIRROR:
         return dataset.edited(shapes.mirror(list(error.indices)), f"Mirrored {names}.")
     if remedy is IncompleteRemedy.ESTIMATE:
-        return dataset.edited(fill_missing(shapes), f"Estimated the missing points of {names}.")
+        filled = shapes.with_points_of(fill_missing(dataset.with_chosen_points(shapes)))
+        return dataset.edited(filled, f"Estimated the missing points of {names}.")
     if remedy in (MirroredRemedy.LEAVE_OUT, IncompleteRemedy.LEAVE_OUT):
         return dataset.without(error.indices, reason)
     mend = "mirror" if isinstance(error, MirroredError) else "estimate"

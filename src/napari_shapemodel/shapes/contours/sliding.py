@@ -32,7 +32,7 @@ from napari_shapemodel.shapes.landmarks import Landmarks, as_landmarks
 from napari_shapemodel.shapes.procrustes import centre, procrustes_mean, similarity
 from napari_shapemodel.shapes.scheme import Kind, Scheme
 from napari_shapemodel.shapes.screening import centre_usable, named
-from napari_shapemodel.shapes.subsets import on_required_points, with_points_of
+from napari_shapemodel.shapes.subsets import on_required_points, put_back
 from napari_shapemodel.shapes.tangent import TangentSpace
 from napari_shapemodel.shapes.vectors import dot, lengths, unit
 
@@ -103,7 +103,7 @@ def slide(
         require_choice("sliding criterion", criterion, CRITERIA)
     shapes = as_landmarks(shapes)
     if reference is not None:
-        return with_points_of(shapes, reference.conform(shapes, criterion or reference.sliding or "normal"))
+        return put_back(shapes, reference.conform(shapes, criterion or reference.sliding or "normal"))
     return on_required_points(shapes, lambda required: slide_to(required, criterion or "normal"))
 
 
