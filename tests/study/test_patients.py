@@ -49,6 +49,7 @@ def test_a_row_that_fits_two_images_reaches_neither(study_of, tmp_path):
     assert_array_equal(study.landmarks().covariates["age"], [np.nan, 60, np.nan])
 
 
+@pytest.mark.parametrize("home", ["study", "."])
 @pytest.mark.parametrize("column", ["id", "image"])
 @pytest.mark.parametrize(
     ("names", "strangers"),
@@ -57,11 +58,11 @@ def test_a_row_that_fits_two_images_reaches_neither(study_of, tmp_path):
         (["IM1.png", "P02.png"], [f"p{number}/IM1.png" for number in range(4)]),
     ],
 )
-def test_an_import_leaves_namesakes_alone(study_of, column, names, strangers):
+def test_an_import_leaves_namesakes_alone(study_of, tmp_path, home, column, names, strangers):
     study = study_of(*names)
     rows = [f"{name},10,10,60,15,50,70\n" for name in [*strangers, names[1]]]
-    (study.folder / "points.csv").write_text(f"{column},x1,y1,x2,y2,x3,y3\n" + "".join(rows))
-    assert len(study.import_landmarks(sm.read(study.folder / "points.csv"))) == len(strangers)
+    (tmp_path / home / "points.csv").write_text(f"{column},x1,y1,x2,y2,x3,y3\n" + "".join(rows))
+    assert len(study.import_landmarks(sm.read(tmp_path / home / "points.csv"))) == len(strangers)
     assert study.started().ids == study.ids[1:]
 
 
