@@ -32,6 +32,12 @@ def landmarks(protocol):
     return {key for key, traced in zip(protocol.keys, protocol.traced, strict=True) if not traced}
 
 
+def test_a_change_that_arrives_before_the_one_it_builds_on_brings_its_points():
+    added = START.with_point("e")
+    renamed = added.with_name(len(START.keys), "f")
+    assert replayed([SchemeChange(EMPTY, START), SchemeChange(added, renamed)]) == renamed
+
+
 @settings(max_examples=120, derandomize=True, deadline=None)
 @given(st.lists(turns, min_size=4, max_size=10))
 def test_a_merge_keeps_or_remembers_every_landmark(history):

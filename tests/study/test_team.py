@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
 from numpy.testing import assert_allclose, assert_array_equal
@@ -175,4 +175,7 @@ class Team(RuleBasedStateMachine):
 
 
 TestTeam = Team.TestCase
-TestTeam.settings = settings(max_examples=25, stateful_step_count=50, derandomize=True, deadline=None)
+# Shrinking so long a history takes minutes.
+TestTeam.settings = settings(
+    max_examples=25, stateful_step_count=50, derandomize=True, deadline=None, phases=[Phase.generate]
+)

@@ -35,6 +35,12 @@ def _merged(before: Protocol, after: Protocol, current: Protocol) -> Protocol:
     )
     sides = [_at_counts(each, resamplings.values()) for each in (before, after, current)]
     parts = [_taken_apart(each) for each in sides]
+    # The change that added a point may arrive after one that builds on it.
+    unheard_of = set(sides[1].keys) - {*sides[2].keys, *current.removed_keys}
+    parts[0] = {
+        aspect: {key: value for key, value in values.items() if key not in unheard_of}
+        for aspect, values in parts[0].items()
+    }
     merged = {aspect: _three_way(*(each[aspect] for each in parts)) for aspect in parts[0]}
     on_contours = {key for keys, _ in merged["contours"].values() for key in keys}
     dropped = after.removed_keys - before.removed_keys
