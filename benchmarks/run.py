@@ -16,6 +16,7 @@ SPEED = [
     "sliding",
     "validation",
     "groups",
+    "outcomes",
     "measuring",
     "live_measurements",
     "appearance",

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
-from magicgui.widgets import ComboBox, LineEdit, SpinBox
+from magicgui.widgets import ComboBox, LineEdit
 
 from napari_shapemodel.figures.palette import GREY, ON_RADIOGRAPH, PALETTE
 from napari_shapemodel.io.results import write_table
@@ -194,8 +194,8 @@ class PredictorSection(FittedSection[_Kind]):
         )
         tip = f"Any of {MODES}, {MEASUREMENTS} and columns of numbers. The modes are those of the Model tab."
         self.predictors = self.line("Predictors", f"{MODES}, or: {MEASUREMENTS} + bmi", tip)
-        self.n_modes = self.control(SpinBox(min=0, max=1000), "How many modes to use.", self.needs_shapes)
-        self.n_modes.native.setSpecialValueText("automatic")
+        counts = [("automatic", 0), *((str(count), count) for count in range(1, 101))]
+        self.n_modes = self.control(ComboBox(choices=counts), "How many modes to use.", self.needs_shapes)
         self.add(self.n_modes, label="Modes")
 
     def refresh(self) -> None:

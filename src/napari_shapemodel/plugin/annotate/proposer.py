@@ -122,6 +122,7 @@ class Proposer:
         if not state.active or self.source == OFF or state.finished or state.exclusion:
             return
         study, position, stored, mirrored = state.study, state.position, state.stored, state.mirrored
+        taken = [other.points for other in state.others]
         assistant = self._assistant if self.ready and self.source == FROM_IMAGE else None
         untouched = stored.has(State.EMPTY, State.PROPOSED).all()
         if State.PROPOSED in stored.states and untouched:
@@ -130,7 +131,9 @@ class Proposer:
         def work() -> guide.Offer | None:
             if assistant is None:
                 return None if prior is None else guide.completed(prior, study, position, stored.structure)
-            found = assistant.propose(study.images[position], guide.pins(stored), mirrored)
+            found = assistant.propose(study.images[position], guide.pins(stored), mirrored, taken)
+            if found.absent and study.structures:
+                return None
             return guide.Offer(
                 stored.protocol.scheme,
                 found.points,
@@ -143,6 +146,10 @@ class Proposer:
         def done(offer: guide.Offer | None) -> None:
             is_first, self._state.offer = self._state.offer is None, offer
             if state.active:
+                if offer is None and assistant is not None:
+                    self._session.status.say(
+                        "Nothing else on the image looks like this structure. Click its points, or press Absent."
+                    )
                 if is_first and offer is not None and untouched:
                     self.presented.emit(offer.points)
                     self._propose_ahead(assistant)

@@ -12,6 +12,7 @@ from napari_shapemodel.plugin.annotate.state import AnnotationState, Tool
 from napari_shapemodel.plugin.layers import glyphs
 from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH, Canvas, to_layer
 from napari_shapemodel.shapes.contours.curves import Spline
+from napari_shapemodel.shapes.scheme import Scheme
 from napari_shapemodel.study.annotation import Annotation
 from napari_shapemodel.study.guide import reference_on
 from napari_shapemodel.study.handles import Route, curve
@@ -175,7 +176,7 @@ class AnnotationView:
             return
         annotation = state.annotation
         named = np.flatnonzero(np.isfinite(annotation.shown[:, 0]) & ~annotation.protocol.traced)
-        names = ["  " + annotation.protocol.scheme.names[index] for index in named]
+        names = ["  " + _short_name(annotation.protocol.scheme, index) for index in named]
         text = {"string": "{name}", "color": SKY, "size": 10, "anchor": "upper_left"}
         hidden = {"size": 0.01, "face_color": "transparent", "border_width": 0}
         self._canvas.points(
@@ -212,3 +213,13 @@ class AnnotationView:
 
     def _spacing(self) -> tuple[float, float] | None:
         return self._state.study.spacing(self._state.position)
+
+
+def _short_name(scheme: Scheme, index: int) -> str:
+    """A point that is named after its contour shows only its number, where the whole would hide the anatomy."""
+    stem, _, number = scheme.names[index].rpartition(" ")
+    return (
+        number
+        if number.isdecimal() and any(stem == each.name for each in scheme.contours)
+        else scheme.names[index]
+    )
