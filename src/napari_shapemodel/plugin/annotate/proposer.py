@@ -148,7 +148,7 @@ class Proposer:
             if state.active:
                 if offer is None and assistant is not None:
                     self._session.status.say(
-                        "Nothing else on the image looks like this structure. Click its points, or press Absent."
+                        "Nothing else here looks like this structure. Click its points, or press Absent."
                     )
                 if is_first and offer is not None and untouched:
                     self.presented.emit(offer.points)

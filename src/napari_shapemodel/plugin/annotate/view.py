@@ -216,7 +216,7 @@ class AnnotationView:
 
 
 def _short_name(scheme: Scheme, index: int) -> str:
-    """A point that is named after its contour shows only its number, where the whole would hide the anatomy."""
+    """A point that is named after its contour shows only its number, to leave the anatomy in view."""
     stem, _, number = scheme.names[index].rpartition(" ")
     return (
         number
