@@ -17,7 +17,7 @@ COMMANDS = {
     "measure": "Write the angles and lengths of every shape.",
     "check": "Find likely mistakes in the points.",
     "observers": "Measure the error between and within observers.",
-    "reliability": "Rate the measurements between observers, and against the finder.",
+    "reliability": "Rate how well the measurements repeat.",
     "tabulate": "Give the measurements by group, with tests.",
     "slide": "Slide pseudo-landmarks along their curves.",
     "fit": "Fit a shape model, and draw its modes.",

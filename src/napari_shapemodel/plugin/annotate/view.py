@@ -176,7 +176,7 @@ class AnnotationView:
             return
         annotation = state.annotation
         named = np.flatnonzero(np.isfinite(annotation.shown[:, 0]) & ~annotation.protocol.traced)
-        names = ["  " + _short_name(annotation.protocol.scheme, index) for index in named]
+        names = ["  " + _short_name(annotation.protocol.scheme, index) for index in named.tolist()]
         text = {"string": "{name}", "color": SKY, "size": 10, "anchor": "upper_left"}
         hidden = {"size": 0.01, "face_color": "transparent", "border_width": 0}
         self._canvas.points(
