@@ -10,7 +10,7 @@ import numpy as np
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.io.options import ReadOptions
 from napari_shapemodel.io.pairing import distinct_ends, file_id, stem
-from napari_shapemodel.io.records import Record
+from napari_shapemodel.io.records import PointPairing, Record
 from napari_shapemodel.io.remarks import remark
 from napari_shapemodel.io.structures import SIDE_HEADERS, side_of, structure_named
 from napari_shapemodel.shapes.identity import OBSERVER, STRUCTURE, plain
@@ -27,6 +27,7 @@ def name_records(files: list[list[Record]]) -> None:
     """Give each record an ID, and each a structure or an observer where the files imply one."""
     _fill_ids(files)
     records = [record for file in files for record in file]
+    _spell_labels_alike(records)
     _name_structures(records)
     if files[1:] and not any(record.noted or OBSERVER in record.covariates for record in records):
         _name_sources(files)
@@ -84,6 +85,20 @@ def _fill_ids(files: list[list[Record]]) -> None:
                 record.id = file_id(record.path)
             elif not record.id:
                 record.id = f"{file_id(record.path)}-{number}" if files[1:] else str(number)
+
+
+def _spell_labels_alike(records: list[Record]) -> None:
+    """Labels are typed anew for each image, so "Tip" on one is "tip" on another."""
+    labelled = [record for record in records if record.match is PointPairing.SUBSET]
+    schemes = {id(record.scheme): record.scheme for record in labelled}
+    spellings: dict[str, str] = {}
+    for key, scheme in schemes.items():
+        names = tuple(spellings.setdefault(" ".join(name.casefold().split()), name) for name in scheme.names)
+        if names != scheme.names and len(set(names)) == len(names):
+            schemes[key] = scheme.with_names(names)
+    respelt = [schemes[id(record.scheme)] for record in labelled]
+    for record, scheme in zip(labelled, respelt, strict=True):
+        record.scheme = scheme
 
 
 def _name_structures(records: list[Record]) -> None:

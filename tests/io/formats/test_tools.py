@@ -123,6 +123,9 @@ SETS = {
     "struct.mat": saved_by(
         lambda file: savemat(file, {"study": {"points": STACK.transpose(1, 2, 0), "n": 5}})
     ),
+    "packed.mat": saved_by(
+        lambda file: savemat(file, {"p": STACK.transpose(1, 2, 0), "by": "A"}, do_compression=True)
+    ),
     "list.csv": printed(lambda shape: shape.tolist()),
     "tuples.csv": printed(lambda shape: list(map(tuple, shape))),
     "array.csv": printed(str),
@@ -211,6 +214,14 @@ def test_cvat_as_it_is_downloaded(tmp_path):
     np.testing.assert_array_equal(sm.read(tmp_path / "task.zip").points, STACK)
 
 
+def test_labels_may_differ_in_letter_case(saved, tmp_path):
+    for name, spell in (("a", str.lower), ("b", str.title)):
+        saved(
+            f"{name}.json", labelme(*((spell(n), [xy], spell("point")) for n, xy in BOTH[0][1]), image=name)
+        )
+    np.testing.assert_array_equal(sm.read(tmp_path).points, [RIGHT] * 2)
+
+
 def test_corners_clicked_in_any_order_correspond(saved, tmp_path):
     for n, shape in enumerate(STACK):
         clicked = np.roll(shape[:: -1 if n % 2 else 1], n, axis=0)
@@ -270,6 +281,7 @@ def test_annotators_of_label_studio_are_observers(saved):
         ("a.xml", '<annotations><image name="a"/></annotations>', "this CVAT file has no points"),
         ("a.npy", saved_by(lambda file: np.save(file, np.array([{}]))), "objects other than numbers"),
         ("a.npy", pickle.dumps(STACK), "NumPy file"),
+        ("a.mat", SETS["struct.mat"].replace(b"\x09\0\0\0\x40\x01", b"\x63\0\0\0\x40\x01"), "damaged"),
         ("a.pkl", b"x", "a Python pickle"),
         ("a.mat", b"MATLAB 7.3 MAT-file", "option -v7"),
         ("a.npz", saved_by(lambda file: np.savez(file, found=STACK, true=STACK)), "sheet="),

@@ -80,7 +80,7 @@ class Fit:
 def fit(shapes: Floats) -> Fit | None:
     """Align (n_shapes, n_points, n_dims) to their mean. None if too few whole shapes or points are there."""
     shapes = shapes[:: 1 + len(shapes) // _MOST_SPECIMENS]
-    usable = np.asarray((abs(shapes) < 1e100).all(axis=2))
+    usable = np.asarray((abs(shapes) < 1e50).all(axis=2))
     common = usable.mean(axis=0) > 0.9
     shapes = shapes[usable[:, common].all(axis=1)][:, common]
     n_shapes, n_points, n_dims = shapes.shape
@@ -194,7 +194,7 @@ def stacked_size(points: Floats) -> int | None:
     found = {}
     for size in sizes[n_rows % sizes == 0].tolist():
         shapes = points[: size * _MOST_SPECIMENS].reshape(-1, size, n_dims)
-        shapes = shapes[(abs(shapes) < 1e100).all(axis=(1, 2))]
+        shapes = shapes[(abs(shapes) < 1e50).all(axis=(1, 2))]
         if len(shapes) >= FEWEST_SPECIMENS:
             centroids = shapes.mean(axis=1, keepdims=True)
             squared_size, spread = (

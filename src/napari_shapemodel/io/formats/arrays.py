@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from io import BytesIO
 from itertools import permutations
-from math import prod
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -19,7 +18,7 @@ import numpy as np
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError, listed
-from napari_shapemodel.io.formats import table
+from napari_shapemodel.io.formats import matlab, table
 from napari_shapemodel.io.formats.arrangements import plausible
 from napari_shapemodel.io.options import ReadOptions, option
 from napari_shapemodel.io.records import Record, mark_missing, require_room, scheme_with_curves
@@ -107,11 +106,11 @@ def _load_numpy(data: bytes, path: Path) -> Any:
 
 
 def _load_matlab(data: bytes, path: Path) -> Any:
-    from scipy.io import loadmat, whosmat
+    from scipy.io import loadmat
     from scipy.io.matlab import MatReadError
 
     try:
-        _require_small(sum(8 * prod(shape) for _, shape, _ in whosmat(BytesIO(data))), path)
+        _require_small(matlab.unpacked_size(data, MAX_BYTES), path)
         return loadmat(BytesIO(data), simplify_cells=True)
     except MatReadError as error:
         raise ValueError("not a MATLAB file") from error

@@ -99,7 +99,7 @@ def _text(value: Any) -> str:
 def _marks(shape: dict[str, Any], label: str, group: str | None) -> list[Mark]:
     if shape.get("xy") and shape["xy"][0] in _NUMBERED_FORMS:
         return [mark(label, shape["xy"][1:], _NUMBERED_FORMS[shape["xy"][0]], group)]
-    if shape.get("name") in _FORMS:
+    if "all_points_x" in shape:
         pairs = list(zip(shape["all_points_x"], shape["all_points_y"], strict=True))
-        return [mark(label, pairs, _FORMS[shape["name"]], group)]
+        return [mark(label, pairs, _FORMS[plain(shape["name"])], group)]
     return [mark(label, [shape["cx"], shape["cy"]], group=group)] if "cx" in shape else []
