@@ -12,18 +12,22 @@ from PIL import Image
 from timing import duration, row, table
 
 import napari_shapemodel as sm
-from napari_shapemodel.measurements import template, template_names
+from napari_shapemodel.measurements import template, template_facts, template_names
 
 N_MOVES, SIDE = 100, 1000
 
 
-def study_of(folder, scheme):
-    """One blank image, with the template's diagram as its points."""
+def study_of(folder, scheme, structures):
+    """One blank image, with the template's diagram as the points of each structure."""
     folder.mkdir()
     Image.new("L", (SIDE, SIDE), 90).save(folder / "image.png")
     points = np.array(scheme.diagram) - np.min(scheme.diagram, axis=0)
     points = 100 + points * (SIDE - 200) / points.max()
-    sm.Study.create(folder, scheme, "A").import_landmarks(sm.Landmarks([points], scheme, ids=["image"]))
+    study = sm.Study.create(folder, scheme, "A", structures=structures)
+    for structure in structures or [None]:
+        own = points * (-1, 1) + (SIDE, 0) if structure == "left" else points
+        annotation = study.annotation(0, structure).imported(own, np.zeros(len(own), dtype=bool))
+        study.store(0, annotation, "Import")
     return folder
 
 
@@ -67,7 +71,8 @@ def main():
         for name in template_names():
             scheme, seconds = template(name), []
             for number, each in enumerate([replace(scheme, measurements=()), scheme]):
-                annotator.opener.open(study_of(Path(root) / f"{name} {number}", each), "A")
+                folder = study_of(Path(root) / f"{name} {number}", each, template_facts(name).structures)
+                annotator.opener.open(folder, "A")
                 session.jobs.wait()
                 seconds.append(drag_seconds(annotator, app))
             row(name, len(scheme.measurements), *map(duration, [*seconds, seconds[1] - seconds[0]]), "3 ms")
