@@ -32,14 +32,14 @@ def study_of(folder, scheme, structures):
 
 
 def drag_seconds(annotator, app):
-    """The median time to redraw and to update the list, as the mouse moves. Painting the canvas is apart."""
+    """The median processor time to redraw and to update the list, as the mouse moves. Painting the canvas is apart."""
     start, times = annotator.state.annotation, []
     index = annotator.state.study.protocol.steps[0].points[0]
     for move in range(N_MOVES):
         dragged = start.placed(index, start.points[index] + move / 10)
-        began = time.perf_counter()
+        began = time.thread_time()
         annotator.view.preview(dragged)
-        times.append(time.perf_counter() - began)
+        times.append(time.thread_time() - began)
         app.processEvents()
     annotator.view.dragged = None
     return float(np.median(times))
