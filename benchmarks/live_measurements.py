@@ -32,7 +32,7 @@ def study_of(folder, scheme, structures):
 
 
 def drag_seconds(annotator, app):
-    """The median processor time to redraw and to update the list, as the mouse moves. Painting the canvas is apart."""
+    """The median processor time of a redraw with its list of values. Painting the canvas is apart."""
     start, times = annotator.state.annotation, []
     index = annotator.state.study.protocol.steps[0].points[0]
     for move in range(N_MOVES):

@@ -32,9 +32,7 @@ class MeasurementGroupsSection(MeasuringSection):
         )
         self.add(self.compare, self.export)
         self.summary = self.note()
-        tip = (
-            "Mean ± SD. q is p adjusted for testing all the measurements. Click a row to see its differences."
-        )
+        tip = "Mean ± SD. The verdict above allows for testing them all. Click a row to see its differences."
         self.table = self.append(self.control(ResultTable(), tip))
         self.table.itemSelectionChanged.connect(self._show_measurement)
         tip = "The difference of two means, with 95% limits. p is adjusted for the number of pairs."
@@ -76,7 +74,7 @@ class MeasurementGroupsSection(MeasuringSection):
         self.session.results.keep(result)
         self.summary.say(summary)
         (_, names), *others = result.paper_columns.items()
-        narrow = {heading.replace(" (n =", "\n(n ="): cells for heading, cells in others}
+        narrow = {heading.replace(" (n =", "\n(n ="): cells for heading, cells in others if heading != "q"}
         self.show_by_measurement(self.table, {"Name": names, **narrow})
         self.wanted.emit()
 

@@ -9,10 +9,14 @@ from napari_shapemodel.measurements import Measured, constructions, evaluate
 from napari_shapemodel.plugin.annotate.state import AnnotationState
 from napari_shapemodel.plugin.annotate.view import AnnotationView
 from napari_shapemodel.plugin.layers import glyphs
+from napari_shapemodel.plugin.layers.canvas import Canvas
 from napari_shapemodel.plugin.layers.specimen import SPECIMEN_COLOUR
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.study.annotation import Annotation
 from napari_shapemodel.study.records import State
+
+_MARGIN = 3  # screen pixels, for the width of a line
+_ENDS = slice(-1), slice(1, None)
 
 
 class LiveMeasurements:
@@ -30,23 +34,26 @@ class LiveMeasurements:
 
     changed = Signal()
 
-    def __init__(self, state: AnnotationState, view: AnnotationView) -> None:
-        self._state, self._view = state, view
+    def __init__(self, canvas: Canvas, state: AnnotationState, view: AnnotationView) -> None:
+        self._canvas, self._state, self._view = canvas, state, view
         self.measured: Measured | None = None
         self.errors: Floats = np.empty(0)
         self.proposed = np.empty(0, dtype=bool)
         self.highlighted: str | None = None
         self.show_all = True
+        self._at_rest: Landmarks | None = None
         view.underlays.append(self._follow)
 
     def _follow(self, annotation: Annotation) -> list[glyphs.Glyph]:
         if not annotation.protocol.scheme.measurements:
-            self.measured = None
+            self.measured = self._at_rest = None
             return []
-        shapes = self._state.shapes(annotation)
-        if self._view.dragged is None:
+        if self._view.dragged is None or self._at_rest is None:
+            shapes = self._at_rest = self._state.shapes(annotation)
             shapes = self._measure_with_uncertainty(shapes, annotation.has(State.PROPOSED))
         else:  # the uncertainty is slow to work out, and waits for the release
+            points = np.concatenate([annotation.shown[None], self._at_rest.points[1:]])
+            shapes = self._at_rest.replace(points=points)
             self.measured = evaluate(shapes)
         self.changed.emit()
         return self._constructions(shapes)
@@ -67,16 +74,39 @@ class LiveMeasurements:
         if not self.show_all and self.highlighted is None:
             return []
         drawn = constructions(shapes, 0, None)
-        chosen = _joined(drawn.pop(self.highlighted or "", []))
-        others = _joined([line for lines in drawn.values() for line in lines] * self.show_all)
+        chosen = _strokes(drawn.pop(self.highlighted or "", []))
+        distinct = {id(line): line for lines in drawn.values() for line in lines}  # many share a circle
+        others = _strokes(list(distinct.values()) * self.show_all)
+        if (radiograph := self._canvas.radiograph) is not None:
+            # A line moving beyond the image changes the scene's extent, and napari then redoes each layer.
+            low = _MARGIN * self._canvas.screen_pixel
+            high = np.array(radiograph.shape[::-1]) - 1 - low
+            others = clipped(others, low, high)
+            if self._view.dragged is not None and len(chosen):
+                chosen = clipped(chosen, low, high)
         return [
-            glyphs.path(others, SPECIMEN_COLOUR + "b0", 1),
-            glyphs.path(chosen, "#00000090", 4),
-            glyphs.path(chosen, YELLOW, 2),
+            glyphs.Glyph(others, SPECIMEN_COLOUR + "b0", 1),
+            glyphs.Glyph(chosen, "#00000090", 4),
+            glyphs.Glyph(chosen, YELLOW, 2),
         ]
 
 
-def _joined(lines: list[Floats]) -> Floats:
-    """One path, with a gap after each line."""
-    gap = np.full((1, 2), np.nan)
-    return np.concatenate([gap, *(part for line in lines for part in (line, gap))])
+def clipped(strokes: Floats, low: Floats, high: Floats) -> Floats:
+    """The parts of (n, 2, 2) `strokes` that lie in the box between two corners; NaN for one outside it.
+
+    >>> clipped(np.array([[[-2.0, 1], [2, 3]], [[5, 5], [5, 9]]]), np.zeros(2), np.full(2, 4.0)).tolist()
+    [[[0.0, 2.0], [2.0, 3.0]], [[nan, nan], [nan, nan]]]
+    """
+    start, step = strokes[:, 0], strokes[:, 1] - strokes[:, 0]
+    with np.errstate(all="ignore"):
+        at_low, at_high = (low - start) / step, (high - start) / step
+        enters = np.fmin(at_low, at_high).max(axis=1, initial=0)
+        leaves = np.fmax(at_low, at_high).min(axis=1, initial=1)
+        shares = np.where(enters <= leaves, [enters, leaves], np.nan).T
+    return np.asarray(start[:, None] + shares[..., None] * step[:, None])
+
+
+def _strokes(lines: list[Floats]) -> Floats:
+    """(n, 2, 2) The segments of some polylines."""
+    starts, ends = (np.concatenate([np.empty((0, 2)), *(line[part] for line in lines)]) for part in _ENDS)
+    return np.stack([starts, ends], axis=1)

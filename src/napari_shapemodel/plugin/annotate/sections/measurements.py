@@ -16,7 +16,7 @@ class MeasurementsSection(AnnotateSection):
     title = "Measurements"
 
     def build(self) -> None:
-        self.live = LiveMeasurements(self.annotator.state, self.annotator.view)
+        self.live = LiveMeasurements(self.session.canvas, self.annotator.state, self.annotator.view)
         self._listed: tuple[Measurement, ...] = ()
         tip = (
             "Click a row to highlight it on the radiograph, and again to stop. A value from proposed points "
