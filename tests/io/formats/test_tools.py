@@ -65,7 +65,9 @@ TWO_OBJECTS = {
     "in-turn.json": labelme(*((n, [xy], "point") for _, own in BOTH for n, xy in own)),
     "skeletons.xml": '<annotations><image name="a.png">'
     + "".join(f'<skeleton label="{side}">{cvat_points(own)}</skeleton>' for side, own in BOTH)
-    + "</image></annotations>",
+    + "<skeleton>"
+    + cvat_points(BOTH[0][1], 'outside="1"')
+    + "</skeleton></image></annotations>",
     "grouped.xml": '<annotations><image name="a.png">'
     + "".join(cvat_points(own, f'group_id="{side}"') for side, own in BOTH)
     + "</image></annotations>",

@@ -39,6 +39,8 @@ def _marks(shape: Element, owner: Element, key: str) -> Iterator[Mark]:
     """A shape's marks. Its `owner`, which is itself or its track, has the label and the group."""
     label, group = owner.get("label"), owner.get("group_id")
     if shape.tag == "skeleton":
+        if all(point.get("outside") == "1" for point in shape.iterfind("points")):
+            return  # a track that is switched off is still exported
         yield mark(label, [0, 0, 0, 0], Form.BOX, f"skeleton {key}")
         for point in shape.iterfind("points"):
             place = [np.nan] * 2 if point.get("outside") == "1" else _numbers(point)
