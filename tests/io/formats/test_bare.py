@@ -87,6 +87,17 @@ def test_other_numbers_are_no_coordinates(tmp_path, row):
     np.testing.assert_array_equal(sm.read(tmp_path / "a.csv").points, points)
 
 
+def test_stacked_specimens_that_lie_apart_may_be_parts_of_one(tmp_path):
+    rng = np.random.default_rng(0)
+    points = (
+        rng.normal(size=(9, 2)) * 20 + rng.normal(size=(12, 9, 2)) + rng.normal(size=(12, 1, 2)) * 300
+    ).round(1)
+    np.savetxt(tmp_path / "a.txt", LAYOUTS["stacked"](points), "%.1f")
+    with pytest.raises(sm.InputError, match="'stacked' or 'long'"):
+        sm.read(tmp_path / "a.txt")
+    np.testing.assert_array_equal(sm.read(tmp_path / "a.txt", layout="stacked").points, points)
+
+
 def test_a_row_an_axis_is_not_two_specimens(tmp_path):
     points = np.random.default_rng(0).uniform(0, 500, (10, 2)).round(1)
     np.savetxt(tmp_path / "a.txt", points.T, "%.1f")

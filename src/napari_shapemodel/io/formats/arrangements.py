@@ -24,6 +24,7 @@ _CLEAR_RESIDUAL = 0.5
 """A winner leaves at most this share of a rival's residual variance. Less gain can come from one mode."""
 _FEW_POINTS = 5
 """With no more, a mode of the shapes easily resembles a change of pose."""
+_MANY_REPEATS = 10
 _OVERWHELMING = 10
 _CENTRED = 0.01
 _ALIKE = 0.25
@@ -176,7 +177,9 @@ def _is_inflated(own: Fit, rival: Fit) -> bool:
 
 
 def _beats(best: Fit, rival: Fit, n_numbers: int) -> bool:
-    share = _CLEAR_RESIDUAL if len(best.mean) > _FEW_POINTS else _CLEAR_RESIDUAL**2
+    # A single mode that passes for a change of pose also couples x and y, so more is asked of such a winner.
+    suspect = len(best.mean) <= _FEW_POINTS or abs(best.coupling) > max(abs(rival.coupling), _LESS_COUPLED)
+    share = _CLEAR_RESIDUAL**2 if suspect else _CLEAR_RESIDUAL
     better_aligned = best.residual < share * rival.residual and not _is_inflated(best, rival)
     if rival.position < _CENTRED * min(best.position, rival.residual):
         return False  # the numbers do not add up to zero by chance
@@ -204,4 +207,18 @@ def stacked_size(points: Floats) -> int | None:
             if spread < _ALIKE / 2 * squared_size and centroids.var(axis=0).mean() < squared_size:
                 found[size] = spread / squared_size
     # Two specimens taken as one resemble the next two as well, so the least size that fits is the right one.
+    return min((size for size, own in found.items() if own <= 2 * min(found.values())), default=None)
+
+
+def repeated_size(points: Floats) -> int | None:
+    """The size of the many like shapes, in any pose, that (n_rows, n_dims) lists, if it lists such."""
+    n_rows, n_dims = points.shape
+    sizes = np.arange(_FEW_POINTS + 1, min(n_rows // _MANY_REPEATS, 5000) + 1)
+    steps = np.linalg.norm(np.diff(points.clip(-1e50, 1e50), axis=0), axis=1)
+    found = {}
+    for size in sizes[n_rows % sizes == 0].tolist():
+        # The pen is lifted between specimens, and not between the arcs of an outline.
+        jumps = np.median(np.nan_to_num(steps[size - 1 :: size])) > 1.5 * np.median(np.nan_to_num(steps))
+        if jumps and (own := fit(points.reshape(-1, size, n_dims))) and own.unlikeness < _ALIKE / 5:
+            found[size] = own.unlikeness
     return min((size for size, own in found.items() if own <= 2 * min(found.values())), default=None)

@@ -14,6 +14,7 @@ from napari_shapemodel.io.formats.arrangements import (
     FEWEST_SPECIMENS,
     fit,
     plausible,
+    repeated_size,
     resemble_each_other,
     stacked_size,
 )
@@ -32,6 +33,7 @@ from napari_shapemodel.shapes.scheme import Scheme
 _FEWEST_WIDE = 6
 _ROWS_TO_TELL = 5
 """So many whole numbers in a column, beside decimals in the others, are no chance."""
+_MOST_LABELS = 4
 _FEW_NUMBERS = 48
 _IMAGES_TRIED = 20
 _DESCRIPTIONS = {
@@ -121,10 +123,10 @@ def _whole(body: Grid, run: list[int]) -> list[bool]:
     cells = body.cells[:200, run]
     digits = np.strings.isdigit(np.strings.lstrip(cells, "-"))
     whole = digits.all(axis=0)
-    if len(cells) < _ROWS_TO_TELL - 2 or (~whole).sum() < 2:
+    if len(cells) < _ROWS_TO_TELL - 2 or (~whole).sum() < 2 or whole.sum() > _MOST_LABELS:
         return [False] * len(run)
     by_chance = (digits[:, ~whole].mean() + 0.05) ** len(cells)
-    return list((whole & (by_chance < 0.01)).tolist())
+    return list((whole & (by_chance < 0.01) & (digits[:, ~whole].mean() < 0.5)).tolist())
 
 
 def _long(columns: Columns, body: Grid, run: list[int], options: ReadOptions) -> tuple[Columns, Grid]:
@@ -144,7 +146,12 @@ def _long(columns: Columns, body: Grid, run: list[int], options: ReadOptions) ->
         raise refusal(body.path, body.lines[0], f"{problem}; head the coordinates x, y and perhaps z")
     columns.axes = run
     if options.layout == "stacked" or (options.layout is None and len(run) == len(columns.names)):
-        if size := stacked_size(numbers(body, run, options.decimal)):
+        values = numbers(body, run, options.decimal)
+        size = stacked_size(values)
+        if not size and (size := repeated_size(values)) and not options.layout:
+            problem = f"the rows repeat every {size}, so they may be many specimens or the parts of one"
+            raise refusal(body.path, None, f"{problem}; pass {option('layout', 'stacked', 'long')}")
+        if size:
             remark(f"The rows were read as one specimen after another, of {size} points each.")
             specimens = (np.arange(len(body.cells)) // size + 1).astype("T")
             columns.roles["specimen"], columns.names = len(columns.names), [*columns.names, ""]
