@@ -177,8 +177,8 @@ def _is_inflated(own: Fit, rival: Fit) -> bool:
 
 
 def _beats(best: Fit, rival: Fit, n_numbers: int) -> bool:
-    # A single mode that passes for a change of pose also couples x and y, so more is asked of such a winner.
-    suspect = len(best.mean) <= _FEW_POINTS or abs(best.coupling) > max(abs(rival.coupling), _LESS_COUPLED)
+    # A single mode that passes for a change of pose tends to oppose x and y, so such a winner needs more.
+    suspect = len(best.mean) <= _FEW_POINTS or best.coupling < min(rival.coupling, -_LESS_COUPLED)
     share = _CLEAR_RESIDUAL**2 if suspect else _CLEAR_RESIDUAL
     better_aligned = best.residual < share * rival.residual and not _is_inflated(best, rival)
     if rival.position < _CENTRED * min(best.position, rival.residual):
