@@ -210,7 +210,6 @@ def test_a_schemes_measurements_are_predictors(hips):
         ("censored", {}, "'>89'"),
         ("site", {}, "in no known order"),
         ("site", {"levels": "a, z"}, "never 'z'"),
-        ("answer", {"levels": "no, yes"}, "also has 'Yes'"),
         ("age", {"kind": "binary"}, "at most 2"),
         ("sex", {"kind": "continuous"}, "holds text"),
         ("y", {"kind": "count"}, "no kind of outcome"),
@@ -232,7 +231,6 @@ def test_a_refusal_names_its_cause(hips, outcome, options, message):
         grade=np.digitize(trait, [-0.5, 0.5]),
         site=np.where((rows < 30) & (hips.covariate("y") == 0), "a", np.where(rows % 2, "b", "c")),
         censored=np.where(rows == 5, ">89", age.round().astype(str)),
-        answer=np.array(["no", "yes", "Yes"])[rows % 3],
         empty=rows * np.nan,
     )
     with pytest.raises(sm.InputError, match=message):

@@ -183,7 +183,7 @@ def test_each_subjects_slope_is_recovered_whatever_its_visits_and_sides():
 @pytest.mark.parametrize(
     ("analyse", "message"),
     [
-        (lambda shapes: sm.compare_groups(shapes, "rare"), "'b' of 'rare' has one subject"),
+        (lambda shapes: sm.compare_groups(shapes, "rare"), "'rare' is 'b' in one subject"),
         (lambda shapes: sm.compare_groups(shapes, "site"), "'site' does not differ"),
         (lambda shapes: sm.compare_groups(shapes, "arm", adjust="copy"), "'arm', 'copy' cannot be tested"),
         (lambda shapes: sm.compare_groups(shapes, "subject"), "names the subjects"),

@@ -1,6 +1,7 @@
 """The figure of a Procrustes ANOVA: group means and fitted trends."""
 
 from itertools import cycle
+from textwrap import fill
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -31,7 +32,7 @@ def draw_effect(axes: Axes, effect: Effect, factor: float = 1.0) -> None:
     tracks = shapes[:, :, alone].reshape(len(shapes), -1, 2).swapaxes(0, 1)
     axes.add_collection(LineCollection(list(tracks), colors=GREY, linewidths=0.6, zorder=0))
     enlarged = f", differences × {factor:g}" if factor != 1 else ""
-    axes.set_title(shortened(effect.name) + enlarged, fontsize=10)
+    axes.set_title(fill(shortened(effect.name, 80) + enlarged, 45), fontsize=10)
     if len(shapes) <= len(PALETTE):
         handles = [Line2D([], [], color=colour) for colour in PALETTE[: len(shapes)]]
         labels = [shortened(label) for label in effect.labels]

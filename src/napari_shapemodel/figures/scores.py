@@ -12,6 +12,7 @@ from napari_shapemodel.figures.palette import BLUE, GREY, ORANGE, PALETTE, SKY
 from napari_shapemodel.figures.style import new_figure, style_axes
 from napari_shapemodel.models.deformation import score_points
 from napari_shapemodel.models.model import ShapeModel
+from napari_shapemodel.shapes.spellings import unified
 
 _MOST_BARS = 20
 _MARKERS = "osD^vP"
@@ -51,7 +52,7 @@ def score_figure(
     if colour_by is None:
         axes.plot(*points.T, marker="o", color=SKY if len(points) < 500 else BLUE, **style)
         return figure
-    name, values = colour_by
+    name, values = colour_by[0], unified(colour_by[1])
     numeric = values.dtype.kind == "f"
     absent = np.isnan(values) if numeric else values == ""
     axes.plot(*points[absent].T, marker="X", color=GREY, **style)

@@ -15,8 +15,9 @@ from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.base.groups import first_rows
 from napari_shapemodel.base.text import cell_text, counted, data_frame
 from napari_shapemodel.shapes.alignment import superimpose
-from napari_shapemodel.shapes.identity import STRUCTURE, plain
+from napari_shapemodel.shapes.identity import STRUCTURE, as_texts, plain
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.spellings import unified
 from napari_shapemodel.stats.anova_table import table_rows
 from napari_shapemodel.stats.linear_model import LinearModel
 from napari_shapemodel.stats.permutation import Shuffles
@@ -97,7 +98,9 @@ def side_column(shapes: Landmarks) -> str | None:
     """The covariate that tells two sides apart, if one has a usual name and two values."""
     names = {plain(name): name for name in shapes.covariates}
     found = (names[name] for name in _SIDE_COLUMNS if name in names)
-    return next((name for name in found if len(set(shapes.identity.texts(name)) - {""}) == 2), None)
+    return next(
+        (name for name in found if len(set(as_texts(unified(shapes.covariates[name]))) - {""}) == 2), None
+    )
 
 
 def between_sides(sample: Sample, side: str | None, shuffles: Shuffles) -> Asymmetry:

@@ -1,7 +1,7 @@
 """The specimens that have every value which a regression needs, and those values as numbers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -31,6 +31,7 @@ class Cases:
     """Some `rows` of the `specimens`. `everyones_subjects` and `variables` have a value for every specimen.
 
     `terms` are the covariates to adjust for, and `left_out` has the reason for each other specimen, by id.
+    `notes` say what else was left out.
     """
 
     specimens: Landmarks
@@ -39,6 +40,7 @@ class Cases:
     terms: Sequence[Term]
     rows: Ints
     left_out: Mapping[str, str]
+    notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -50,8 +52,7 @@ class Cases:
         left_out = {**self.left_out, **{self.specimens.ids[row]: reason for row in lacking}}
         if len(lacking) == len(self.rows):
             raise InputError(f"No specimen is left to analyse ({reason}); check the data.")
-        rows = self.rows[known[self.rows]]
-        return Cases(self.specimens, self.everyones_subjects, self.variables, self.terms, rows, left_out)
+        return replace(self, rows=self.rows[known[self.rows]], left_out=left_out)
 
     def knowing(self, *names: str) -> "Cases":
         """Those that have a value of each of these variables."""
@@ -132,10 +133,10 @@ class Cases:
         return specimens if self.n_subjects == len(self) else f"{specimens} of {self.n_subjects:,} subjects"
 
     def describe_left_out(self) -> str:
-        """A sentence that names no specimen, or ""."""
+        """Sentences that name no specimen, or ""."""
         reasons = list(self.left_out.values())
         counts = [f"{reasons.count(reason):,} with {reason}" for reason in dict.fromkeys(reasons)]
-        return f"Left out: {', '.join(counts)}." if counts else ""
+        return " ".join([*[f"Left out: {', '.join(counts)}."] * bool(counts), *self.notes])
 
 
 class OnCases:
@@ -171,8 +172,8 @@ class Groups(NamedTuple):
         if counts.min() < needed:
             raise InputError(
                 f"Too few cases: {name!r} is {self.labels[counts.argmin()]!r} in "
-                f"{counted(counts.min(), 'subject')}, and this model needs {needed}; add cases, merge groups"
-                + (", or adjust for less." if needed > FEWEST_SUBJECTS else ".")
+                f"{counted(counts.min(), 'subject')}, and this model needs {needed}; add cases, "
+                + ("merge groups, or adjust for less." if needed > FEWEST_SUBJECTS else "or merge groups.")
             )
 
 
@@ -191,12 +192,6 @@ def grouped(cases: Cases, name: str, levels: Sequence[str] = ()) -> tuple[Cases,
         order = list(dict.fromkeys(_position(level, labels, name) for level in levels))
         if len(order) < 2:
             raise InputError(f"One level of {name!r} is given; give at least two, the baseline first.")
-        wanted = {labels[at].casefold() for at in order}
-        if twins := [each for at, each in enumerate(labels) if at not in order and each.casefold() in wanted]:
-            raise InputError(
-                f"{name!r} also has {listed(twins)}, which differs from a level in letter case only; "
-                "spell them alike, or give it as a level of its own."
-            )
     else:
         order = sorted(range(len(labels)), key=lambda at: not is_baseline(labels[at]))
     ranks = np.full(len(labels), -1)
@@ -216,10 +211,15 @@ def is_baseline(label: str) -> bool:
     return plain(label) in _BASELINES.split() or label.casefold().startswith(("no ", "no_", "non", "not "))
 
 
-def varying(name: str, values: NDArray[Any]) -> NDArray[Any]:
-    """`values`, unless they are all one, or differ by rounding only."""
+def is_constant(values: NDArray[Any]) -> bool:
+    """Whether `values` are all one, or differ by rounding only."""
     is_number = values.dtype.kind == "f"
-    if np.ptp(values) <= 1e-12 * np.abs(values).max() if is_number else (values == values[0]).all():
+    return bool(np.ptp(values) <= 1e-12 * np.abs(values).max() if is_number else (values == values[0]).all())
+
+
+def varying(name: str, values: NDArray[Any]) -> NDArray[Any]:
+    """`values`, unless they are constant."""
+    if is_constant(values):
         raise InputError(
             f"{name!r} is constant: it does not differ between the specimens; choose another column."
         )

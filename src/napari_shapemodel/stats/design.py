@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from napari_shapemodel.base.arrays import Bools, Floats
 from napari_shapemodel.base.errors import InputError, listed
-from napari_shapemodel.shapes.identity import as_texts, column_named
+from napari_shapemodel.shapes.identity import STRUCTURE, as_texts, column_named
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.spellings import unified
 
 SIZE_NAMES = ("size", "csize", "centroid size")
 MAX_COLUMNS = 2_000
@@ -64,7 +65,7 @@ def parse(formula: str | Sequence[str], columns: Sequence[str] = ()) -> list[Ter
         raise InputError("There is nothing to test shape against; name a column, or 'size'.")
     unreadable = InputError(f"The model {typed[:80]!r} cannot be read; write it like 'age + sex * group'.")
     names = "|".join(map(re.escape, sorted(filter(None, [*columns, *SIZE_NAMES]), key=len, reverse=True)))
-    name = rf"(?:(?:{names})(?=\s*(?:[-+*:/()]|$))|[^\s+*:/()-](?:[^+*:/()]*[^\s+*:/()])?)"
+    name = rf"(?:(?:{names})(?=\s*(?:[-+,*:/()]|$))|[^\s+,*:/()-](?:[^+,*:/()]*[^\s+,*:/()])?)"
     variable = re.compile(
         rf"(?:{_FUNCTION}\s*){{2}}{name}\s*\)\s*\)|{_FUNCTION}\s*{name}\s*\)|{name}", re.IGNORECASE
     )
@@ -76,7 +77,7 @@ def parse(formula: str | Sequence[str], columns: Sequence[str] = ()) -> list[Ter
         spellings.setdefault(found[0].casefold(), found[0])
         return f"v{list(spellings).index(found[0].casefold())}"
 
-    text = variable.sub(placeholder, typed)
+    text = variable.sub(placeholder, typed).strip(", ").replace(",", "+")  # people also list terms by commas
     if (
         any(part.count("*") > _MOST_CROSSINGS for part in text.split("+"))
         or text.count(")") > 2 * _MOST_CROSSINGS
@@ -97,8 +98,10 @@ def source_column(name: str, covariates: Mapping[str, object]) -> str:
     """The covariate that a variable is made from, or "" for the centroid size."""
     if (call := _call(name, covariates)) is not None:
         return source_column(call[1], covariates)
-    is_size = name.casefold() in SIZE_NAMES and name.casefold() not in map(str.casefold, covariates)
-    return "" if is_size else column_named(covariates, name)
+    word = "" if name.casefold() in map(str.casefold, covariates) else name.casefold()
+    if word == "side" and STRUCTURE in covariates:
+        return STRUCTURE
+    return "" if word in SIZE_NAMES else column_named(covariates, name)
 
 
 def evaluate(name: str, shapes: Landmarks, sizes: Floats) -> Variable:
@@ -109,11 +112,11 @@ def evaluate(name: str, shapes: Landmarks, sizes: Floats) -> Variable:
     if (call := _call(name, shapes.covariates)) is None:
         variable = _as_stored(name, shapes, sizes)
         _refuse_spoilt_numbers(variable, shapes.ids)
-        return variable
+        return Variable(variable.column, unified(variable.values))
     function, argument = call
     if function != "log":
         inner = (evaluate if _call(argument, shapes.covariates) else _as_stored)(argument, shapes, sizes)
-        return Variable(inner.column, np.where(inner.known, as_texts(inner.values), ""))
+        return Variable(inner.column, unified(np.where(inner.known, as_texts(inner.values), "")))
     inner = evaluate(argument, shapes, sizes)
     if not inner.is_trend or (inner.values <= 0).any():
         raise InputError(f"{name!r} needs positive numbers throughout; use {argument!r} itself.")

@@ -85,8 +85,8 @@ def group_comparison(sample: Sample, by: Term, adjust: Sequence[Term], shuffles:
     counts = np.bincount(group_of_member)
     if len(few := levels[counts < _FEWEST_IN_A_GROUP]):
         raise InputError(
-            f"The group {listed(few.tolist())} of {name!r} has one subject, which is too few to compare; "
-            "merge it with another, or leave it out."
+            f"{name!r} is {listed(few.tolist())} in one subject only, which is too few to compare; "
+            "merge such a group with another, or leave it out."
         )
     anova, adjusted = anova_of(sample, model, shuffles), model.adjusted(name, levels.tolist())
 

@@ -23,11 +23,15 @@ def shape_trends(
     """Regress shape on each of the (n_specimens, n_scores) `scores`, with the covariates held fixed.
 
     The shapes of `aligned` are the specimens at `aligned_rows`. A score that is NaN counts as average.
+    The SD is that of what the covariates leave of a score.
     """
     shapes = aligned.shapes
     own = np.ma.masked_invalid(scores[cases.rows])
+    left = cases.adjusted((own - own.mean(axis=0)).filled(0))
+    # The whole SD of a score that is mostly its covariates would reach far beyond any shape that was seen.
+    spread = np.sqrt(np.vecdot(left.T, left.T) / (own.count(axis=0) - 1).clip(1))
     standard = np.zeros(scores.shape)
-    standard[cases.rows] = cases.adjusted(((own - own.mean(axis=0)) / own.std(axis=0, ddof=1)).filled(0))
+    standard[cases.rows] = left / spread.clip(1e-300)
     standard = standard[aligned_rows] - standard[aligned_rows].mean(axis=0)
     tangent = shapes.scheme.drop_derived(aligned.tangent)
     slopes = np.tensordot(standard / np.vecdot(standard.T, standard.T).clip(1e-300), tangent, axes=(0, 0))

@@ -75,7 +75,7 @@ def two_blocks(
     if bool(theirs) == bool(request.columns):
         raise InputError("The second block is either points or a table's columns; give one of the two.")
     if not ours:
-        ours = [index for index in scheme.independent.tolist() if index not in set(theirs)]
+        ours = sorted(set(scheme.independent.tolist()) - {*theirs, *scheme.optional})
         name = f"points {describe_points(ours)}" if theirs else "shape"
     if shared := sorted(_with_parents(ours, scheme) & _with_parents(theirs, scheme)):
         raise InputError(
@@ -83,19 +83,15 @@ def two_blocks(
             "derived point of each, which would make them covary; leave it to one."
         )
     with request.analysing(allow_mirrored) as specimens:
-        cases = request.cases().knowing(*request.columns)
+        cases, columns = request.with_columns(request.cases())
         aligned_if_possible(specimens, AlignSettings(allow_mirrored=allow_mirrored), cases.rows)
         with renumbering(lambda indices: cases.rows[indices]):
             one = _aligned_block(cases, name, [scheme.names[index] for index in ours], keep_size)
             if theirs:
                 two = _aligned_block(cases, other, [scheme.names[index] for index in theirs], keep_size)
             else:
-                title = (
-                    ", ".join(request.columns)
-                    if len(request.columns) < 4
-                    else f"{len(request.columns)} columns"
-                )
-                two = Block(title, cases.standardised(request.columns), columns=request.columns)
+                title = ", ".join(columns) if len(columns) < 4 else f"{len(columns)} columns"
+                two = Block(title, cases.standardised(columns), columns=columns)
     return partial_least_squares(cases, one, two, shuffles)
 
 

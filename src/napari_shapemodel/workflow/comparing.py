@@ -13,7 +13,7 @@ from napari_shapemodel.stats.permutation import Shuffles
 from napari_shapemodel.stats.procrustes_anova import Anova, Sample, procrustes_anova
 from napari_shapemodel.workflow.analyses import align
 from napari_shapemodel.workflow.dataset import Data, Dataset
-from napari_shapemodel.workflow.inference import columns_in, one_term, sample_for, terms_of
+from napari_shapemodel.workflow.inference import columns_in, naming_subjects, one_term, sample_for, terms_of
 
 
 def anova(
@@ -180,7 +180,11 @@ def correct_for(
     aligned = align(dataset, keep_size=keep_size, allow_mirrored=allow_mirrored)
     whose = dataset.everything.identity.subject_column(dataset.settings.subject)
     with dataset.analysing(allow_mirrored=True):
-        return corrected(Sample(aligned, dataset.specimen_subjects, whose), removed, groups)
+        result = corrected(Sample(aligned, dataset.specimen_subjects, whose), removed, groups)
+    # The scheme's measurements are taken anew from the corrected points.
+    stale = {each.name for each in result.scheme.measurements}
+    columns = {name: cells for name, cells in result.covariates.items() if name not in stale}
+    return naming_subjects(dataset, result.replace(covariates=columns), dataset.specimen_subjects)
 
 
 def asymmetry(

@@ -4,9 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from napari_shapemodel.base.arrays import Ints
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.shapes.alignment import superimpose
-from napari_shapemodel.shapes.identity import NO_COLUMN
+from napari_shapemodel.shapes.identity import NO_COLUMN, plain
+from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.stats.design import Term, parse, source_column
 from napari_shapemodel.stats.procrustes_anova import Sample
 from napari_shapemodel.workflow.dataset import Dataset, renumbering
@@ -78,6 +80,21 @@ def require_known_subjects(dataset: Dataset, tested: Collection[str] = ()) -> No
                 f"does, choose it as the subject (--subject, subject=, or Subject under Data); if not, "
                 f"choose {NO_COLUMN!r} there."
             )
+
+
+def naming_subjects(dataset: Dataset, shapes: Landmarks, subjects: Ints) -> Landmarks:
+    """Some of the dataset's `shapes`, with their `subjects` in the usual column if the user chose another.
+
+    Shapes alone do not know that choice. A column that has the usual name is kept as "subject (given)".
+    """
+    if shapes.identity.subject_column() == dataset.everything.identity.subject_column(
+        dataset.settings.subject
+    ):
+        return shapes
+    columns = {
+        name + " (given)" * (plain(name) == "subject"): cells for name, cells in shapes.covariates.items()
+    }
+    return shapes.replace(covariates=columns | {"subject": subjects + 1.0})
 
 
 def without_estimates(dataset: Dataset) -> Dataset:

@@ -160,15 +160,17 @@ def classify(
         raise InputError("A mode's number means another mode in each fold; ask for 'modes' and their number.")
     settings = _model_settings(request, model, method, options)
     with request.analysing(settings.allow_mirrored) as specimens:
-        cases, groups = grouped(request.cases().knowing(*request.columns), column, level_names(levels))
+        cases = grouped(request.cases(), column, level_names(levels))[0]
+        cases, columns = request.with_columns(cases, independent=True)
+        cases, groups = grouped(cases, column, level_names(levels))
         aligned = aligned_if_possible(specimens, settings, cases.rows, required=request.has_modes)
-        features = Features(request.columns, None, None, None)
+        features = Features(columns, None, None, None)
         if model is not None:
             scorer = _unchanging(_scores(model, specimens)[cases.rows] / model.std)
-            features = Features(request.columns, scorer, None, _asked_modes(model, settings))
+            features = Features(columns, scorer, None, _asked_modes(model, settings))
         elif aligned is not None and request.has_modes:
             scorer = fold_scorer(aligned[0], settings, request.noise_source(settings))
-            features = Features(request.columns, scorer, settings, settings.n_modes)
+            features = Features(columns, scorer, settings, settings.n_modes)
     return cross_classify(cases, column, groups, features, aligned, folds, priors, settings.seed)
 
 

@@ -1,6 +1,6 @@
 """The tests that a report is asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from napari_shapemodel.base.errors import InputError
@@ -44,7 +44,9 @@ class Questions:
         if self.by:
             found.append(comparing.compare_groups(dataset, self.by, adjust=self.adjust, **shared))
             if dataset.everything.scheme.measurements:
-                found.append(measurement_groups.measure_groups(dataset, self.by, seed=method.seed))
+                table = measurement_groups.measure_groups(dataset, self.by, seed=method.seed)
+                unadjusted = ["These differences are not adjusted for covariates."] * bool(self.adjust)
+                found.append(replace(table, notes=(*table.notes, *unadjusted)))
         if self.allometry:
             found.append(comparing.allometry(dataset, by=self.by, **shared))
         if self.asymmetry:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from napari_shapemodel.shapes.alignment import Alignment, superimpose
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.optional import without_optional
 from napari_shapemodel.shapes.procrustes import centre
-from napari_shapemodel.stats.cases import Cases
+from napari_shapemodel.stats.cases import COLLINEAR, Cases, is_constant
 from napari_shapemodel.stats.design import Term, evaluate, parse, source_column
 from napari_shapemodel.workflow.dataset import Dataset, renumbering
 from napari_shapemodel.workflow.inference import ESTIMATED, require_known_subjects, without_estimates
@@ -25,6 +25,7 @@ Names = str | Sequence[str]
 
 _ONE_MODE = re.compile(r"mode[ _]?([1-9]\d{0,5})", re.IGNORECASE)
 _FEWEST_DRAWN = 3
+_LEAST_SHARE_MEASURED = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +79,34 @@ class Request:
         }
         subjects, rows = self.dataset.specimen_subjects, np.arange(len(specimens))
         return Cases(specimens, subjects, variables, self.terms, rows, estimated).knowing(*needed)
+
+    def with_columns(self, cases: Cases, independent: bool = False) -> tuple[Cases, tuple[str, ...]]:
+        """The `columns` for a joint analysis, and the cases that have them all.
+
+        One of the scheme's `measurements` is passed over, with a note, if it would cost many cases or is
+        constant; or, where they must be `independent`, if it follows from others, as ANB does.
+        """
+        named = [name for name in self.columns if name not in self.measurements]
+        cases, reasons = cases.knowing(*named), {}
+        for name in self.measurements:
+            if cases.variables[name].known[cases.rows].mean() < _LEAST_SHARE_MEASURED:
+                reasons[name] = "often empty"
+        cases = cases.knowing(*(name for name in self.measurements if name not in reasons))
+        basis = np.hstack([cases.covariates, cases.standardised(named)])
+        for name in (name for name in self.measurements if name not in reasons):
+            if is_constant(cases.number(name)[cases.rows]):
+                reasons[name] = "constant"
+            elif independent and basis.shape[1] < len(cases) - 1:
+                own = cases.standardised([name])
+                if (own - basis @ np.linalg.lstsq(basis, own)[0]).std() < COLLINEAR:
+                    reasons[name] = "follows from the others"
+                else:
+                    basis = np.hstack([basis, own])
+        note = f"Not used: {', '.join(f'{name} ({why})' for name, why in reasons.items())}."
+        columns = tuple(name for name in self.columns if name not in reasons)
+        if reasons and not (columns or self.has_modes):
+            raise InputError(f"No measurement is left. {note} Place their points, or name other columns.")
+        return replace(cases, notes=(note,) * bool(reasons)), columns
 
 
 def requested(dataset: Dataset, response: str | None, adjust: Names, predictors: Names) -> Request:
@@ -142,8 +171,7 @@ def aligned_if_possible(
 
 
 def _terms(names: Names | None, columns: Sequence[str]) -> list[Term]:
-    if isinstance(names, str):  # people also separate names by commas
-        names = [names] if any("," in column and column in names for column in columns) else names.split(",")
+    names = [names] if isinstance(names, str) else names
     parts = [[(part,)] if part in columns else parse(part, columns) for part in names or () if part.strip()]
     return sorted(dict.fromkeys(term for part in parts for term in part), key=len)
 

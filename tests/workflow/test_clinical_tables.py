@@ -1,0 +1,111 @@
+"""Analyses of tables as clinicians type them, and of a template's measurements."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+
+import napari_shapemodel as sm
+from napari_shapemodel.figures.effects import effects_figure
+from napari_shapemodel.figures.scores import score_figure
+from napari_shapemodel.io import samples
+from napari_shapemodel.models.settings import FitSettings
+from napari_shapemodel.workflow.questions import Questions
+
+
+def having(shapes, **columns):
+    return shapes.replace(covariates={**shapes.covariates, **columns})
+
+
+@pytest.fixture(scope="module")
+def hips():
+    return sm.with_template(samples.pelvis(), "hip")
+
+
+@pytest.fixture(scope="module")
+def tracings():
+    """60 synthetic cephalograms. The optional points are placed on the first 20."""
+    rng, scheme = np.random.default_rng(0), sm.template("cephalogram")
+    diagram = np.array(scheme.diagram)
+    points = diagram + rng.normal(0, 0.01 * np.ptp(diagram), (60, *diagram.shape))
+    points[20:, list(scheme.optional)] = np.nan
+    columns = {"group": ["a", "b"] * 30, "age": rng.normal(12, 2, 60)}
+    return sm.Landmarks(points, scheme=scheme, covariates=columns)
+
+
+ANALYSES = {
+    "anova": lambda shapes: sm.anova(shapes, "sex", permutations=19),
+    "groups": lambda shapes: sm.compare_groups(shapes, "sex", permutations=19),
+    "outcome": lambda shapes: sm.associate(shapes, "sex", n_modes=2),
+    "covariate": lambda shapes: sm.associate(shapes, "oa", adjust="sex", n_modes=2),
+    "classify": lambda shapes: sm.classify(shapes, "sex", n_modes=2),
+}
+
+
+@pytest.mark.parametrize("name", ANALYSES)
+def test_letter_case_and_a_dash_make_no_groups_of_their_own(name, hips):
+    clean = ["", *hips.covariates["sex"].tolist()[1:]]
+    typed = ["-", *(sex if at % 5 else sex.upper() for at, sex in enumerate(clean[1:]))]
+    found, expected = (ANALYSES[name](having(hips, sex=sex)) for sex in (typed, clean))
+    assert_frame_equal(found.table, expected.table)
+
+
+def test_colours_have_one_entry_a_group(hips):
+    model = sm.fit(hips)
+    figure = score_figure(model, model.scores, colour_by=("sex", np.array(["f", "F", "f", "m"] * 10)))
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["f", "m"]
+
+
+def test_genotypes_stay_apart(hips):
+    result = sm.compare_groups(having(hips, gene=np.repeat(["AA", "Aa", "aa", "aa"], 10)), "gene")
+    assert len(result.groups) == 3
+
+
+def test_terms_may_be_listed_by_commas_and_a_name_may_hold_one(hips):
+    named = having(hips, **{"Age, years": hips.covariates["age"]})
+    expected = sm.anova(hips, "sex + age", permutations=19).table.f
+    assert_allclose(sm.anova(named, "sex, Age, years", permutations=19).table.f, expected)
+
+
+def test_side_names_the_structures(hips):
+    assert sm.anova(hips, "side")["side"].f == sm.anova(hips, "structure")["structure"].f
+
+
+def test_a_templates_measurements_predict_without_those_that_cannot(tracings):
+    result = sm.classify(tracings, "group", predictors="measurements")
+    assert len(result.cases) == 60 and {"SNA", "SNB"} <= set(result.features.columns)
+    assert "Wits (often empty)" in result.summary and "ANB (follows from the others)" in result.summary
+    assert result.auc == sm.classify(tracings, "group", predictors=result.features.columns).auc
+    assert len(sm.classify(tracings, "group", predictors="Wits").cases) == 20
+    with pytest.raises(sm.InputError, match="'ANB' is collinear"):
+        sm.classify(tracings, "group", predictors="SNA + SNB + ANB")
+
+
+def test_unplaced_optional_points_cost_two_blocks_no_specimen(tracings):
+    assert len(sm.two_blocks(tracings.select(range(20, 60)), table="measurements").cases) == 40
+    assert "points 5-19 with" in sm.two_blocks(tracings, second="1-4").summary
+
+
+def test_a_variate_that_is_mostly_a_covariate_is_drawn_within_the_sample(tracings):
+    older = having(tracings, age=tracings.covariates["age"] + [0, 30] * 30)
+    low, high = sm.classify(older, "group", adjust="age", n_modes=1).effects["CV 1"].shapes
+    assert np.linalg.norm(high - low) == pytest.approx(4 * sm.fit(tracings).std[0], rel=0.1)
+
+
+def test_the_figure_says_in_full_that_no_predictor_was_found(tracings):
+    risk = sm.associate(tracings, "group", n_modes=1).effects["risk"]
+    assert effects_figure([risk]).axes[0].get_title() == "All predictors; none has q < 0.05"
+
+
+def test_corrected_shapes_keep_their_subjects_and_are_measured_anew(hips):
+    families = np.repeat(list("abcdefghij"), 4)
+    corrected = sm.correct_for(having(hips, kin=families), "age", subject="kin")
+    dataset = sm.Dataset.of(corrected)
+    assert dataset.subjects.tolist() == np.repeat(range(10), 4).tolist()
+    assert "alpha_angle (given)" not in dataset.shapes.covariates
+    assert_allclose(dataset.shapes.covariates["neck_width"], sm.measure(corrected)["neck_width"])
+
+
+def test_a_report_says_that_the_measurements_are_not_adjusted(hips):
+    _, table = Questions(by="sex", adjust="age").answers(sm.Dataset.of(hips), FitSettings())
+    assert "not adjusted" in table.summary
