@@ -25,6 +25,7 @@ _CLEAR_RESIDUAL = 0.5
 _FEW_POINTS = 5
 """With no more, a mode of the shapes easily resembles a change of pose."""
 _MANY_REPEATS = 10
+_INFLATION = 1.25
 _OVERWHELMING = 10
 _CENTRED = 0.01
 _ALIKE = 0.25
@@ -167,13 +168,13 @@ def _is_mispaired(own: Fit, rivals: Iterable[Fit]) -> bool:
         )
         or rival.unlikeness < _CLEAR_RESIDUAL * own.unlikeness > _ALIKE / 10
         for rival in rivals
-        if rival.coupling < own.coupling - _LESS_COUPLED
+        if rival.coupling < own.coupling - _LESS_COUPLED or _OVERWHELMING * rival.unlikeness < own.unlikeness
     )
 
 
 def _is_inflated(own: Fit, rival: Fit) -> bool:
     """Mixing up the axes adds the distance between them to a shape, and a mode can then pass for a turn."""
-    return rival.squared_size < _CLEAR_RESIDUAL * own.squared_size and rival.unlikeness < _ALIKE / 5
+    return _INFLATION * rival.squared_size < own.squared_size and rival.unlikeness < _ALIKE / 5
 
 
 def _beats(best: Fit, rival: Fit, n_numbers: int) -> bool:
@@ -205,9 +206,9 @@ def stacked_size(points: Floats) -> int | None:
                 (shapes - centroids).var(axis=0, ddof=1).mean(),
             )
             if spread < _ALIKE / 2 * squared_size and centroids.var(axis=0).mean() < squared_size:
-                found[size] = spread / squared_size
-    # Two specimens taken as one resemble the next two as well, so the least size that fits is the right one.
-    return min((size for size, own in found.items() if own <= 2 * min(found.values())), default=None)
+                # A few long runs can agree well by chance.
+                found[size] = spread / squared_size * (1 + _MANY_REPEATS / len(shapes) ** 1.5)
+    return _least_fitting(found)
 
 
 def repeated_size(points: Floats) -> int | None:
@@ -221,4 +222,10 @@ def repeated_size(points: Floats) -> int | None:
         jumps = np.median(np.nan_to_num(steps[size - 1 :: size])) > 1.5 * np.median(np.nan_to_num(steps))
         if jumps and (own := fit(points.reshape(-1, size, n_dims))) and own.unlikeness < _ALIKE / 5:
             found[size] = own.unlikeness
-    return min((size for size, own in found.items() if own <= 2 * min(found.values())), default=None)
+    return _least_fitting(found)
+
+
+def _least_fitting(misfits: dict[int, float]) -> int | None:
+    """Two specimens taken as one resemble the next two as well, so the least size that fits is right."""
+    best = min(misfits.values(), default=0.0)
+    return min((size for size, misfit in misfits.items() if misfit <= 2 * best), default=None)
