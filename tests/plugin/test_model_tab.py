@@ -54,7 +54,8 @@ def test_every_control_has_a_tooltip_and_a_disabled_one_says_what_it_needs(panel
         if data is not None:
             fitted(panel, data)
         for control in (control for kind in kinds for control in panel.findChildren(kind)):
-            if control.parentWidget() is not panel.tabs:  # Qt's own arrows, which never show
+            is_qts_own = control.parentWidget() is panel.tabs or "cornerbutton" in control.objectName()
+            if not is_qts_own:  # those never show
                 assert tip(control), control
                 assert control.isEnabled() or "<br><br>" in tip(control), tip(control)
     assert all(map(panel.tabs.tabToolTip, range(panel.tabs.count())))
