@@ -1,13 +1,13 @@
 """Analytic hips, legs and spines with planted angles, in mm with y down. Lateral is -x."""
 
+from functools import partial
+
 import numpy as np
 
-from napari_shapemodel.measurements import template
-from napari_shapemodel.shapes.scheme import Scheme
-from napari_shapemodel.study.protocol import Protocol
-
 HEAD = 25.0
-FEMUR_LANDMARKS = (1, 5, 9, 12, 18, 27, 33, 37, 40)
+FEMUR_LANDMARKS = (1, 5, 9, 12, 36, 45, 51, 55, 58)
+TRACING_ERRORS = ((0, 0), (0.15, 0), (0.3, 0), (0.5, 0), (0.3, 4), (0.5, 4))
+"""The `sd` and `reach` of `jitter`."""
 
 
 def polar(radius, degrees):
@@ -38,10 +38,38 @@ def upper_neck(alpha, steepness=25.0):
     return arc(start, (start + saddle) / 2 + 0.5j * (saddle - start) * np.tan(bend / 2), saddle)
 
 
-def hip(alpha=50.0, neck_shaft=130.0, centre_edge=30.0, index=8.0, between=5):
-    """A round head, on a neck that is narrowest 38 mm out. `between` points lie from femur 12 to 18."""
+def bump(alpha, height=3.0, rise=15.0, power=1):
+    """A cam that rises from `alpha` by `height` mm over `rise` degrees, then runs level into the neck.
+
+    With a `power` of 1 it starts at a corner, and with 2 along the head's tangent.
+    """
+    degrees = np.linspace(alpha, 40, 300)
+    cam = polar(HEAD + height * np.sin(np.pi / 2 * ((alpha - degrees) / rise).clip(0, 1)) ** power, degrees)
+    return np.r_[cam, 30 + 16j, 38 + 15j]
+
+
+def cams(count):
+    """Random alpha angles, each with an upper edge that leaves the head at a corner of 17 to 45 degrees."""
+    rng = np.random.default_rng(1)
+    for _ in range(count // 2):
+        yield rng.uniform(45, 95), partial(upper_neck, steepness=rng.uniform(17, 45))
+        yield rng.uniform(60, 95), partial(bump, height=rng.uniform(2.5, 5), rise=rng.uniform(12, 18))
+
+
+def jitter(points, count, sd, reach=0.0):
+    """`count` tracings. The error is independent or, with a `reach` in mm, smooth along the outline."""
+    noise = np.random.default_rng(0).normal(0, sd, (count, *points.shape))
+    if not reach:
+        return points + noise
+    along = np.r_[0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()]
+    weights = np.exp(-0.5 * ((along[:, None] - along) / reach) ** 2)
+    return points + (weights / np.linalg.norm(weights, axis=1, keepdims=True)) @ noise
+
+
+def hip(alpha=50.0, neck_shaft=130.0, centre_edge=30.0, index=8.0, upper_edge=upper_neck):
+    """A round head, on a neck that is narrowest 38 mm out."""
     axis = 90 + neck_shaft  # from the head's centre to the neck
-    upper = polar(1, axis) * upper_neck(alpha).conj()
+    upper = polar(1, axis) * upper_edge(alpha).conj()
     lower = polar(1, axis) * arc(polar(HEAD, 50), 38 + 15j, 44 + 15.3j)
     head = polar(HEAD, np.linspace(90, axis - alpha, 300))
     shaft, floor = upper[-1].real - 5, lower[-1].imag
@@ -58,16 +86,9 @@ def hip(alpha=50.0, neck_shaft=130.0, centre_edge=30.0, index=8.0, between=5):
         [complex(shaft + 15, floor - 38), complex(shaft + 15, floor - 60)],
     ]
     counts = np.diff(FEMUR_LANDMARKS) + 1
-    counts[3] = between + 2
     femur = [evenly(np.array(curve), count)[:-1] for curve, count in zip(stretches, counts, strict=True)]
     roof = polar(HEAD + 4, np.linspace(90 + centre_edge, 90 - centre_edge - 2 * index, 7))
     return as_points(np.r_[*femur, stretches[-1][-1], roof, 34 - 23j])
-
-
-def hip_scheme(between):
-    """The hip template, with another number of points between femur 12 and 18."""
-    protocol = Protocol(Scheme(())).following(template("hip"))
-    return protocol.with_count(protocol.stretches[3], between).scheme
 
 
 def leg(ldfa=88.0, mpta=87.0, convergence=1.0):

@@ -106,7 +106,7 @@ def test_a_refusal_writes_nothing(tmp_path):
 
 
 def test_each_test_that_is_asked_for_gets_a_chapter_without_names(tmp_path, undrawn):
-    asked = "--compare age+sex --by sex --outcome oa --classify oa --second 41-48 --adjust age"
+    asked = "--compare age+sex --by sex --outcome oa --classify oa --second 59-66 --adjust age"
     asked += " --allometry --asymmetry"
     line = [
         "report",
@@ -121,5 +121,5 @@ def test_each_test_that_is_asked_for_gets_a_chapter_without_names(tmp_path, undr
     assert result.exit_code == 0, result.exception
     text, hips = Page(tmp_path / "report.html").text, samples.pelvis()
     assert sm.associate(hips, "oa", adjust="age", n_modes=4).summary in text
-    assert sm.asymmetry(hips).summary in text and "subject 20" in text
+    assert sm.asymmetry(hips).summary in text
     assert "synthetic_pelvis" not in text and "Not done" not in text

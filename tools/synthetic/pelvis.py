@@ -36,9 +36,18 @@ LATERAL = (
 LATERAL += ",-43 -7,-39 -9,-34.5 -7.6,-30.5 -4.4,-26.9 -0.2"
 MEDIAL = "-2.4 -25.1,-10.2 -29.8,-18 -38,-22.6 -47,-23.6 -55,-21 -61,-18.8 -66,-21 -72,-24.3 -78,-25.2 -88"
 MEDIAL += ",-25.3 -100,-25 -140,-24.5 -190"
-# The landmarks among the femur's 40 points, by number, and where each lies.
-ANCHORS = {1: (-57, -100), 5: (-67.5, -40), 9: (-49.5, 1), 12: (-39, -9), 18: (0, 25), 27: (-2.4, -25.1)}
-ANCHORS |= {33: (-23.6, -55), 37: (-24.3, -78), 40: (-25.3, -100)}
+# Where each of the femur's landmarks lies.
+ANCHORS = {
+    "lateral shaft": (-57, -100),
+    "greater trochanter base": (-67.5, -40),
+    "greater trochanter tip": (-49.5, 1),
+    "saddle": (-39, -9),
+    "head top": (0, 25),
+    "head bottom": (-2.4, -25.1),
+    "lesser trochanter top": (-23.6, -55),
+    "lesser trochanter base": (-24.3, -78),
+    "medial shaft": (-25.3, -100),
+}
 
 HIP_BONE = "-15 27,-19 36,-24 48,-33 66,-49 88,-56 108,-44 132,-18 150,12 153,38 140,54 118,53 98,47 78,34 66"
 HIP_BONE += ",27 48,28 28,36 8,50 -8,68 -17,83 -19,85.5 -34,84 -50,74 -58,60 -72,42 -80,26 -76,16 -62,13 -44"
@@ -93,7 +102,7 @@ def femur(traits):
     def near(point, reach):
         return np.cos(np.pi / 2 * np.clip((along - along[nearest(curve, point)]) / reach, -1, 1)) ** 2
 
-    swelling = (2.2 + 1.3 * traits["cam"]).clip(0) * near((-24.5, 5), 21)
+    swelling = (0.6 + 1.3 * traits["cam"]).clip(0) * near((-24.5, 5), 21)
     swelling += 0.8 * traits["neck_width"] * (near((-33, -6.5), 12) + near((-16, -35.5), 17))
     swelling += 1.3 * traits["trochanter"] * near((-62, -9), 30) + 1.5 * traits["rotation"] * near(
         (-19, -66), 13
@@ -115,11 +124,12 @@ def teardrop(traits):
 
 
 def hip_points(traits):
-    """(48, 2) The points of the hip template."""
+    """The points of the hip template."""
     curve = femur(traits)
     along = arc_length(curve)
     anchors = along[[nearest(plain_femur()[0], place) for place in ANCHORS.values()]]
-    places = np.interp(np.arange(1, 41), list(ANCHORS), anchors)
+    landmarks = [sm.template("hip").names.index(name) for name in ANCHORS]
+    places = np.interp(np.arange(landmarks[-1] + 1), landmarks, anchors)
     on_femur = np.transpose([np.interp(places, along, axis) for axis in curve.T])
     return np.vstack([on_femur, sourcil(traits), teardrop(traits)])
 

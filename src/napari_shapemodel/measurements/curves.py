@@ -12,6 +12,8 @@ from napari_shapemodel.shapes.contours.curves import Spline
 
 LEFT_THE_CIRCLE = 1.04
 """The radii from the head's centre at which an outline counts as having left it (Boel et al., PMC7616415)."""
+_RUN_UP, _FURTHEST_BACK = 7.0, 10.0  # degrees about the circle's centre
+_REFINEMENTS, _RIDGE = 3, 0.2
 
 
 def steps_a_segment(n_points: int) -> int:
@@ -96,26 +98,45 @@ def departure(curve: Curve, circle: Circle) -> Point:
     It has left once it stays beyond `LEFT_THE_CIRCLE`, and the point is its crossing of the circle itself.
     There the two run so close that tracing error would decide the crossing, and always put it too early.
     So the outline is followed back to the circle in the direction in which it is leaving.
+
+    A circle that was fitted elsewhere on the head can miss this side by as much as the margin. So it is first
+    refined on the part of the outline that has not left it.
     """
-    line = (curve.line - circle.centre) / circle.radius
-    # Heights above the circle, in margins, and the angle about its centre that each step covers.
-    heights = (np.abs(line) - 1) / (LEFT_THE_CIRCLE - 1)
-    turns = np.angle(line[1:] * line[:-1].conj())
+    spokes = (curve.knots - circle.centre) / circle.radius
+    turns = np.angle(spokes[1:] * spokes[:-1].conj(), deg=True)
     way = np.sign(turns.sum(axis=0))
-    low, high = np.minimum(heights[:-1], heights[1:]), np.maximum(heights[:-1], heights[1:])
+    # Degrees about the centre from the outline's start, and heights above the circle in margins.
+    angles = np.concatenate([0 * turns[:1], (way * turns).cumsum(axis=0)])
+    heights = given = (np.abs(spokes) - 1) / (LEFT_THE_CIRCLE - 1)
+    for _ in range(_REFINEMENTS):
+        # Weights fade, so that a dragged point moves the result smoothly.
+        before = ((_passing(angles, heights, 1) - angles) / _RUN_UP - 1).clip(0, 1)
+        close = (2 - np.abs(heights)).clip(0, 1)
+        heights = given - _circle_error(spokes / np.abs(spokes), given, before * close)
 
-    def passing(level: float) -> Floats:
-        """The angle at which the outline passes a height. Where it wavers, each part below that counts."""
-        before = np.arange(len(turns))[:, None] < _last(heights < 0.5)
-        below = np.nan_to_num((level - low) / (high - low)).clip(0, 1)
-        return np.asarray((way * turns * np.where(before, 1, below)).sum(axis=0))
-
-    half, left, well_out = map(passing, (0.5, 1, 2))
+    left, further = _passing(angles, heights, 1), _passing(angles, heights, 1.5)
     # A bump that rises and then runs level would be followed back too far.
-    earliest = np.maximum(half - 3 * (left - half), 0)
-    spoke = line[0] / np.abs(line[0]) * np.exp(1j * way * np.maximum(left - (well_out - left), earliest))
+    onset = np.maximum(left - np.minimum(2 * (further - left), _FURTHEST_BACK), 0)
+    spoke = spokes[0] / np.abs(spokes[0]) * np.exp(1j * way * np.radians(onset))
     leaves = (heights[-1] >= 1) & (heights.min(axis=0) < 1)
     return np.where(leaves, circle.centre + circle.radius * spoke, np.nan)
+
+
+def _passing(angles: Floats, heights: Floats, level: float) -> Floats:
+    """The angle at which an outline rises past a height for good. Where it wavers, each part below counts."""
+    low, high = np.minimum(heights[:-1], heights[1:]), np.maximum(heights[:-1], heights[1:])
+    before = np.arange(len(low))[:, None] < _last(heights < 0.5)
+    below = np.nan_to_num((level - low) / (high - low)).clip(0, 1)
+    return np.asarray((np.diff(angles, axis=0) * np.where(before, 1, below)).sum(axis=0))
+
+
+def _circle_error(outwards: Points, heights: Floats, weights: Floats) -> Floats:
+    """The part of `heights` that a small change of the circle's radius and centre explains."""
+    design = np.stack([np.ones(outwards.shape), outwards.real, outwards.imag]).T
+    weighted = (design * weights.T[..., None]).swapaxes(1, 2)
+    # The ridge keeps the given circle where a short outline says little about it.
+    change = np.linalg.solve(weighted @ design + _RIDGE * np.eye(3), weighted @ heights.T[..., None])
+    return np.asarray((design @ change)[..., 0].T)
 
 
 def _nearest(vertices: Points, polyline: Points) -> tuple[Gap, Bools]:

@@ -18,6 +18,9 @@ Points = NDArray[Any]
 PARALLEL = 1e-9
 """The sine below which two directions are the same but for rounding."""
 _CIRCLE_ITERATIONS, _CIRCLE_TOLERANCE = 200, 1e-10
+_FEWEST_VERTEBRAE, _RIVAL_ERRORS, _TREND_ENDPLATES = 6, 4.0, 2.0
+_WIDEST_TIE = 4.0  # degrees
+_NORMAL_QUARTILE = 0.6745
 
 
 class Line(NamedTuple):
@@ -161,6 +164,8 @@ def cobb_ends(*endplates: Line) -> tuple[Floats, Floats, Floats]:
     """The largest angle between an upper endplate and a lower one further down, and their vertebrae from 1.
 
     `endplates` are the upper and the lower one of each vertebra in turn. Their directions do not matter.
+    The largest of many angles is partly the largest tracing error. So of the pairs that come within that
+    error of it, the one at which the spine as a whole is most tilted is taken, and its own angle is given.
     """
     directions = np.array([endplate.direction for endplate in endplates])
     # Squaring forgets a line's direction, and adding up the steps allows a curve of more than 90 degrees.
@@ -169,10 +174,32 @@ def cobb_ends(*endplates: Line) -> tuple[Floats, Floats, Floats]:
     count = len(endplates) // 2
     upper, lower = np.triu_indices(count, k=int(count > 1))
     angles = np.abs(tilts[2 * upper] - tilts[2 * lower + 1])
+    trend = _trend(tilts)
+    # Real wedging also looks like error, so the tie is kept narrow.
+    tie = np.minimum(_RIVAL_ERRORS * _tilt_error(tilts), _WIDEST_TIE)
+    rivals = angles >= angles.max(axis=0) - tie - PARALLEL
+    scores = np.where(rivals, np.abs(trend[2 * upper] - trend[2 * lower + 1]), -1)
     # Of pairs that are equal but for rounding, the first is taken in every pose.
-    largest = angles.max(axis=0)
-    pair = (angles >= largest - PARALLEL).argmax(axis=0)
-    return largest, upper[pair] + 1 + 0 * largest, lower[pair] + 1 + 0 * largest
+    pair = (scores >= scores.max(axis=0) - PARALLEL).argmax(axis=0)
+    missing = 0 * tilts[-1]
+    angle = angles[pair, np.arange(len(pair))]
+    return angle + missing, upper[pair] + 1 + missing, lower[pair] + 1 + missing
+
+
+def _tilt_error(tilts: Floats) -> Floats:
+    """The SD of an endplate's tilt, from how unevenly the wedging changes from one vertebra to the next."""
+    if len(tilts) < 2 * _FEWEST_VERTEBRAE:
+        return np.zeros(tilts.shape[1])
+    changes = np.diff(tilts[1::2] - tilts[::2], axis=0)
+    # Four tilts make a change. The median passes over a single collapsed vertebra.
+    return np.asarray(np.median(np.abs(changes), axis=0) / (2 * _NORMAL_QUARTILE))
+
+
+def _trend(tilts: Floats) -> Floats:
+    """Each endplate's tilt, averaged with those of its neighbours."""
+    places = np.arange(len(tilts))
+    weights = np.exp(-0.5 * ((places[:, None] - places) / _TREND_ENDPLATES) ** 2)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True) @ tilts)
 
 
 def _regress(vectors: Points, targets: Floats) -> Point:
