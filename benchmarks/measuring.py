@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -112,12 +113,14 @@ def planted_angles():
         "Neck-shaft, centre-edge and acetabular angles": [
             (anatomy.hip(50, *each), hip, [3, 1, 2], each) for each in hips
         ],
-        **{
-            f"Alpha angles of 45 to 95, with {count} points between femur 12 and 18": [
-                (anatomy.hip(alpha, between=count), anatomy.hip_scheme(count), [0], alpha) for alpha in alphas
-            ]
-            for count in (5, 11, 23)
-        },
+        "Alpha angles of 45 to 95": [(anatomy.hip(alpha), hip, [0], alpha) for alpha in alphas],
+        "Alpha angles of 20 random cams": [
+            (anatomy.hip(alpha, upper_edge=edge), hip, [0], alpha) for alpha, edge in anatomy.cams(20)
+        ],
+        "Alpha angles of cams that start along the tangent": [
+            (anatomy.hip(alpha, upper_edge=partial(anatomy.bump, rise=rise, power=2)), hip, [0], alpha)
+            for alpha, rise in ((65, 15), (80, 25), (95, 35))
+        ],
         "HKA, mLDFA, MPTA and JLCA": [
             (anatomy.leg(*each), template("long leg"), [0, 1, 2, 3], (each[1] - each[0] - each[2], *each))
             for each in legs
@@ -127,21 +130,23 @@ def planted_angles():
             for angle in (10, 20, 50)
         },
     }
-    jitters = (0, 0.15, 0.3, 0.5)
+
+    def mean(points, scheme, columns, jitter, reach):
+        tracings = anatomy.jitter(points, 1000 if jitter else 1, jitter, reach)
+        names = [scheme.measurements[column].name for column in columns]
+        return evaluate(sm.Landmarks(tracings, scheme), names).values.mean(axis=0)
+
     table(
         "Planted angles: the worst case's mean error in degrees, by the SD of each coordinate (target: 1)",
-        *("Angles", *(f"{jitter} mm" for jitter in jitters)),
+        *("Angles", *(f"{jitter} mm{', smooth' * bool(reach)}" for jitter, reach in anatomy.TRACING_ERRORS)),
     )
     for name, bones in cases.items():
         worst = (
             max(
-                np.abs(
-                    evaluate(noisy(points, scheme, 300 if jitter else 1, jitter)).values.mean(axis=0)[columns]
-                    - truth
-                ).max()
+                np.abs(mean(points, scheme, columns, *error) - truth).max()
                 for points, scheme, columns, truth in bones
             )
-            for jitter in jitters
+            for error in anatomy.TRACING_ERRORS
         )
         row(name, *(f"{error:.1f}" for error in worst))
 

@@ -66,7 +66,7 @@ def classify():
         f"{n:,} x {points}": paired(n, points)
         for n, points in ((200, 20), (1000, 50), (1000, 100), (10_000, 50))
     }
-    sets |= {"2,000 hips x 48, pseudo-landmarks": hips(2000), "500 x 30, 3D": paired(500, 30, 3)}
+    sets |= {"2,000 hips x 66, pseudo-landmarks": hips(2000), "500 x 30, 3D": paired(500, 30, 3)}
     for name, shapes in sets.items():
         folds = sm.classify(shapes, "sex", n_modes=10).folds
         cells = []

@@ -8,6 +8,7 @@ from PIL import Image
 from qtpy.QtWidgets import QWidget
 
 import napari_shapemodel as sm
+from napari_shapemodel.plugin.layers.specimen import POINTS
 from napari_shapemodel.plugin.session import session_of
 from napari_shapemodel.plugin.setup.importing import ImportDialog, open_path
 
@@ -77,3 +78,13 @@ def test_the_dialog_asks_what_a_file_cannot_say(qtbot, tps, tmp_path):
     session.jobs.wait()
     assert dialog.message.text().startswith("2 specimens of 3 points")
     dialog.reject()
+
+
+def test_a_layer_saved_as_csv_holds_the_whole_set_or_says_that_it_does_not(session, hands, tmp_path):
+    session.open(hands, "hands")
+    session.jobs.wait()
+    layer = session.canvas.find(POINTS)
+    layer.save(str(tmp_path / "ours.csv"), plugin="napari-shapemodel")
+    layer.save(str(tmp_path / "theirs.csv"))
+    assert sm.read(tmp_path / "ours.csv").ids == hands.ids
+    assert "One of 24 specimens" in (tmp_path / "theirs.csv").read_text()

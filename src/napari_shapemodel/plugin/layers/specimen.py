@@ -1,5 +1,6 @@
 """A specimen as layers. Readers and samples import this where there is no Qt."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import napari
@@ -37,12 +38,23 @@ def layer_data(shapes: Landmarks, source: str) -> list[tuple[Any, dict[str, Any]
         where["units"] = viewer.layers[0].units[:1] * shapes.n_dims
     points, names = placed_on_canvas(shapes, 0, to_canvas)
     metadata = {SHAPES_KEY: shapes, OFFER_KEY: source}
-    settings = {"name": POINTS, "features": {"name": names}, "metadata": metadata, "ndim": shapes.n_dims}
+    settings = {
+        "name": POINTS,
+        "features": point_features(shapes, names),
+        "metadata": metadata,
+        "ndim": shapes.n_dims,
+    }
     layers = [(to_layer(points), settings | point_style(points, shapes.scheme) | where, "points")]
     if radiograph is not None:
         settings = {"name": RADIOGRAPH, "metadata": {OFFER_KEY: source}}
         layers.insert(0, (radiograph.pixels, settings | image_style(radiograph) | where, "image"))
     return layers
+
+
+def point_features(shapes: Landmarks, names: Sequence[str]) -> dict[str, list[str]]:
+    """napari's own .csv writer cannot be outranked and saves one specimen, so its file is made to say so."""
+    warning = f"One of {len(shapes):,} specimens. To save them all, choose the file type Landmarks."
+    return {"name": list(names), "warning": [warning * (len(shapes) > 1)] * len(names)}
 
 
 def canvas_map(shapes: Landmarks, index: int, radiograph: Radiograph | None) -> Affine:

@@ -20,6 +20,7 @@ from napari_shapemodel.plugin.layers.specimen import (
     canvas_map,
     pixel_spacing,
     placed_on_canvas,
+    point_features,
     point_style,
 )
 from napari_shapemodel.plugin.status import Status
@@ -139,7 +140,7 @@ class SpecimenView:
         points, names = placed_on_canvas(shapes, self._index, to_canvas)
         style = point_style(points, shapes.scheme)
         self._idle = False
-        layer = self._canvas.points(POINTS, points, {"name": names}, **style)
+        layer = self._canvas.points(POINTS, points, point_features(shapes, names), **style)
         if len(points) and not 0.7 < layer.size[0] / style["size"] < 1.4:
             layer.size, layer.text.translation = style["size"], style["text"]["translation"]
         layer.text.visible = style["text"]["visible"] if self.show_names is None else self.show_names
