@@ -77,6 +77,7 @@ from .workflow.comparing import asymmetry as asymmetry
 from .workflow.comparing import change as change
 from .workflow.comparing import compare_groups as compare_groups
 from .workflow.comparing import correct_for as correct_for
+from .workflow.covariates import with_covariates as with_covariates
 from .workflow.dataset import Dataset as Dataset
 from .workflow.files import read as read
 from .workflow.files import write as write

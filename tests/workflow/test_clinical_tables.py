@@ -10,6 +10,7 @@ from napari_shapemodel.figures.effects import effects_figure
 from napari_shapemodel.figures.scores import score_figure
 from napari_shapemodel.io import samples
 from napari_shapemodel.models.settings import FitSettings
+from napari_shapemodel.workflow.covariates import without_names
 from napari_shapemodel.workflow.questions import Questions
 
 
@@ -36,6 +37,7 @@ def tracings():
 ANALYSES = {
     "anova": lambda shapes: sm.anova(shapes, "sex", permutations=19),
     "groups": lambda shapes: sm.compare_groups(shapes, "sex", permutations=19),
+    "measurements": lambda shapes: sm.measure_groups(shapes, "sex"),
     "outcome": lambda shapes: sm.associate(shapes, "sex", n_modes=2),
     "covariate": lambda shapes: sm.associate(shapes, "oa", adjust="sex", n_modes=2),
     "classify": lambda shapes: sm.classify(shapes, "sex", n_modes=2),
@@ -109,3 +111,31 @@ def test_corrected_shapes_keep_their_subjects_and_are_measured_anew(hips):
 def test_a_report_says_that_the_measurements_are_not_adjusted(hips):
     _, table = Questions(by="sex", adjust="age").answers(sm.Dataset.of(hips), FitSettings())
     assert "not adjusted" in table.summary
+
+
+@pytest.fixture(scope="module")
+def coded(hips):
+    """Two hips each, which only a column with an unusual name ties together."""
+    codes = [f"ZQ-{at // 2:03}" for at in range(len(hips))]
+    return sm.Landmarks(hips.points, hips.scheme, mirrored=hips.mirrored, covariates={"Study-Nr.": codes})
+
+
+def test_validation_asks_about_a_column_that_looks_like_subjects(coded, tmp_path):
+    with pytest.raises(sm.InputError, match="looks as if it names subjects"):
+        sm.leave_one_out(coded)
+    assert "20 subjects" in sm.leave_one_out(coded, subject="study-nr.").summary
+    page = sm.write_report(coded, tmp_path / "report.html")[0].read_text(encoding="utf-8")
+    assert "looks as if it names subjects" in page and "Outliers" in page and "ZQ-0" not in page
+
+
+@pytest.mark.parametrize("subject", [None, "Study-Nr."])
+def test_a_legend_numbers_the_subjects(coded, subject):
+    assert without_names(sm.Dataset.of(coded, subject=subject), "Study-Nr.")[:3].tolist() == ["1", "1", "2"]
+
+
+def test_the_library_joins_a_table_with_a_row_a_subject(hips, tmp_path):
+    rows = [f"{name};2{at % 10},5" for at, name in enumerate(hips.covariates["subject"][::2])]
+    (path := tmp_path / "clinic.csv").write_text("\n".join(["ID;BMI", *rows[::-1]]))
+    assert sm.with_covariates(hips, path).covariates["BMI"][:3].tolist() == [20.5, 20.5, 21.5]
+    fewer = sm.with_covariates(sm.Dataset.of(hips).without([0], "blurred"), path)
+    assert fewer.shapes.covariates["BMI"][:2].tolist() == [20.5, 21.5]

@@ -94,7 +94,7 @@ class Effect:
         return np.asarray(pose(self.magnified(factor)) / specimen.corrections()[0])
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Anova:
     """The result of `anova`. `result["age"]` is that term's row.
 
@@ -124,6 +124,9 @@ class Anova:
     left_out: tuple[str, ...]
     estimated: tuple[str, ...] = ()
     sums: str = "adjusted"
+
+    def __repr__(self) -> str:
+        return f"<Anova: {self.n_shapes:,} shapes of {self.n_subjects:,} subjects>"
 
     def __getitem__(self, term: str) -> AnovaRow:
         return row_named(self.rows, term)

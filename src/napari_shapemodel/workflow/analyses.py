@@ -231,6 +231,7 @@ def leave_one_out(
     [0.49, 0.0]
     """
     dataset, settings = _prepared(Dataset.of(shapes, subject=subject), method, repeats, options)
+    require_known_subjects(dataset, [settings.order or "", settings.series or ""])
     with dataset.analysing(settings.allow_mirrored) as specimens:
         return cross_validate(
             specimens, dataset.specimen_subjects, settings, folds, _noise_source(dataset, settings)

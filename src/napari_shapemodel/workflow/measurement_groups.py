@@ -7,6 +7,7 @@ from napari_shapemodel.base.text import counted
 from napari_shapemodel.measurements.evaluation import Definitions
 from napari_shapemodel.shapes.identity import SOURCE_IMAGE, as_texts, column_named
 from napari_shapemodel.shapes.landmarks import Landmarks
+from napari_shapemodel.shapes.spellings import unified
 from napari_shapemodel.stats.measurement_groups import MeasurementGroups, compare_groups
 from napari_shapemodel.workflow.dataset import Data, Dataset
 from napari_shapemodel.workflow.inference import require_known_subjects
@@ -70,7 +71,7 @@ def measure_groups(
             f"{MOST_GROUPS} groups. For a number such as age, use `associate`."
         )
     numbers = {name: at for at, name in enumerate(groups)}
-    labels = as_texts(specimens.covariates[by]) if by else groups * len(specimens)
+    labels = as_texts(unified(specimens.covariates[by])) if by else groups * len(specimens)
     group_of = np.array([numbers.get(label, -1) for label in labels], dtype=np.intp)
     known = group_of >= 0
     notes = [ESTIMATES_LEFT_OUT] * bool(specimens.estimated.any())
@@ -85,7 +86,7 @@ def measure_groups(
 
 def groups_in(shapes: Landmarks, column: str) -> list[str]:
     """A covariate's different values, in order and without the blank."""
-    return [text for text in as_texts(np.unique(shapes.covariates[column])) if text]
+    return [text for text in as_texts(np.unique(unified(shapes.covariates[column]))) if text]
 
 
 def grouping_columns(shapes: Landmarks) -> list[str]:

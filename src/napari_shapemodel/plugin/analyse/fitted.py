@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
+from weakref import WeakKeyDictionary
 
 from magicgui.widgets import ComboBox, LineEdit
 
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 _COLOURS = (*ON_RADIOGRAPH, *PALETTE[2:])
 _COLOUR_NAMES = ("Blue", "Orange", "Green", "Vermilion", "Sky blue", "Pink", "Yellow", "Grey")
+_DRAWING: WeakKeyDictionary[object, str] = WeakKeyDictionary()
+"""For each session, the title of the section that draws. They all use the same colours, so only one may."""
 
 
 class _Result(Protocol):
@@ -123,7 +126,12 @@ class FittedSection(Section, Generic[_Kind]):
 
     def draw(self) -> None:
         to_canvas, shapes = self.session.view.to_canvas, self.session.shapes
-        if to_canvas is None or shapes is None or not self._effects:
+        if (
+            to_canvas is None
+            or shapes is None
+            or not self._effects
+            or _DRAWING.get(self.session) != self.title
+        ):
             return
         marks = []
         for effect in self._effects:
@@ -169,6 +177,7 @@ class FittedSection(Section, Generic[_Kind]):
 
     def _show_shapes(self) -> None:
         if self._effects:
+            _DRAWING[self.session] = self.title
             named = zip(_COLOUR_NAMES, self._effects[0].labels, strict=False)
             self.key.say(" ".join(f"{colour}: {label}." for colour, label in named))
             self.session.view.redraw()

@@ -13,6 +13,7 @@ from napari_shapemodel.plugin.widgets.plot import Plot
 from napari_shapemodel.plugin.widgets.remedies import RemedyButtons
 from napari_shapemodel.plugin.widgets.section import Section
 from napari_shapemodel.workflow.analyses import Scores, score
+from napari_shapemodel.workflow.covariates import without_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -109,7 +110,7 @@ class ScoresSection(Section):
         shapes, scores = result.dataset.shapes, result.values
         x_mode = None if self.x_mode.value == _ORDER else self.x_mode.value
         y_mode, name = self.y_mode.value, self.colour.value
-        colour_by = (name, shapes.covariates[name]) if name in shapes.covariates else None
+        colour_by = (name, without_names(result.dataset, name)) if name in shapes.covariates else None
 
         def figure() -> "Figure":
             from napari_shapemodel.figures.scores import score_figure
