@@ -4,12 +4,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from PIL import Image
 
 import napari_shapemodel as sm
+from napari_shapemodel.figures.effect_overlay import effect_on_radiograph
 from napari_shapemodel.figures.effects import effects_figure
 from napari_shapemodel.figures.scores import score_figure
 from napari_shapemodel.io import samples
 from napari_shapemodel.models.settings import FitSettings
+from napari_shapemodel.plugin.analyse.outcome import OutcomeSection
+from napari_shapemodel.plugin.analyse.prediction import PredictionSection
 from napari_shapemodel.workflow.covariates import without_names
 from napari_shapemodel.workflow.questions import Questions
 
@@ -139,3 +143,24 @@ def test_the_library_joins_a_table_with_a_row_a_subject(hips, tmp_path):
     assert sm.with_covariates(hips, path).covariates["BMI"][:3].tolist() == [20.5, 20.5, 21.5]
     fewer = sm.with_covariates(sm.Dataset.of(hips).without([0], "blurred"), path)
     assert fewer.shapes.covariates["BMI"][:2].tolist() == [20.5, 21.5]
+
+
+def test_only_the_section_that_was_used_last_draws(hips, session, qtbot, monkeypatch):
+    session.open(hips, "synthetic")
+    sections, drawn = [OutcomeSection(session), PredictionSection(session)], []
+    for section in sections:
+        qtbot.addWidget(section)
+        section.column.value = "oa"
+        section.run.native.click()
+        session.jobs.wait()
+    monkeypatch.setattr(session.canvas, "draw", lambda title, *_: drawn.append(title))
+    for section in sections:
+        section.draw()
+    assert drawn == ["Prediction"]
+
+
+def test_risk_is_drawn_on_a_frame_of_a_stack(hips, tmp_path):
+    with Image.open(hips.images[0]) as film:
+        film.save(tmp_path / "cine.tif", save_all=True, append_images=[film])
+    framed = hips.select([0]).replace(images=[tmp_path / "cine#2.tif"])
+    assert effect_on_radiograph(sm.associate(hips, "oa", n_modes=2).effects["risk"], framed).axes[0].images

@@ -87,18 +87,6 @@ def test_the_panel_shows_draws_saves_and_forgets(name, hips, session, qtbot, cho
     assert section.result is None and not section.summary.text()
 
 
-def test_only_the_section_that_was_used_last_draws(hips, session, qtbot, monkeypatch):
-    session.open(hips, "synthetic")
-    sections = [
-        filled(kind, session, qtbot, {"column": "oa"}) for kind in (OutcomeSection, PredictionSection)
-    ]
-    drawn = []
-    monkeypatch.setattr(session.canvas, "draw", lambda title, *_: drawn.append(title))
-    for section in sections:
-        section.draw()
-    assert drawn == ["Prediction"]
-
-
 def test_the_panel_offers_a_remedy_and_then_uses_a_loaded_model(hips, session, qtbot):
     model = sm.fit(hips.select(range(20)), n_modes=2)
     session.open(hips.mirror([5]), "synthetic")

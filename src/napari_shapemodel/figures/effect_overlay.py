@@ -5,10 +5,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
-from napari_shapemodel.figures.effects import effects_figure
+from napari_shapemodel.figures.effects import effects_figure, title_of
 from napari_shapemodel.figures.overlay import draw_surroundings, with_margin
 from napari_shapemodel.figures.palette import ON_RADIOGRAPH
 from napari_shapemodel.figures.style import draw_shape, new_figure, shape_axes, shortened
+from napari_shapemodel.io.pairing import is_there
 from napari_shapemodel.io.radiograph import read_radiograph
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.landmarks import Landmarks
@@ -33,9 +34,7 @@ def effect_on_radiograph(effect: Effect, shapes: Landmarks, factor: float = 1.0)
     axes.set(xlim=(left, right), ylim=(top, bottom))
     shape_axes(axes, Frame())
     draw_surroundings(axes, radiograph, to_pixels(shapes.points[index]), down / across)
-    axes.set_title(
-        shortened(effect.name, 50) + (f", differences × {factor:g}" if factor != 1 else ""), fontsize=10
-    )
+    axes.set_title(title_of(effect, factor), fontsize=10)
     handles = [Line2D([], [], color=colour) for colour in ON_RADIOGRAPH[: len(drawn)]]
     labels = [shortened(label) for label in effect.labels]
     figure.legend(handles, labels, loc="outside lower center", ncols=2, frameon=False, fontsize=9)
@@ -49,5 +48,5 @@ def _typical(effect: Effect, shapes: Landmarks) -> int | None:
     points = shapes.select(rows).corrected()
     misfits = centre(similarity(points, effect.mean)(points) - effect.mean)[2]
     return next(
-        (int(row) for row in rows[misfits.argsort()] if (path := shapes.images[row]) and path.exists()), None
+        (int(row) for row in rows[misfits.argsort()] if (path := shapes.images[row]) and is_there(path)), None
     )

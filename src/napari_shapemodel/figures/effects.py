@@ -31,10 +31,14 @@ def draw_effect(axes: Axes, effect: Effect, factor: float = 1.0) -> None:
         draw_shape(axes, shape, effect.scheme, colour)
     tracks = shapes[:, :, alone].reshape(len(shapes), -1, 2).swapaxes(0, 1)
     axes.add_collection(LineCollection(list(tracks), colors=GREY, linewidths=0.6, zorder=0))
-    enlarged = f", differences × {factor:g}" if factor != 1 else ""
-    axes.set_title(fill(shortened(effect.name, 80) + enlarged, 45), fontsize=10)
+    axes.set_title(title_of(effect, factor), fontsize=10)
     if len(shapes) <= len(PALETTE):
         handles = [Line2D([], [], color=colour) for colour in PALETTE[: len(shapes)]]
         labels = [shortened(label) for label in effect.labels]
         place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}
         axes.legend(handles, labels, ncols=2, frameon=False, fontsize=8, handlelength=1, **place)
+
+
+def title_of(effect: Effect, factor: float) -> str:
+    """Its name and any enlargement, in lines that fit over one panel."""
+    return fill(shortened(effect.name, 80) + f", differences × {factor:g}" * (factor != 1), 45)
