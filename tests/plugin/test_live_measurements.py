@@ -135,4 +135,5 @@ def test_a_saved_scheme_starts_another_study_but_replaces_no_work(tab, choose, t
     other = Tab(tab.panel, tmp_path / "new")
     use("From a file…")
     assert other.values == {"Distance top-foot": "–"}
-    assert tab.panel.section(PointsSection).diagram.points.tolist() == [[10, 0], [0, 10], [20, 10], [10, 30]]
+    drawn = [tab.panel.section(PointsSection).diagram.points, [[10, 0], [0, 10], [20, 10], [10, 30]]]
+    assert sm.align(drawn).distances.max() < 0.01

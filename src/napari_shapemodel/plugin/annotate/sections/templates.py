@@ -1,6 +1,5 @@
 """Starting a study from a template, and saving its scheme as one."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -45,13 +44,10 @@ class TemplateControls:
     def _save(self) -> None:
         """Without a diagram of its own, a scheme takes the points on show as one."""
         state = self._state
-        scheme = state.study.scheme
-        if not (scheme.diagram and all(scheme.diagram)):
-            shapes = state.shapes(state.annotation).select([0])
-            if np.isfinite(shapes.points[0, scheme.required]).all():
-                points = shapes.corrected()[0]
-                points = (points - np.nanmin(points, axis=0)).round(2).tolist()
-                scheme = replace(scheme, diagram=tuple((x, y) if np.isfinite(x) else None for x, y in points))
-        self._section.save(
-            "Save as a template", "template.json", TEMPLATE_FILES, partial(save_template, scheme)
+        scheme, shapes = state.study.scheme, state.shapes(state.annotation).select([0])
+        drawn = (
+            not (scheme.diagram and all(scheme.diagram))
+            and np.isfinite(shapes.points[0, scheme.required]).all()
         )
+        write = partial(save_template, shapes if drawn else scheme)
+        self._section.save("Save as a template", "template.json", TEMPLATE_FILES, write)
