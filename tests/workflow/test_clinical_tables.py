@@ -164,3 +164,10 @@ def test_risk_is_drawn_on_a_frame_of_a_stack(hips, tmp_path):
         film.save(tmp_path / "cine.tif", save_all=True, append_images=[film])
     framed = hips.select([0]).replace(images=[tmp_path / "cine#2.tif"])
     assert effect_on_radiograph(sm.associate(hips, "oa", n_modes=2).effects["risk"], framed).axes[0].images
+
+
+def test_an_outcomes_rmaf_takes_the_chosen_subjects_as_its_series(tracings):
+    subjects = np.repeat(list("abcdefghijkl"), 5)
+    dataset = sm.Dataset.of(having(tracings, who=subjects), subject="who")
+    tested = sm.associate(dataset, "age", method="rmaf", n_modes=2).model
+    assert_allclose(tested.scores, sm.fit(dataset, "rmaf", n_modes=2).scores)

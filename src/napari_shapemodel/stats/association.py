@@ -14,6 +14,7 @@ from napari_shapemodel.base.text import counted, data_frame
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.shapes.alignment import Alignment
 from napari_shapemodel.stats.cases import COLLINEAR, FEWEST_SUBJECTS, Cases, Groups, OnCases, grouped, varying
+from napari_shapemodel.stats.multiplicity import adjusted_p
 from napari_shapemodel.stats.procrustes_anova import Effect
 from napari_shapemodel.stats.trends import shape_trends
 
@@ -137,8 +138,6 @@ def find_associations(
     small_sample: bool,
 ) -> Association:
     """Regress `outcome` on each predictor. `aligned` has the shapes to draw, and which specimens they are."""
-    from statsmodels.stats.multitest import multipletests
-
     cases, coded = _coded(cases, outcome, kind, levels)
     _require_estimable(cases, coded)
     rows, notes = [], []
@@ -154,8 +153,7 @@ def find_associations(
         raise InputError(notes[0])
     names = ("predictor", "estimate", "lower", "upper", "p", "q", "sd", "n")
     columns = {name: np.array([row.get(name, nan) for row in rows]) for name in names}
-    tested = ~np.isnan(columns["p"])
-    columns["q"][tested] = multipletests(columns["p"][tested], method="fdr_bh")[1]
+    columns["q"] = adjusted_p(columns["p"], "fdr_bh")
     slopes = np.array([row.get("slope", nan) for row in rows])
     effects = {} if aligned is None else _effects(cases, coded, predictors, slopes, columns["q"], *aligned)
     table = data_frame(columns)

@@ -15,6 +15,7 @@ from napari_shapemodel.base.progress import quietly, track
 from napari_shapemodel.base.text import cell_text, data_frame
 from napari_shapemodel.stats.design import Term
 from napari_shapemodel.stats.linear_model import Adjusted, LinearModel
+from napari_shapemodel.stats.multiplicity import adjusted_p
 from napari_shapemodel.stats.permutation import Shuffles, added_basis
 from napari_shapemodel.stats.procrustes_anova import Anova, Effect, Sample, anova_of
 
@@ -72,8 +73,6 @@ class GroupComparison:
 
 def group_comparison(sample: Sample, by: Term, adjust: Sequence[Term], shuffles: Shuffles) -> GroupComparison:
     """`compare_groups` describes the method."""
-    from statsmodels.stats.multitest import multipletests
-
     name = ":".join(by)
     terms = [(name,), *(term for term in adjust if term != by)]
     values = {**sample.values(terms[1:]), name: sample.groups(by)}
@@ -110,10 +109,10 @@ def group_comparison(sample: Sample, by: Term, adjust: Sequence[Term], shuffles:
         "effect_size": np.linalg.norm(differences, axis=1) / pooled_sd,
         "mahalanobis": nan if whitening is None else np.linalg.norm(differences @ whitening, axis=1),
         "p": p,
-        "p_holm": multipletests(p, method="holm")[1],
+        "p_holm": adjusted_p(p, "holm"),
         "variance_ratio": variances[first] / variances[second].clip(1e-300),
         "p_spread": p_spread,
-        "p_spread_holm": multipletests(p_spread, method="holm")[1],
+        "p_spread_holm": adjusted_p(p_spread, "holm"),
     }
     groups = {"group": levels, "subjects": counts, "shapes": np.bincount(codes), "variance": variances}
     return GroupComparison(

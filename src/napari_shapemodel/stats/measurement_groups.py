@@ -14,6 +14,7 @@ from napari_shapemodel.base.text import data_frame
 from napari_shapemodel.stats.anova_table import anova_rows, row_named
 from napari_shapemodel.stats.icc import crossed
 from napari_shapemodel.stats.moments import is_constant, moments
+from napari_shapemodel.stats.multiplicity import adjusted_p
 from napari_shapemodel.stats.rounding import decimals_for, labelled, p_text, with_limits
 
 if TYPE_CHECKING:
@@ -92,7 +93,7 @@ class MeasurementGroups:
     @property
     def q(self) -> Floats:
         """(n_measurements,) `p` adjusted over the measurements, by Benjamini and Hochberg's method."""
-        return _adjusted(self.p, "fdr_bh")
+        return adjusted_p(self.p, "fdr_bh")
 
     @property
     def pairs(self) -> "DataFrame":
@@ -105,7 +106,7 @@ class MeasurementGroups:
                 "group": [later for _, later in pairs] * len(self.names),
                 "minus": [earlier for earlier, _ in pairs] * len(self.names),
                 **dict(zip(Difference._fields, by_measurement.reshape(-1, 4).T, strict=True)),
-                "p_holm": np.concatenate([_adjusted(own[:, -1], "holm") for own in by_measurement]),
+                "p_holm": np.concatenate([adjusted_p(own[:, -1], "holm") for own in by_measurement]),
             }
         )
 
@@ -157,7 +158,7 @@ class MeasurementGroups:
                     p_text(p),
                 )
                 for (earlier, later), (size, lower, upper, _), p in zip(
-                    pairs, own, _adjusted(own[:, -1], "holm"), strict=True
+                    pairs, own, adjusted_p(own[:, -1], "holm"), strict=True
                 )
                 if np.isfinite(p)
             ]
@@ -252,12 +253,3 @@ class _Cells(NamedTuple):
             self.values[:, None], [("group",)], column, self.subjects, permutations=PERMUTATIONS, seed=seed
         )
         return float(row_named(rows, "group").p)
-
-
-def _adjusted(p: Floats, method: str) -> Floats:
-    from statsmodels.stats.multitest import multipletests
-
-    adjusted, known = p.copy(), np.isfinite(p)
-    if known.sum() > 1:
-        adjusted[known] = multipletests(p[known], method=method)[1]
-    return adjusted

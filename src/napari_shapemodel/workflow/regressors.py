@@ -17,7 +17,12 @@ from napari_shapemodel.shapes.procrustes import centre
 from napari_shapemodel.stats.cases import COLLINEAR, Cases, is_constant
 from napari_shapemodel.stats.design import Term, evaluate, parse, source_column
 from napari_shapemodel.workflow.dataset import Dataset, renumbering
-from napari_shapemodel.workflow.inference import ESTIMATED, require_known_subjects, without_estimates
+from napari_shapemodel.workflow.inference import (
+    ESTIMATED,
+    naming_subjects,
+    require_known_subjects,
+    without_estimates,
+)
 from napari_shapemodel.workflow.outcome_settings import MEASUREMENTS, MODES
 
 Names = str | Sequence[str]
@@ -55,7 +60,7 @@ class Request:
             renumbering(lambda indices: np.searchsorted(self.given.rows, self.dataset.rows[indices])),
             self.dataset.analysing(allow_mirrored) as specimens,
         ):
-            yield specimens
+            yield naming_subjects(self.dataset, specimens, self.dataset.specimen_subjects)
 
     def modes(self, usual: int, available: int) -> list[int]:
         """The indices of the modes to test; "modes" stands for the first `usual`."""
