@@ -2,11 +2,14 @@
 
 import numpy as np
 import pytest
+import typer
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from PIL import Image
+from typer.testing import CliRunner
 
 import napari_shapemodel as sm
+from napari_shapemodel.cli import associate, tabulate
 from napari_shapemodel.figures.effect_overlay import effect_on_radiograph
 from napari_shapemodel.figures.effects import effects_figure
 from napari_shapemodel.figures.scores import score_figure
@@ -171,3 +174,29 @@ def test_an_outcomes_rmaf_takes_the_chosen_subjects_as_its_series(tracings):
     dataset = sm.Dataset.of(having(tracings, who=subjects), subject="who")
     tested = sm.associate(dataset, "age", method="rmaf", n_modes=2).model
     assert_allclose(tested.scores, sm.fit(dataset, "rmaf", n_modes=2).scores)
+
+
+def printed(command, shapes, words, folder):
+    sm.write(shapes, folder / "points.csv")
+    (app := typer.Typer()).command()(command)
+    arguments = [str(folder / "points.csv"), *words.split(), "--out", str(folder), "--figure", "none"]
+    return CliRunner().invoke(app, arguments, catch_exceptions=False).output
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [(tabulate.command, "--by sex"), (associate.command, "--outcome age --predictors length")],
+)
+def test_measurements_bear_a_gap_and_name_a_contour_that_starts_late(command, words, tmp_path):
+    hands = sm.with_template(samples.hands(), "metacarpal")
+    points = hands.points.copy()
+    points[4], points[7, 10] = np.roll(points[4], 3, axis=0), np.nan
+    output = printed(command, hands.replace(points=points), words, tmp_path)
+    assert "shifted contour" in output and hands.ids[4] in output
+
+
+def test_two_tracings_can_be_tabulated(tracings, tmp_path):
+    assert "Warning" not in printed(tabulate.command, tracings.select([0, 1]), "", tmp_path)
+    points = tracings.points.copy()
+    points[:, 2] = np.nan
+    assert "SNA" in printed(tabulate.command, tracings.replace(points=points), "", tmp_path)

@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from napari_shapemodel.cli.console import progress_bar
+from napari_shapemodel.cli.mistakes import warn_of_mistakes
 from napari_shapemodel.cli.modes import ModeSource
 from napari_shapemodel.cli.options import Inputs, with_groups
 from napari_shapemodel.cli.results import FigureFormat, Folder, Format, ResultsFolder
@@ -25,7 +26,6 @@ def command(
     """Test each mode or measurement against an outcome, adjusted and clustered by subject."""
     from napari_shapemodel.base.text import text_table
     from napari_shapemodel.stats.association import RISK
-    from napari_shapemodel.workflow.analyses import gross_mistakes
     from napari_shapemodel.workflow.outcomes import associate
 
     results = ResultsFolder(out, figure, [*inputs.source.files, modes.model])
@@ -41,7 +41,5 @@ def command(
             results.figure("forest", forest_figure(result))
             if result.effects:
                 results.figure("risk", effect_on_radiograph(result.effects[RISK], result.shapes))
-        mistakes = gross_mistakes(dataset)
     results.announce()
-    if mistakes:
-        typer.echo(f"Warning: {mistakes}", err=True)
+    warn_of_mistakes(dataset)

@@ -5,6 +5,7 @@ from pathlib import Path
 import typer
 
 from napari_shapemodel.cli.console import progress_bar
+from napari_shapemodel.cli.mistakes import warn_of_mistakes
 from napari_shapemodel.cli.options import Inputs, with_groups
 from napari_shapemodel.cli.results import FigureFormat, Folder, Format, ResultsFolder
 from napari_shapemodel.workflow.outcome_settings import BlockSettings
@@ -18,7 +19,6 @@ def command(
 ) -> None:
     """Relate one part's shape to another's, or to a table, by two-block partial least squares."""
     from napari_shapemodel.base.text import text_table
-    from napari_shapemodel.workflow.analyses import gross_mistakes
     from napari_shapemodel.workflow.blocks import two_blocks
 
     results = ResultsFolder(out, figure, inputs.source.files)
@@ -35,7 +35,5 @@ def command(
             results.figure("block_shapes", effects_figure(result.effects()))
             if result.loadings is not None:
                 results.figure("block_loadings", loadings_figure(result))
-        mistakes = gross_mistakes(dataset)
     results.announce()
-    if mistakes:
-        typer.echo(f"Warning: {mistakes}", err=True)
+    warn_of_mistakes(dataset)

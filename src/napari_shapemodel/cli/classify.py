@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from napari_shapemodel.cli.console import progress_bar
+from napari_shapemodel.cli.mistakes import warn_of_mistakes
 from napari_shapemodel.cli.modes import ModeSource
 from napari_shapemodel.cli.options import Inputs, with_groups
 from napari_shapemodel.cli.results import FigureFormat, Folder, Format, ResultsFolder
@@ -24,7 +25,6 @@ def command(
 ) -> None:
     """Predict groups from shape, with everything refitted in each fold of subjects."""
     from napari_shapemodel.base.text import text_table
-    from napari_shapemodel.workflow.analyses import gross_mistakes
     from napari_shapemodel.workflow.outcomes import classify
 
     results = ResultsFolder(out, figure, [*inputs.source.files, modes.model])
@@ -43,7 +43,5 @@ def command(
             results.figure("variates", variates_figure(result))
             if first := next(iter(result.effects.values()), None):
                 results.figure("discriminant", effect_on_radiograph(first, result.shapes))
-        mistakes = gross_mistakes(dataset)
     results.announce()
-    if mistakes:
-        typer.echo(f"Warning: {mistakes}", err=True)
+    warn_of_mistakes(dataset)

@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from napari_shapemodel.cli.console import progress_bar
+from napari_shapemodel.cli.mistakes import warn_of_mistakes
 from napari_shapemodel.cli.options import Inputs, with_groups
 from napari_shapemodel.cli.results import FigureFormat, Folder, Format, ResultsFolder
 
@@ -30,7 +31,7 @@ def command(
     results = ResultsFolder(out, figure, inputs.source.files)
     inputs = replace(inputs, settings=replace(inputs.settings, keep_skipped=True))
     with progress_bar():
-        _, result = inputs.analyse(lambda dataset: measure_groups(dataset, by, seed=seed))
+        dataset, result = inputs.analyse(lambda dataset: measure_groups(dataset, by, seed=seed))
         typer.echo(f"{result.summary}\n{text_table(result.paper_table)}")
         if (pairs := result.paper_pairs())["p"]:
             typer.echo(f"\n{text_table(data_frame(pairs))}")
@@ -41,3 +42,4 @@ def command(
 
             results.figure("measurement_groups", groups_figure(result))
     results.announce()
+    warn_of_mistakes(dataset)
