@@ -175,7 +175,7 @@ def test_unusable_training_data_are_refused():
         ((images[:2], points), "2 images for 3 shapes"),
         ((images, points * np.nan), "nothing to learn"),
         ((images, infinite), "'2'.*infinite"),
-        ((images, points / SIDE), "in pixels"),
+        ((images, points / SIDE), "one corner pixel"),
         ((images, points + 500), "outside the image"),
         (([*images[:2], None], points), "'3'.*no image"),
         ((images, np.dstack([points, points])[..., :3]), "3D"),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,14 @@ from numpy.typing import ArrayLike
 
 from napari_shapemodel.base.errors import InputError, MirroredError
 from napari_shapemodel.base.threads import in_threads
-from napari_shapemodel.finder.finder import Finder, Pins, Search, train_finder
+from napari_shapemodel.finder.finder import Finder, Lesson, Pins, Search
 from napari_shapemodel.finder.proposal import Proposal
+from napari_shapemodel.finder.self_training import Guess, Unlabelled, room_for
 from napari_shapemodel.io.radiograph.frames import file_of
 from napari_shapemodel.shapes.landmarks import Landmarks
 
 _CHANGE = 0.1  # the share of the images that must be new or edited for learning again to pay
+_GROWTH = 2  # the factor by which the annotations must grow for new guesses to pay
 _OPEN_IMAGES = 4
 
 
@@ -37,12 +40,20 @@ class _Image(NamedTuple):
 
 
 class _Knowledge:
-    """A finder, and what it has said so far."""
+    """A finder, what it learnt from, and what it has said so far."""
 
-    def __init__(self, finder: Finder) -> None:
-        self.finder = finder
+    def __init__(self, lesson: Lesson, annotations: frozenset[object], guesses: Sequence[Guess] = ()) -> None:
+        self.lesson, self.annotations, self.guesses = lesson, annotations, guesses
+        self.finder = finder = lesson.improved(guesses)
         self.search = lru_cache(_OPEN_IMAGES)(partial(_search, finder))
         self.doubt = lru_cache(None)(partial(_doubt, finder))
+
+    def leads_to(self, lesson: Lesson, annotations: frozenset[object]) -> bool:
+        """Whether guesses made from this still serve: they are of the same points, with few corrections."""
+        same = self.finder.scheme == lesson.finder.scheme and np.array_equal(
+            self.finder.columns, lesson.finder.columns
+        )
+        return same and len(self.annotations - annotations) < _CHANGE * len(self.annotations)
 
 
 class Assistant:
@@ -54,6 +65,8 @@ class Assistant:
     def __init__(self) -> None:
         self._knowledge: _Knowledge | None = None
         self._studied: frozenset[object] = frozenset()
+        self._n_guessed_from = 0  # the number of annotations when the unlabelled images were last searched
+        self._learning = Lock()
 
     @property
     def finder(self) -> Finder | None:
@@ -82,14 +95,48 @@ class Assistant:
     def learn(self, shapes: Landmarks) -> None:
         """Learn from finished `shapes` and their images; until that is done, the last finder answers.
 
-        Shapes that are refused are not tried again before they change.
+        What `improve` has taught is kept. Shapes that are refused are not tried again before they change.
         """
-        try:
-            self._knowledge = _Knowledge(_train(shapes)) if len(shapes) else None
-        except InputError:
-            self._studied = _annotations(shapes)
-            raise
-        self._studied = _annotations(shapes)
+        annotations = _annotations(shapes)
+        with self._learning:
+            try:
+                lesson, last = _train(shapes) if len(shapes) else None, self._knowledge
+                if lesson and last and last.leads_to(lesson, annotations):
+                    self._knowledge = _Knowledge(lesson, annotations, last.guesses)
+                else:
+                    self._knowledge, self._n_guessed_from = (
+                        _Knowledge(lesson, annotations) if lesson else None,
+                        0,
+                    )
+            except InputError:
+                self._studied = annotations
+                raise
+            self._studied = annotations
+
+    @property
+    def can_improve(self) -> bool:
+        """Whether `improve` is worth its time: at first, and whenever the annotations have doubled."""
+        return self.ready and room_for(self.n_images) > 0 and self.n_images >= _GROWTH * self._n_guessed_from
+
+    def improve(
+        self, paths: Sequence[str | PathLike[str]], mirrored: Sequence[bool | None] | None = None
+    ) -> bool:
+        """Learn from unfinished images too, and say whether that gave a new finder.
+
+        It is slow, and every other method may be called meanwhile. Without `mirrored` the sides are unknown.
+        """
+        start, sides = self._known(), [None] * len(paths) if mirrored is None else mirrored
+        guesses = start.lesson.guesses([Unlabelled(*each) for each in zip(paths, sides, strict=True)])
+        with self._learning:
+            if (now := self._knowledge) is None or not start.leads_to(now.lesson, now.annotations):
+                return False
+            try:
+                if guesses:
+                    self._knowledge = _Knowledge(now.lesson, now.annotations, guesses)
+            except InputError:  # an annotated image has gone, which the next `learn` reports
+                guesses = []
+            self._n_guessed_from = start.finder.n_images
+            return bool(guesses)
 
     def propose(
         self,
@@ -115,12 +162,12 @@ class Assistant:
         return knowledge
 
 
-def _train(shapes: Landmarks) -> Finder:
+def _train(shapes: Landmarks) -> Lesson:
     try:
-        return train_finder(shapes.images, shapes)
+        return Lesson.of(shapes.images, shapes)
     except MirroredError as error:
         # The points show the side even where it has not been set, and the study is left as it is.
-        return train_finder(shapes.images, shapes.mirror(list(error.indices)))
+        return Lesson.of(shapes.images, shapes.mirror(list(error.indices)))
 
 
 def _search(finder: Finder, image: _Image, taken: tuple[bytes, ...] = ()) -> Search:

@@ -1,18 +1,20 @@
 """What cross-validation says about a finder's errors, turned into covariances and doubt."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_shapemodel.base.arrays import Floats
+from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.threads import in_threads
-from napari_shapemodel.finder.locator import Fit, Locator, SearchRun
+from napari_shapemodel.finder.locator import LOST, Fit, Locator, SearchRun
 from napari_shapemodel.finder.prior import outer
+from napari_shapemodel.finder.proposal import DOUBTFUL
 from napari_shapemodel.finder.pyramid import as_pairs
 from napari_shapemodel.finder.training import TrainingSet, even_sample
 
 _MOST_CHECKED = 60
+_FEWEST_FOR_A_PLACE, _MANY_LOST, _CLEAR_GAIN = 10, 0.15, 0.95
 _CHI_SQUARED_90 = -2 * np.log(0.1)
 _POOLED_IMAGES = 3  # how many images' worth of the other points' errors each point's covariance takes
 # Until there is an image to leave out:
@@ -20,6 +22,7 @@ _ASSUMED_ERROR = 0.04  # radii
 _ASSUMED_MATCH = 0.6
 _POOREST_MATCH = 0.5  # a finder that does worse on its own images is in doubt about all
 _DOUBTFUL_MATCH, _MATCH_WIDTH = 0.76, 0.08  # as shares of the typical match
+_TIED_DOUBT, _DOUBTFUL_LEAD = 0.7, 0.06
 _LOST_ERROR = 0.4  # radii
 _DOUBTFUL_ERROR = 1.6  # times a typical point's
 
@@ -46,7 +49,18 @@ class ErrorModel:
     error: float
     unit: str
 
+    def with_usual(self, fits: Sequence[Fit]) -> "ErrorModel":
+        """For another locator that is no worse, given its fits of images that it has not learnt from."""
+        strains = np.mean([_strain(fit) for fit in fits], axis=0)
+        return replace(self, strains=strains, match=float(np.median([fit.match for fit in fits])))
+
     def doubt(self, fit: Fit) -> float:
+        """That the image looks wrong, or that a rival elsewhere looks about as right."""
+        return max(
+            self.mismatch(fit), _TIED_DOUBT * float((DOUBTFUL / _TIED_DOUBT) ** (fit.lead / _DOUBTFUL_LEAD))
+        )
+
+    def mismatch(self, fit: Fit) -> float:
         share = fit.match / max(self.match, _POOREST_MATCH)
         return float(1 / (1 + np.exp((share - _DOUBTFUL_MATCH) / _MATCH_WIDTH)))
 
@@ -62,19 +76,44 @@ class ErrorModel:
         return np.asarray(variances / (variances + _DOUBTFUL_ERROR**2 * usual))
 
 
-def fit_error_model(training: TrainingSet, locators: Sequence[Locator]) -> ErrorModel:
-    """Search training images from scratch, each with the locator that left it out."""
+def cross_validated(training: TrainingSet, locators: Sequence[Locator]) -> tuple[Locator, ErrorModel]:
+    """Search training images from scratch, each with the locator that left it out.
+
+    If many are lost, they are searched again with the place in the frame, which is kept if it helps.
+    """
     n_images, n_points = len(training.examples), len(training.columns)
     if training.examples[-1].fold == 0:
         assumed = np.tile(_ASSUMED_ERROR**2 * np.eye(2), (n_points, 1, 1))
-        return ErrorModel(assumed, np.full(n_points, -0.55), _ASSUMED_MATCH, np.nan, "px")
+        return locators[-1], ErrorModel(assumed, np.full(n_points, -0.55), _ASSUMED_MATCH, np.nan, "px")
     rows = even_sample(n_images, _MOST_CHECKED)
     examples = [training.examples[row] for row in rows]
 
-    def search(row: int) -> Fit:
-        return SearchRun(locators[training.examples[row].fold], training.pyramid(row)).unaided
+    def searched(locators: Sequence[Locator]) -> tuple[list[Fit], Floats]:
+        """The fits, and their mean errors in radii."""
 
-    fits = in_threads(search, rows.tolist(), "Cross-validating")
+        def search(row: int) -> Fit:
+            return SearchRun(locators[training.examples[row].fold], training.pyramid(row)).unaided
+
+        fits = in_threads(search, rows.tolist(), "Cross-validating")
+        misses = (
+            np.abs((fit.points - e.points) / e.axis)[e.placed] for fit, e in zip(fits, examples, strict=True)
+        )
+        return fits, np.array([each.mean() for each in misses])
+
+    fits, errors = searched(locators)
+    if (
+        n_images >= _FEWEST_FOR_A_PLACE
+        and np.mean(errors > LOST) >= _MANY_LOST
+        and (placed := training.with_places(locators))
+    ):
+        other_fits, other_errors = searched(placed)
+        if other_errors.mean() < _CLEAR_GAIN * errors.mean():
+            locators, fits = placed, other_fits
+    return locators[-1], _fitted(training, rows, fits)
+
+
+def _fitted(training: TrainingSet, rows: Ints, fits: Sequence[Fit]) -> ErrorModel:
+    examples = [training.examples[row] for row in rows]
     placed = np.array([example.placed for example in examples])
     misses = np.array([example.points - fit.points for example, fit in zip(examples, fits, strict=True)])
     strains = np.array([_strain(fit) for fit in fits])

@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_shapemodel.base.arrays import Bools, Ints
 from napari_shapemodel.finder.kernels import Complexes
+from napari_shapemodel.finder.prior import NormalisedPrior
 
 _TURN = 0.07
 _SCALE = 0.07
@@ -32,6 +33,10 @@ class Example:
     axes: Complexes
     axis: complex
     fold: int
+
+    @staticmethod
+    def of(points: Complexes, placed: Bools, fold: int, prior: NormalisedPrior) -> "Example":
+        return Example(points, placed, prior.axes(points), prior.axis(points), int(fold))
 
 
 def normal(rng: np.random.Generator, shape: tuple[int, ...]) -> Complexes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import index as as_index
 from os import PathLike
@@ -16,12 +16,13 @@ from napari_shapemodel.base.errors import InputError, require_choice
 from napari_shapemodel.base.store import DamageError
 from napari_shapemodel.base.threads import plain_blas
 from napari_shapemodel.finder.asm import ActiveShape
-from napari_shapemodel.finder.error_model import ErrorModel, fit_error_model
+from napari_shapemodel.finder.error_model import ErrorModel, cross_validated
 from napari_shapemodel.finder.kernels import Complexes
 from napari_shapemodel.finder.locator import Fit, Locator, SearchRun
 from napari_shapemodel.finder.prior import turned
 from napari_shapemodel.finder.proposal import DOUBTFUL, Proposal
 from napari_shapemodel.finder.pyramid import ImageSource, Pyramid
+from napari_shapemodel.finder.self_training import Guess, Unlabelled, guesses_on, taught_by
 from napari_shapemodel.finder.storage import read_finder, write_finder
 from napari_shapemodel.finder.training import TrainingSet
 from napari_shapemodel.models.model import ShapeModel
@@ -52,6 +53,10 @@ class Finder:
         The detector, the refiner and the shape prior.
     error_model : ErrorModel
         Turns how well a proposal matches into its expected error.
+    n_unlabelled : int
+        On how many more images it learnt from its own guesses.
+    tries_other_side : bool
+        Whether a doubtful image of unknown side is also tried as a side that it has not learnt from.
     """
 
     scheme: Scheme
@@ -60,6 +65,8 @@ class Finder:
     sides: tuple[bool, ...]
     locator: Locator
     error_model: ErrorModel
+    n_unlabelled: int = 0
+    tries_other_side: bool = True
 
     def __repr__(self) -> str:
         return f"<Finder: {self.method}, {self.scheme.n_points} points from {self.n_images} images>"
@@ -82,7 +89,8 @@ class Finder:
     @property
     def summary(self) -> str:
         """A sentence on what it learnt from, and its cross-validated error."""
-        learnt = f"Learnt from {self.n_images} image{'s' * (self.n_images != 1)}."
+        guessed = f" and {self.n_unlabelled} unlabelled ones" if self.n_unlabelled else ""
+        learnt = f"Learnt from {self.n_images} image{'s' * (self.n_images != 1)}{guessed}."
         if np.isnan(self.error):
             return f"{learnt} It takes images of two subjects to measure the error."
         return (
@@ -161,7 +169,7 @@ class Search:
         locator, sides = finder.locator, finder.sides if mirrored is None else (mirrored,)
         self._runs = [SearchRun(locator, pyramid.sided(side)) for side in sides]
         self._unlikely_runs: list[SearchRun] = []
-        if mirrored is None and len(sides) == 1:
+        if mirrored is None and len(sides) == 1 and finder.tries_other_side:
             self._unlikely_runs.append(SearchRun(locator, pyramid.sided(not sides[0])))
         if not locator.detector.usual.all():
             self._unlikely_runs += [SearchRun(locator, run.pyramid, False) for run in self._runs]
@@ -237,7 +245,7 @@ class Search:
     @cached_property
     def _run(self) -> SearchRun:
         """The side and the rotations that fit best. Unusual ones must beat doubt to be believed."""
-        doubt = self.finder.error_model.doubt
+        doubt = self.finder.error_model.mismatch
         best = max(self._runs, key=lambda run: run.unaided.match)
         if doubt(best.unaided) < DOUBTFUL or not self._unlikely_runs:
             return best
@@ -292,6 +300,7 @@ def train_finder(
     method: str = "cascade",
     *,
     model: ShapeModel | None = None,
+    unlabelled: Iterable[ImageSource | Unlabelled] = (),
 ) -> Finder:
     """Learn to place the points of `shapes`, and cross-validate the result.
 
@@ -306,6 +315,9 @@ def train_finder(
         "cascade", or "asm" for the Active Shape Model, which needs contours.
     model : ShapeModel, optional
         The shape model that constrains the search. By default one is learnt from `shapes`.
+    unlabelled : iterable of path, Radiograph or array_like
+        More images of the same kind, on which the cascade learns from its own surest guesses. Those that
+        cannot be read or show something else are passed over. The error is measured without them.
 
     Returns
     -------
@@ -320,15 +332,51 @@ def train_finder(
     application*, 1995.
     """
     require_choice("finder method", method, FINDER_METHODS)
-    if isinstance(images, str | PathLike):
-        raise InputError(f"{images} is one path; give a list with one image a shape.")
-    shapes = as_landmarks(shapes)
-    with plain_blas():
-        training = TrainingSet.of(list(images), shapes)
-        locators = training.locators(method, model)
-        error_model = fit_error_model(training, locators)
-    sides = tuple(sorted(set(training.mirrored)))
-    return Finder(shapes.scheme, len(training.examples), training.columns, sides, locators[-1], error_model)
+    for given in (images, unlabelled):
+        if isinstance(given, str | PathLike):
+            raise InputError(f"{given} is one path; give a list of images.")
+    lesson = Lesson.of(list(images), as_landmarks(shapes), method, model)
+    more = [each if isinstance(each, Unlabelled) else Unlabelled(each) for each in unlabelled]
+    return lesson.improved(lesson.guesses(more))
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """Annotations and the finder that they alone give, from which unlabelled images lead on."""
+
+    training: TrainingSet
+    finder: Finder
+    model: ShapeModel | None
+
+    @staticmethod
+    def of(
+        images: Sequence[ImageSource | None],
+        shapes: Landmarks,
+        method: str = "cascade",
+        model: ShapeModel | None = None,
+    ) -> "Lesson":
+        with plain_blas():
+            training = TrainingSet.of(images, shapes)
+            locator, error_model = cross_validated(training, training.locators(method, model))
+        sides, count = tuple(sorted(set(training.mirrored))), len(training.examples)
+        finder = Finder(shapes.scheme, count, training.columns, sides, locator, error_model)
+        return Lesson(training, finder, model)
+
+    def guesses(self, unlabelled: Sequence[Unlabelled]) -> list[Guess]:
+        """Mistakes between look-alikes would be learnt, so a finder that needs the place makes no guesses."""
+        if self.finder.method != "cascade" or self.finder.locator.place:
+            return []
+        with plain_blas():
+            return guesses_on(unlabelled, self.training, self.finder.locator, self.finder.error_model)
+
+    def improved(self, guesses: Sequence[Guess]) -> Finder:
+        """Its error and ellipses stay those that were measured by finders which had seen no guess."""
+        with plain_blas():
+            if self.finder.locator.place or (taught := taught_by(guesses, self.training, self.model)) is None:
+                return self.finder
+        locator, fits, count = taught
+        error_model = self.finder.error_model.with_usual(fits)
+        return replace(self.finder, locator=locator, error_model=error_model, n_unlabelled=count)
 
 
 def load_finder(path: str | PathLike[str]) -> Finder:
@@ -355,6 +403,9 @@ def _tried(*parts: Any) -> Finder:
         start[finder.columns] = 32 + 10 * finder.locator.prior.gaussian.mean
         finder.find(np.zeros((64, 64)), start=start)
         finder.locator.detector.check()
+        if place := finder.locator.place:
+            corners = np.array([0, 1 + 1j])
+            place.oddness(place.usual(corners) + finder.locator.prior.mean, corners)
     except (ValueError, IndexError) as error:  # what numpy raises for shapes and indices
         raise DamageError(f"its arrays do not fit each other: {error}") from error
     return finder

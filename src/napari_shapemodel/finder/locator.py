@@ -17,9 +17,12 @@ from napari_shapemodel.finder.features import View
 from napari_shapemodel.finder.kernels import Complexes
 from napari_shapemodel.finder.match_score import match_scores
 from napari_shapemodel.finder.overlap import are_free
+from napari_shapemodel.finder.place import Place, slid
 from napari_shapemodel.finder.prior import NormalisedPrior
 from napari_shapemodel.finder.pyramid import Pyramid
 
+LOST = 0.1
+"""A shape whose points are on average this many radii from the true ones is lost."""
 _MOST_TRIED = 16
 _SURVIVORS = (7, 4, 1)  # after each of the first stages
 _SHARE_OF_BEST = 0.6  # a pose that scores less is not tried
@@ -27,16 +30,19 @@ _DISTINCT = 0.2  # radii between two poses
 _POSE_WEIGHT = 0.4
 _START_ERROR = 0.3
 _GROSS = 0.25
+_FINE = 2  # the first stage that cannot pull a shape over to a look-alike
+_PLACE_WEIGHT = 0.025  # of match, for a unit of `Place.oddness`
 
 
 @dataclass(frozen=True, eq=False)
 class Locator:
-    """All that is learnt from one set of examples."""
+    """All that is learnt from one set of examples. It has a `place` only if that was seen to help."""
 
     prior: NormalisedPrior
     detector: Detector
     refiner: Cascade | ActiveShape
     scorer: Experts
+    place: Place | None = None
 
 
 class Fit(NamedTuple):
@@ -46,6 +52,7 @@ class Fit(NamedTuple):
     match_scores: Floats
     dispersion: Floats
     free: bool = True  # False if it lies on a shape that is taken
+    lead: float = np.inf  # in match, over the best rival that lies elsewhere
 
     @property
     def match(self) -> float:
@@ -83,7 +90,25 @@ class SearchRun:
             apart = np.abs(starts[tried] - starts[index]).mean(axis=1)
             if len(tried) < _MOST_TRIED and (apart > _DISTINCT * radii[index]).all():
                 tried.append(int(index))
-        return self._best(self._view, starts[tried], _POSE_WEIGHT * scores[tried], self._no_pins)
+        best = self._best(self._view, starts[tried], _POSE_WEIGHT * scores[tried], self._no_pins)
+        return self._among_rivals(best)
+
+    def _among_rivals(self, best: Fit) -> Fit:
+        """Refine starts nearby as well, and let the place in the frame have a say."""
+        place, corners = self._locator.place, self.pyramid.corners
+        if place is None or not place.applies(best.points, corners):
+            return best
+        usual = place.usual(corners)
+        starts = [usual.mean() + self._prior.axis(usual) * self._prior.mean, *slid(best.points)]
+        fits = [best, *(self._refined(self._view, start, self._no_pins, self._taken) for start in starts)]
+        fits = [fit for fit in fits if fit.free] or [best]
+        scores = np.array([fit.match - _PLACE_WEIGHT * place.oddness(fit.points, corners) for fit in fits])
+        best = fits[scores.argmax()]
+        elsewhere = [np.abs(fit.points - best.points).mean() > LOST * best.points.std() for fit in fits]
+        return best._replace(lead=float(scores.max() - scores[elsewhere].max(initial=-np.inf)))
+
+    def _refined(self, view: View, start: Complexes, pins: Complexes, taken: Sequence[Complexes] = ()) -> Fit:
+        return self._scored(list(self._steps(view, start, pins, slice(_FINE, None))), view, taken)
 
     def fit(self, pins: Complexes) -> Fit:
         """The result with (n_points,) `pins`, NaN where free. It does not depend on earlier calls."""
@@ -92,7 +117,12 @@ class SearchRun:
         if not pinned.any():
             return self.unaided
         starts = [self._onto(shape, pins)]
-        if np.abs(shape - pins)[pinned].mean() < _GROSS * abs(self._prior.axis(shape)):
+        miss = np.abs(shape - pins)[pinned].mean() / abs(self._prior.axis(shape))
+        if (
+            self._locator.place and miss < 2 * _GROSS
+        ):  # the coarse stages would pull it back to the look-alike
+            return self._refined(self._view.copy(), starts[0], pins)
+        if miss < _GROSS:
             return self._best(self._view.copy(), starts, np.zeros(1), pins, first=1)
         # The search went astray, so the pins choose among the other poses.
         poses, radii, scores = self._poses

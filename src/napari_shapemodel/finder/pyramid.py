@@ -31,6 +31,12 @@ def stretch_of(header: Header, mirrored: bool) -> Floats:
     return np.array([-1 if mirrored else 1, header.aspect], float)
 
 
+def corners_of(shape: tuple[int, ...], stretch: Floats) -> Complexes:
+    """(4,) The corners of an image of (rows, columns), in the coordinates of its pyramid."""
+    height, width = shape
+    return as_complex((np.array([[0, 0], [width, 0], [0, height], [width, height]]) - 0.5) * stretch)
+
+
 @dataclass(frozen=True, eq=False)
 class Pyramid:
     """An image and its halvings. Its coordinates are the image's (x, y) times `stretch`.
@@ -67,8 +73,7 @@ class Pyramid:
 
     @property
     def corners(self) -> Complexes:
-        height, width = self.halvings[0].shape
-        return self.from_pixels(np.array([[0, 0], [width, 0], [0, height], [width, height]]) - 0.5)
+        return corners_of(self.halvings[0].shape, self.stretch)
 
     @property
     def extent(self) -> float:

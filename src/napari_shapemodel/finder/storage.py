@@ -1,4 +1,4 @@
-"""Finders on disk. Format version 1 holds weights and summary statistics, and nothing of any one image."""
+"""Finders on disk. The format holds weights and summary statistics, and nothing of any one image."""
 
 from collections.abc import Callable
 from dataclasses import fields
@@ -19,17 +19,19 @@ from napari_shapemodel.finder.detector import Detector
 from napari_shapemodel.finder.error_model import ErrorModel
 from napari_shapemodel.finder.experts import Experts
 from napari_shapemodel.finder.locator import Locator
+from napari_shapemodel.finder.place import Place
 from napari_shapemodel.finder.prior import NormalisedPrior
 from napari_shapemodel.models.posterior import ShapePrior
 from napari_shapemodel.shapes.scheme import Scheme
 
-_KIND, _VERSION = "finder", 1
+_KIND, _VERSION = "finder", 2
 _Built = TypeVar("_Built")
 
 _KEYS: dict[type, tuple[str, ...]] = {
     ShapePrior: ("mean", "basis", "noise"),
     Detector: ("postures", "nodes", "node_turns", "weights", "radii", "shares", "usual"),
     ActiveShape: ("links", "reaches", "means", "whitenings"),
+    Place: ("points", "mean", "precision"),
     Cascade: ("reaches",),
     Experts: ("levels", "points", "weights", "covariances"),
     ErrorModel: ("covariances", "strains"),
@@ -45,6 +47,8 @@ class _Header(msgspec.Struct):
     match: float
     error: float | None
     unit: str
+    n_unlabelled: int = 0
+    tries_other_side: bool = False
 
 
 class Learnt(Protocol):
@@ -62,6 +66,10 @@ class Learnt(Protocol):
     def locator(self) -> Locator: ...
     @property
     def error_model(self) -> ErrorModel: ...
+    @property
+    def n_unlabelled(self) -> int: ...
+    @property
+    def tries_other_side(self) -> bool: ...
 
 
 def write_finder(finder: Learnt, path: str | PathLike[str]) -> None:
@@ -72,7 +80,15 @@ def write_finder(finder: Learnt, path: str | PathLike[str]) -> None:
     )
     error = None if np.isnan(model.error) else model.error
     header = _Header(
-        method, finder.scheme.to_dict(), finder.n_images, finder.sides, model.match, error, model.unit
+        method,
+        finder.scheme.to_dict(),
+        finder.n_images,
+        finder.sides,
+        model.match,
+        error,
+        model.unit,
+        finder.n_unlabelled,
+        finder.tries_other_side,
     )
     store.save(path, _KIND, _VERSION, msgspec.structs.asdict(header), _arrays(finder))
 
@@ -96,6 +112,8 @@ def _arrays(finder: Learnt) -> dict[str, NDArray[Any]]:
         "judge": locator.scorer,
         "calibration": finder.error_model,
     }
+    if locator.place:
+        parts["place"] = locator.place
     if isinstance(locator.refiner, Cascade):
         parts |= {f"stage{number}": stage for number, stage in enumerate(locator.refiner.stages)}
     arrays: dict[str, NDArray[Any]] = {"finder.columns": finder.columns}
@@ -122,9 +140,21 @@ def _fields(header: _Header, arrays: store.Arrays) -> tuple[Any, ...]:
         ]
         refiner = Cascade(stages, *part(Cascade, "refiner"))
     prior = NormalisedPrior(ShapePrior(*part(ShapePrior, "prior")))
-    locator = Locator(prior, Detector(*part(Detector, "detector")), refiner, Experts(*part(Experts, "judge")))
+    place = Place(*part(Place, "place")) if any(name.startswith("place.") for name in arrays) else None
+    locator = Locator(
+        prior, Detector(*part(Detector, "detector")), refiner, Experts(*part(Experts, "judge")), place
+    )
     covariances, strains = part(ErrorModel, "calibration")
     error = np.nan if header.error is None else header.error
     error_model = ErrorModel(covariances, strains, header.match, error, header.unit)
     scheme = Scheme.from_dict(header.scheme)
-    return scheme, header.n_images, arrays["finder.columns"], header.sides, locator, error_model
+    return (
+        scheme,
+        header.n_images,
+        arrays["finder.columns"],
+        header.sides,
+        locator,
+        error_model,
+        header.n_unlabelled,
+        header.tries_other_side,
+    )

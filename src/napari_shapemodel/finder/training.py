@@ -1,7 +1,7 @@
 """From annotated images to locators: one for use, and one for each fold of the cross-validation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 
 import numpy as np
@@ -22,11 +22,12 @@ from napari_shapemodel.finder.detector import Scene, train_detectors
 from napari_shapemodel.finder.examples import Example
 from napari_shapemodel.finder.experts import N_LEVELS
 from napari_shapemodel.finder.features import Field, field_around
-from napari_shapemodel.finder.kernels import Singles
+from napari_shapemodel.finder.kernels import Complexes, Singles
 from napari_shapemodel.finder.locator import Locator
 from napari_shapemodel.finder.match_score import train_scorers
+from napari_shapemodel.finder.place import Place
 from napari_shapemodel.finder.prior import NormalisedPrior
-from napari_shapemodel.finder.pyramid import ImageSource, Pyramid, as_complex, stretch_of
+from napari_shapemodel.finder.pyramid import ImageSource, Pyramid, as_complex, corners_of, stretch_of
 from napari_shapemodel.io.radiograph import as_radiograph, read_header
 from napari_shapemodel.models.missing import fill_missing
 from napari_shapemodel.models.model import ShapeModel
@@ -41,6 +42,7 @@ MOST_IMAGES = 400
 """Beyond this many, an even sample of the images is learnt from."""
 FEWEST_POINTS = 3
 _FOLDS = 5
+_STEADY = 0.3  # radii between a typical shape and the mean place
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,8 @@ class TrainingSet:
         The points that are learnt, which are not derived and are placed somewhere, and their scheme.
     millimetres
         The width of each image's pixels; NaN if unknown.
+    corners
+        Those of each image's pyramid.
     """
 
     images: Sequence[ImageSource]
@@ -62,6 +66,7 @@ class TrainingSet:
     columns: Ints
     scheme: Scheme
     millimetres: Floats
+    corners: Complexes
 
     @staticmethod
     def of(images: Sequence[ImageSource | None], shapes: Landmarks) -> "TrainingSet":
@@ -70,7 +75,7 @@ class TrainingSet:
         rows, folds = rows[np.argsort(folds, kind="stable")], np.sort(folds)
         sources = [image for row in rows if (image := images[row]) is not None]
         located = [_located(image, shapes, row) for image, row in zip(sources, rows, strict=True)]
-        points, millimetres = map(np.array, zip(*located, strict=True))
+        points, millimetres, corners = map(np.array, zip(*located, strict=True))
         placed = ~unplaced(points) & ~shapes.estimated[rows]
         columns = np.intersect1d(np.flatnonzero(placed.any(axis=0)), shapes.scheme.independent)
         placed = placed[:, columns]
@@ -86,13 +91,10 @@ class TrainingSet:
             raise type(error)(str(error), rows[list(error.indices)]) from error
         complete = as_complex(filled.points)
         prior = NormalisedPrior.learn(complete)
-        examples = [
-            Example(shape, own, prior.axes(shape), prior.axis(shape), int(fold))
-            for shape, own, fold in zip(complete, placed, folds, strict=True)
-        ]
+        examples = [Example.of(*each, prior) for each in zip(complete, placed, folds, strict=True)]
         scheme = shapes.scheme.select(columns.tolist())
         return TrainingSet(
-            sources, shapes.mirrored[rows].tolist(), examples, prior, columns, scheme, millimetres
+            sources, shapes.mirrored[rows].tolist(), examples, prior, columns, scheme, millimetres, corners
         )
 
     def pyramid(self, row: int) -> Pyramid:
@@ -128,6 +130,19 @@ class TrainingSet:
             ]
         return list(map(Locator, [*priors, whole], detectors, refiners, scorers))
 
+    def with_places(self, locators: Sequence[Locator]) -> list[Locator]:
+        """Each of the `locators` with its examples' place in the frame; none if that is not steady."""
+        shapes, folds = np.array([e.points for e in self.examples]), np.array([e.fold for e in self.examples])
+        if not isinstance(locators[-1].refiner, Cascade) or len(folds) - np.bincount(folds).max() < 2:
+            return []
+        places = [
+            Place.learn(shapes[folds != fold], self.corners[folds != fold]) for fold in range(len(locators))
+        ]
+        strays = np.abs([places[-1].usual(corners) for corners in self.corners] - shapes).mean(axis=1)
+        if np.median(strays / shapes.std(axis=1)) > _STEADY:
+            return []
+        return [replace(locator, place=place) for locator, place in zip(locators, places, strict=True)]
+
 
 def even_sample(count: int, most: int) -> Ints:
     """Up to `most` indices, spread evenly over `count`."""
@@ -155,8 +170,8 @@ def _usable_rows(images: Sequence[ImageSource | None], shapes: Landmarks) -> Int
     return rows[even_sample(len(rows), MOST_IMAGES)]
 
 
-def _located(image: ImageSource, shapes: Landmarks, row: int) -> tuple[Floats, float]:
-    """A shape in the coordinates of its pyramid, and the width of a pixel in mm."""
+def _located(image: ImageSource, shapes: Landmarks, row: int) -> tuple[Floats, float, Complexes]:
+    """A shape in the coordinates of its pyramid, the width of a pixel in mm, and the pyramid's corners."""
     header = read_header(image) if isinstance(image, str | PathLike) else as_radiograph(image)
     to_pixels = shapes.to_pixels(row, header.shape, header.spacing)
     points = to_pixels(shapes.points[row])
@@ -171,7 +186,8 @@ def _located(image: ImageSource, shapes: Landmarks, row: int) -> tuple[Floats, f
     millimetres = header.spacing[0] if header.spacing else np.nan
     if shapes.calibrated[row] and shapes.frame.scale_unit == "mm":
         millimetres = shapes.scales[row, 0] / to_pixels.matrix[0, 0]
-    return points * stretch_of(header, bool(shapes.mirrored[row])), millimetres
+    stretch = stretch_of(header, bool(shapes.mirrored[row]))
+    return points * stretch, millimetres, corners_of(header.shape, stretch)
 
 
 def _prior_of(model: ShapeModel, scheme: Scheme) -> ShapePrior:

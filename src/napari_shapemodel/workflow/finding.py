@@ -1,11 +1,12 @@
 """Training a finder on a dataset, and choosing what it searches."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.finder.batch import Sides
 from napari_shapemodel.finder.finder import Finder, train_finder
+from napari_shapemodel.finder.self_training import Unlabelled
 from napari_shapemodel.finder.structures import are_told_apart, sides_named
 from napari_shapemodel.io.radiograph.files import images_in, list_radiographs
 from napari_shapemodel.io.radiograph.frames import file_of
@@ -13,11 +14,49 @@ from napari_shapemodel.io.structures import structure_named
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.workflow.dataset import Dataset
 from napari_shapemodel.workflow.files import open_study
+from napari_shapemodel.workflow.inference import naming_subjects
 
 
-def train(dataset: Dataset, method: str = "cascade", model: ShapeModel | None = None) -> Finder:
-    """Learn from each of the dataset's annotations."""
-    return train_finder(dataset.annotations.images, dataset.annotations, method, model=model)
+def train(
+    dataset: Dataset,
+    method: str = "cascade",
+    model: ShapeModel | None = None,
+    unlabelled: Sequence[Unlabelled] = (),
+) -> Finder:
+    """Learn from each of the dataset's annotations, and from `unlabelled` images."""
+    shapes = naming_subjects(dataset, dataset.annotations, dataset.subjects)
+    return train_finder(shapes.images, shapes, method, model=model, unlabelled=unlabelled)
+
+
+def unlabelled_images(dataset: Dataset, source: Path) -> list[Unlabelled]:
+    """What is not annotated: of the study at `source`, or else in the folders of the annotated images.
+
+    Images whose annotations are left out of the analysis stay out.
+    """
+    everything = dataset.everything
+    rows = [row for row in range(len(everything)) if row not in dataset.unfinished]
+    done = {
+        (image.absolute(), bool(everything.mirrored[row]))
+        for row in rows
+        if (image := everything.images[row])
+    }
+    found: Mapping[Path, Sides]
+    if dataset.study_observers is not None:
+        found = images_to_search(source)
+    else:
+        folders = dict.fromkeys(file_of(image).parent for image in dataset.annotations.images if image)
+        found = {
+            image.absolute(): None
+            for folder in folders
+            if folder.is_dir()
+            for image in list_radiographs(folder)
+        }
+    return [
+        Unlabelled(image, side)
+        for image, sides in found.items()
+        for side in (sides.values() if isinstance(sides, Mapping) else [sides])
+        if not any((image, each) in done for each in ((False, True) if side is None else (side,)))
+    ]
 
 
 def images_to_search(
