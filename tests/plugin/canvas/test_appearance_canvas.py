@@ -61,7 +61,7 @@ def test_appearance_from_the_panel(user, panel):
     from napari_shapemodel.plugin.model import appearance
 
     section, name = panel.section(appearance.AppearanceSection), appearance.SYNTHETIC
-    panel.show_tab(next(tab for tab, page in panel.pages.items() if section in page.headings))
+    panel.reveal(section)
     user.push(section.fit)
     plain, mean = picture(user), picture(user, name)
     section.slider.value = 2.5

@@ -83,7 +83,7 @@ def test_switching_between_2d_and_3d(user):
 
 
 def test_the_download_sample_runs_in_the_panel_with_its_credit(user, monkeypatch):
-    monkeypatch.setattr(samples, "chests", samples.ventricle)
+    monkeypatch.setitem(samples.SAMPLES, samples.CHESTS, samples.ventricle)
     user.viewer.open_sample("napari-shapemodel", "chests")
     user.settle()
     assert samples.CHESTS_CREDIT in user.session.dock.panel.section(DataSection).cautions.text()

@@ -1,6 +1,6 @@
 """The annotation on the canvas. Its layers are pictures of the study, and are never read back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from qtpy.QtCore import QTimer
@@ -12,7 +12,6 @@ from napari_shapemodel.plugin.annotate.state import AnnotationState, Tool
 from napari_shapemodel.plugin.layers import glyphs
 from napari_shapemodel.plugin.layers.canvas import RADIOGRAPH, Canvas, to_layer
 from napari_shapemodel.shapes.contours.curves import Spline
-from napari_shapemodel.shapes.scheme import Scheme
 from napari_shapemodel.study.annotation import Annotation
 from napari_shapemodel.study.guide import reference_on
 from napari_shapemodel.study.handles import Route, curve
@@ -23,6 +22,7 @@ _COLOURS = {State.PLACED: SKY, State.PROPOSED: ORANGE, State.ESTIMATED: PINK}
 _RIM, _FAINT = "#000000b0", SKY + "80"
 _MOST_NAMES = 40
 _NAMING_MS = 60
+_LETTER_WIDTH, _LINE_HEIGHT = 9, 17  # of a name, in screen pixels
 
 
 class AnnotationView:
@@ -47,6 +47,7 @@ class AnnotationView:
         # Names cost as much as all the rest, so they follow: once for a click and the refit after it.
         self._naming = QTimer(singleShot=True, interval=_NAMING_MS)
         self._naming.timeout.connect(self._draw_names)
+        canvas.viewer.scene.camera.events.zoom.connect(self._on_zoom)
         state.drawing.connect(self.draw)
 
     def reframe(self) -> None:
@@ -168,6 +169,10 @@ class AnnotationView:
             dots += [glyphs.dots(controls, _RIM, 9), glyphs.dots(controls, "#ffffff", 7)]
         return dots
 
+    def _on_zoom(self) -> None:
+        if self._state.active:
+            self._naming.start()  # other names fit now
+
     def _draw_names(self) -> None:
         state = self._state
         wanted = self.show_names and state.active and self._canvas.find(RADIOGRAPH) is not None
@@ -176,7 +181,10 @@ class AnnotationView:
             return
         annotation = state.annotation
         named = np.flatnonzero(np.isfinite(annotation.shown[:, 0]) & ~annotation.protocol.traced)
-        names = ["  " + _short_name(annotation.protocol.scheme, index) for index in named.tolist()]
+        named = named[np.argsort(~np.isin(named, state.step.points if state.step else []), kind="stable")]
+        names = ["  " + annotation.protocol.scheme.names[index] for index in named]
+        kept = _legible(annotation.shown[named] / self._canvas.screen_pixel, names) if names else []
+        named, names = named[kept], [names[index] for index in kept]
         text = {"string": "{name}", "color": SKY, "size": 10, "anchor": "upper_left"}
         hidden = {"size": 0.01, "face_color": "transparent", "border_width": 0}
         self._canvas.points(
@@ -215,11 +223,11 @@ class AnnotationView:
         return self._state.study.spacing(self._state.position)
 
 
-def _short_name(scheme: Scheme, index: int) -> str:
-    """A point that is named after its contour shows only its number, to leave the anatomy in view."""
-    stem, _, number = scheme.names[index].rpartition(" ")
-    return (
-        number
-        if number.isdecimal() and any(stem == each.name for each in scheme.contours)
-        else scheme.names[index]
-    )
+def _legible(anchors: Floats, names: Sequence[str]) -> list[int]:
+    """The labels, first ones first, that cover none of the others. `anchors` are in screen pixels."""
+    corners = anchors + [(_LETTER_WIDTH * len(name), _LINE_HEIGHT) for name in names]
+    kept: list[int] = []
+    for index, (anchor, corner) in enumerate(zip(anchors, corners, strict=True)):
+        if not ((anchor < corners[kept]) & (anchors[kept] < corner)).all(axis=1).any():
+            kept.append(index)
+    return kept

@@ -10,7 +10,7 @@ from napari_shapemodel.plugin.annotate.sections.base import AnnotateSection
 from napari_shapemodel.plugin.annotate.state import Tool
 from napari_shapemodel.study.records import SIDES, UNKNOWN, Calibration
 
-UNCALIBRATED, SELECTED, EVERY = "uncalibrated images", "selected images", "all images"
+UNCALIBRATED, SELECTED, EVERY = "uncalibrated", "selected", "all images"
 
 
 class CalibrationSection(AnnotateSection):
@@ -44,7 +44,7 @@ class CalibrationSection(AnnotateSection):
                 else "Calibrate this image first."
             ),
         )
-        self.add(self.targets, self.spread, label="Use for")
+        self.add(self.targets, self.spread, label="Use for").layout().setStretch(1, 2)
         self.side = self.choice(
             [UNKNOWN, *SIDES],
             "Left images are mirrored for analysis, so both sides fit one model.",
