@@ -200,3 +200,9 @@ def test_two_tracings_can_be_tabulated(tracings, tmp_path):
     points = tracings.points.copy()
     points[:, 2] = np.nan
     assert "SNA" in printed(tabulate.command, tracings.replace(points=points), "", tmp_path)
+
+
+@pytest.mark.parametrize("analysis", [sm.compare_groups, sm.measure_groups])
+def test_codes_that_may_be_subjects_are_not_shown_as_groups_unasked(analysis, coded):
+    with pytest.raises(sm.InputError, match="looks as if it names subjects"):
+        analysis(coded, "Study-Nr.")

@@ -13,7 +13,14 @@ from napari_shapemodel.stats.permutation import Shuffles
 from napari_shapemodel.stats.procrustes_anova import Anova, Sample, procrustes_anova
 from napari_shapemodel.workflow.analyses import align
 from napari_shapemodel.workflow.dataset import Data, Dataset
-from napari_shapemodel.workflow.inference import columns_in, naming_subjects, one_term, sample_for, terms_of
+from napari_shapemodel.workflow.inference import (
+    columns_in,
+    naming_subjects,
+    one_term,
+    require_known_subjects,
+    sample_for,
+    terms_of,
+)
 
 
 def anova(
@@ -103,6 +110,8 @@ def compare_groups(
     """
     dataset, shuffles = Dataset.of(shapes, subject=subject), Shuffles.seeded(permutations, seed)
     groups, others = one_term(dataset, by, crossed=True), terms_of(dataset, adjust) if adjust else []
+    # The groups' names reach figures and reports, so ask whether they are subjects'.
+    require_known_subjects(dataset, columns_in(dataset, others).values())
     sample = sample_for(dataset, [groups, *others], keep_size=keep_size, allow_mirrored=allow_mirrored)
     return group_comparison(sample, groups, others, shuffles)
 

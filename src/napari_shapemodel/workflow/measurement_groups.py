@@ -63,7 +63,7 @@ def measure_groups(
             f"The column {by!r} names the subjects, so each group would hold one; choose another."
         )
     if by:
-        require_known_subjects(dataset, [by])
+        require_known_subjects(dataset)
     groups = groups_in(specimens, by) if by else [_EVERYONE]
     if not 0 < len(groups) <= MOST_GROUPS:
         raise InputError(

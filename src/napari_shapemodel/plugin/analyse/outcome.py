@@ -45,8 +45,8 @@ class OutcomeSection(PredictorSection[Association]):
             "estimate": estimate,
             "lower": "Lower",
             "upper": "Upper",
+            "q": "q",  # before p, which long names push out of sight
             "p": "p",
-            "q": "q",
         }
         columns = {heading: result.table[name].tolist() for name, heading in headings.items()}
         together = "those with q < 0.05" if (result.table.q < ALPHA).any() else "all; none has q < 0.05"
