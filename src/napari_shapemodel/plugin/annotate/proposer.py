@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 FROM_IMAGE, FROM_CLICKS, OFF = SOURCES = ("Propose from image", "Propose from clicks", "No proposals")
 _PRIOR, _LEARNING, _PROPOSING, _AHEAD = "Learning the shape", "Learning", "Proposing", "Proposing ahead"
-_SORTING = "Sorting by doubt"
+_SORTING, _IMPROVING = "Sorting by doubt", "Learning from the other images"
 
 
 class Proposer:
@@ -68,7 +68,7 @@ class Proposer:
 
     def reset(self) -> None:
         """Forget all that was learnt, for another observer, sitting or set of points."""
-        for label in (_PRIOR, _LEARNING, _PROPOSING, _AHEAD, _SORTING):
+        for label in (_PRIOR, _LEARNING, _PROPOSING, _AHEAD, _SORTING, _IMPROVING):
             self._session.jobs.cancel(label)
         self._assistant = self._prior = self._state.offer = None
         self.doubts, self._behind, self._failure = {}, True, ""
@@ -76,6 +76,7 @@ class Proposer:
     def set_source(self, source: str) -> None:
         self.source, self._state.offer, self._behind = source, None, True
         self._session.jobs.cancel(_LEARNING)
+        self._session.jobs.cancel(_IMPROVING)
         self.learn()
         self.propose()
         self._state.show()
@@ -202,8 +203,22 @@ class Proposer:
             if self._state.is_open:
                 self.learn()
                 self._on_learnt()
+                self._improve(assistant)
 
         self._session.jobs.run(_LEARNING, work, done, on_error=self._fail, quiet=True)
+
+    def _improve(self, assistant: "Assistant") -> None:
+        """Learn from the unfinished images too. Meanwhile the first finder answers."""
+        study, jobs = self._state.study, self._session.jobs
+        if not assistant.can_improve or jobs.is_running(_IMPROVING):
+            return
+
+        def work() -> bool:
+            todo = [part for part in study.parts if not study.is_done(*part)]
+            sides = [study.mirrored(*part) if study.known_side(*part) else None for part in todo]
+            return assistant.improve([study.images[part.position] for part in todo], sides)
+
+        jobs.run(_IMPROVING, work, lambda _: self._on_learnt(), on_error=self._fail, quiet=True)
 
     def _on_learnt(self) -> None:
         # Points that the user is already looking over must not move by themselves.
