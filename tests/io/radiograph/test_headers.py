@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from imagecodecs import jpeg2k_encode, jpeg_encode
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 from pydicom import Dataset, uid
 from pydicom.pixels import apply_windowing
 
@@ -182,6 +183,29 @@ def test_a_damaged_stack_is_read_or_refused(tmp_path_factory, kind, position, va
         assert path.stem in str(error) and PATIENT not in str(error)
     else:
         assert all(image.pixels.shape == image.shape for image in images)
+
+
+@pytest.mark.parametrize("compression", [None, "tiff_lzw"])
+@pytest.mark.parametrize("stale", ["ImageJ=1.53\nimages=20\nslices=20", "ImageJ=1.53\nimages=3\nchannels=3"])
+def test_one_frame_that_kept_its_stacks_description_is_an_image(tmp_path, stale, compression):
+    Image.fromarray(DEEP).save(tmp_path / "a.tif", description=stale, compression=compression)
+    assert_array_equal(read_radiograph(tmp_path / "a.tif").pixels, DEEP)
+
+
+@pytest.mark.parametrize("following", [8, 10**9])
+def test_a_single_page_may_point_at_rubbish(tmp_path, following):
+    tifffile.imwrite(path := tmp_path / "a.tif", DEEP, byteorder="<")
+    with tifffile.TiffFile(path) as tiff:
+        at = tiff.pages.next_page_offset
+    content = path.read_bytes()
+    path.write_bytes(content[:at] + following.to_bytes(4, "little") + content[at + 4 :])
+    assert_array_equal(read_radiograph(path).pixels, DEEP)
+
+
+def test_an_unmarked_thumbnail_is_no_frame(tmp_path):
+    for name, other in [("a.tif", DEEP[::4, ::4]), ("b.tif", DEEP[:20])]:
+        Image.fromarray(DEEP).save(tmp_path / name, save_all=True, append_images=[Image.fromarray(other)])
+    assert [path.name for path in list_radiographs(tmp_path)] == ["a.tif", "b#1.tif", "b#2.tif"]
 
 
 def test_reports_and_scanned_forms_are_passed_over(tmp_path):

@@ -18,6 +18,8 @@ _MILLIMETRES = {
     **dict.fromkeys(("cm", "centimeter", "centimeters", "centimetre", "centimetres"), 10.0),
     **dict.fromkeys(("m", "meter", "metre"), 1000.0),
 }
+_THUMBNAIL_FACTOR = 4
+_PAGES_AHEAD = 100
 
 
 class Tiff:
@@ -29,11 +31,11 @@ class Tiff:
             require_few_frames(len(tiff.pages))
             _require_last_page(tiff)
             pages = [page.aspage() for page in tiff.pages]
-            whole = [at for at, page in enumerate(pages) if not (page.is_reduced or page.is_mask)] or [0]
+            whole = [at for at, page in enumerate(pages) if not _is_accessory(page, pages[0])] or [0]
             self._n_contiguous = _n_contiguous(tiff) if len(pages) == 1 else 1
             depths = {at: pages[at].imagedepth * self._n_contiguous for at in whole}
             require_few_frames(sum(depths.values()))
-            if (tiff.imagej_metadata or {}).get("channels", 1) > 1:
+            if sum(depths.values()) > 1 and (tiff.imagej_metadata or {}).get("channels", 1) > 1:
                 raise InputError("has several channels, which are not frames; save one channel by itself")
             spacing = _imagej_spacing(tiff)
             headers = {at: _header(pages[at], spacing) for at in whole}
@@ -63,10 +65,21 @@ class Tiff:
         return pixels, None
 
 
+def _is_accessory(page: TiffPage, first: TiffPage) -> bool:
+    """Whether a page is a mask or a thumbnail. Not every writer marks its thumbnails."""
+    factor = first.imagewidth / max(page.imagewidth, 1)
+    shrunk = factor >= _THUMBNAIL_FACTOR and abs(first.imagelength / factor - page.imagelength) <= 1
+    return bool(page.is_reduced or page.is_mask or shrunk)
+
+
 def _require_last_page(tiff: TiffFile) -> None:
     """The last page points nowhere. tifffile ends a stack that was cut short without an error."""
-    tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
-    if any(tiff.filehandle.read(tiff.tiff.offsetsize)):
+    file, page = tiff.filehandle, tiff.pages.first
+    file.seek(tiff.pages.next_page_offset or 0)
+    following = int.from_bytes(file.read(tiff.tiff.offsetsize), "big" if tiff.byteorder == ">" else "little")
+    # Some writers leave rubbish there after a single page. A real second page would not be far off.
+    plausible = page.offset < following <= file.size + _PAGES_AHEAD * page.nbytes
+    if following and (plausible or len(tiff.pages) > 1 or _n_stated(tiff) > 1):
         raise EOFError
 
 
@@ -79,11 +92,17 @@ def _require_all_strips(page: TiffPage, size: int) -> None:
 def _n_contiguous(tiff: TiffFile) -> int:
     """How many frames lie behind a file's only page, which is how ImageJ writes a large stack."""
     page = tiff.pages.first
-    stated = (tiff.imagej_metadata or {}).get("images", 1)
-    count = max(tiff.series[0].size // page.size if page.is_shaped else 1, int(stated))
-    if count > 1 and not page.is_final:
-        raise ValueError("frames are missing")
+    count = _n_stated(tiff)
+    # An editor that saves one frame of a stack may keep the stack's description.
+    if count > 1 and not (page.is_final and page.dataoffsets[0] + 2 * page.nbytes <= tiff.filehandle.size):
+        return 1
     return count
+
+
+def _n_stated(tiff: TiffFile) -> int:
+    page = tiff.pages.first
+    stated = (tiff.imagej_metadata or {}).get("images", 1)
+    return max(tiff.series[0].size // page.size if page.is_shaped else 1, int(stated))
 
 
 def _header(page: TiffPage, spacing: tuple[float, float] | None) -> Header:
