@@ -11,7 +11,7 @@ from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.base.progress import track
 from napari_shapemodel.io.options import Location
-from napari_shapemodel.io.pairing import find_images
+from napari_shapemodel.io.pairing import find_images, is_there
 from napari_shapemodel.io.radiograph import SUFFIXES, list_radiographs, read_header, read_radiograph
 from napari_shapemodel.io.records import Record
 from napari_shapemodel.shapes.frame import Frame
@@ -146,7 +146,7 @@ def _by_table(path: Path, masks: Path, images: Path) -> list[Pair]:
     found = []
     for names, folder in zip(zip(*rows, strict=True), (masks, images), strict=True):
         files = find_images([_wanted(path, image=name) for name in names], folder)
-        if absent := [file.name for file in files if file and not file.is_file()]:
+        if absent := [file.name for file in files if file and not is_there(file)]:
             raise InputError(
                 f"{path} lists {listed(absent)}, which {folder} lacks; correct the name or the folder."
             )
