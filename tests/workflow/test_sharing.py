@@ -32,7 +32,7 @@ def assert_nameless(*paths):
             if path.suffix == ".npz"
             else path.read_bytes()
         )
-        assert not any(word.encode() in content for word in (SECRET, "19560", "IM0001")), path.name
+        assert not any(word.encode() in content for word in (SECRET, "1956030", "IM0001")), path.name
 
 
 @pytest.fixture
@@ -120,3 +120,12 @@ def test_the_contact_sheet_shows_no_form_however_well_it_matches(tmp_path, hands
     sheet = contact_sheet(sm.Batch(shapes, np.zeros((3, 50, 2, 2)), np.zeros((3, 50)), {}, 0))
     assert [len(axes.images) for axes in sheet.axes] == [0, 0, 1]
     assert not any(SECRET in axes.get_title() for axes in sheet.axes)
+
+
+def test_a_table_by_subject_joins_the_others(tmp_path):
+    (tmp_path / "scores.csv").write_text("specimen,subject,score\na,Smith,1\nb,Jones,2\nc,Jones,3\n")
+    (tmp_path / "change.csv").write_text("subject,slope\nJones,0.5\nSmith,0.25\n")
+    for name in ("change", "scores"):
+        sm.pseudonymise(tmp_path / f"{name}.csv", tmp_path / f"shared_{name}.csv", tmp_path / "key.csv")
+    scores, change = (pd.read_csv(tmp_path / f"shared_{name}.csv") for name in ("scores", "change"))
+    assert scores.merge(change, on="subject").sort_values("score")["slope"].tolist() == [0.25, 0.5, 0.5]

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,9 @@ from napari_shapemodel.io.results import write_table
 from napari_shapemodel.io.tables.columns import name_columns, named_roles
 from napari_shapemodel.io.tables.covariates import read_covariates, read_grid
 from napari_shapemodel.io.tables.grid import WORKBOOKS, unguarded
-from napari_shapemodel.shapes.identity import SOURCE_IMAGE, Identity
+from napari_shapemodel.shapes.identity import SOURCE_IMAGE, Identity, plain
 from napari_shapemodel.shapes.landmarks import Landmarks
-from napari_shapemodel.shapes.pseudonyms import IMAGE, SPECIMEN, Pseudonyms
+from napari_shapemodel.shapes.pseudonyms import IMAGE, SPECIMEN, SUBJECT, Pseudonyms
 from napari_shapemodel.workflow.files import read, write
 
 _KEY_HEADER = ["pseudonym", "name"]
@@ -59,10 +60,14 @@ def pseudonymise(
         return [name for name in shapes.covariates if name not in copy.covariates]
     (header, ids), *others = table.items()
     identity = Identity(ids.tolist(), [None] * len(ids), np.zeros(len(ids), dtype=bool), dict(others))
-    kept: dict[str, Any] = {
-        header: pseudonyms.of(SPECIMEN, identity.ids),
-        **pseudonyms.shareable(identity, subject),
-    }
+    if plain(header) == SUBJECT:  # a row a subject, which must join the other tables' subject column
+        identity = replace(identity, covariates=table)
+        kept = Pseudonyms().shareable(identity, header) | {
+            header: np.array(pseudonyms.of(SUBJECT, identity.ids))
+        }
+    else:
+        kept = {header: np.array(pseudonyms.of(SPECIMEN, identity.ids))}
+        kept |= pseudonyms.shareable(identity, subject)
     write_key(key, pseudonyms)
     write_table(out, kept)
     return [name for name in table if name not in kept]
