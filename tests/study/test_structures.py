@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 import napari_shapemodel as sm
 from napari_shapemodel.study import guide
@@ -94,6 +95,37 @@ def test_a_flipped_image_is_not_mirrored_twice(tmp_path, add_dicom):
     )
     study.apply(study.landmarks().mirror([1]))
     assert (study.side(1), study.mirrored(1)) == ("right", True)
+
+
+@pytest.mark.parametrize("structures", [[], ["right", "left"]])
+def test_sides_on_flipped_images_survive_export_and_import(tmp_path, add_dicom, structures):
+    for home in ("first", "second"):
+        for number in range(4):
+            add_dicom(tmp_path / home / f"P{number}", number, PatientOrientation=["LR"[number // 2], "F"])
+    first, sides = sm.Study.create(tmp_path / "first", SCHEME), ["right", "left"] * 2
+    for number, side in enumerate(sides):
+        annotate(first, number, None, RIGHT)
+        first.set_side(number, side)
+    sm.write(first.started(), tmp_path / "points.csv")
+    second = sm.Study.create(tmp_path / "second", SCHEME, structures=structures)
+    second.import_landmarks(sm.read(tmp_path / "points.csv"))
+    shapes = second.started()
+    assert shapes.mirrored.tolist() == [False, True, True, False]
+    assert list(shapes.covariates.get("structure", sides)) == sides
+
+
+def test_a_converted_copy_of_a_flipped_image_is_flipped_too(tmp_path, add_dicom):
+    add_dicom(tmp_path / "a", 0, ImageLaterality="L", PatientOrientation=["R", "F"], PixelAspectRatio=[2, 1])
+    annotate(sm.Study.create(tmp_path, SCHEME), 0, None, RIGHT)
+    before = sm.read(tmp_path).corrected()
+    Image.fromarray(sm.read_radiograph(tmp_path / "a").pixels).save(tmp_path / "a.png")
+    (tmp_path / "a").unlink()
+    study = sm.Study.open(tmp_path)
+    study.reattach(*study.missing, "a")
+    for shapes in (study.started(), sm.read(tmp_path)):
+        assert_allclose(shapes.corrected(), before)
+    study.undo()
+    assert not study.mirrored("a")
 
 
 def test_covariates_go_by_image_or_by_structure(hips, tmp_path):

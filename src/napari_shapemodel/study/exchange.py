@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from msgspec.structs import replace as replace_fields
 
 from napari_shapemodel.base.arrays import Floats
 from napari_shapemodel.base.errors import InputError, listed
@@ -18,7 +19,16 @@ from napari_shapemodel.study.catalogue import Catalogue
 from napari_shapemodel.study.facts import Facts
 from napari_shapemodel.study.index import specimen_ids
 from napari_shapemodel.study.ledger import Change
-from napari_shapemodel.study.records import ANNOTATION, Author, Calibration, Exclusion, Part, as_xy
+from napari_shapemodel.study.records import (
+    ANNOTATION,
+    FILE,
+    UNKNOWN,
+    Author,
+    Calibration,
+    Exclusion,
+    Part,
+    as_xy,
+)
 from napari_shapemodel.study.selection import Row, rows
 
 
@@ -35,6 +45,7 @@ def imported(
         changes.append(catalogue.set_protocol(protocol))
     shapes = shapes.with_scheme(protocol.scheme, partial=True)
     in_mm = shapes.frame.scale_unit == "mm" and shapes.frame.unit in ("", "px")
+    sided = shapes.mirrored.any()
     for row, part in track(parts.items(), "Importing"):
         annotation, facts = catalogue.annotation_of(author, part), Facts.at(catalogue, part.position)
         if annotation.protocol is not protocol:
@@ -46,8 +57,10 @@ def imported(
             changes += annotation.imported(points, shapes.estimated[row], overwrite).changes
         if in_mm and np.isfinite(shapes.scales[row, 0]) and not facts.calibration:
             changes.append(facts.change("calibrations", Calibration(as_xy(shapes.scales[row]), "imported")))
-        if shapes.mirrored[row] and not side_of(part.structure or ""):
-            changes += facts.set_mirrored(True, part.structure)
+        # In a set with sides, a shape that is not mirrored on a flipped image is a left one.
+        stated = shapes.mirrored[row] or (sided and facts.side(part.structure) == UNKNOWN)
+        if stated and not side_of(part.structure or ""):
+            changes += facts.set_mirrored(bool(shapes.mirrored[row]), part.structure)
     changes += covariates(catalogue, shapes, parts.items())
     return changes, [name for row, name in enumerate(shapes.ids) if row not in parts]
 
@@ -114,7 +127,13 @@ def reattached(catalogue: Catalogue, old: str, new: str) -> list[Change]:
             f"{after.entry.name} has points of its own or is not the size of {before.entry.name}; "
             "choose another image."
         )
-    return before.handed_to(after) + [
+    # A converted copy has the same pixels, but no header to say that they are flipped or oblong.
+    entry = replace_fields(
+        after.entry,
+        flipped=after.entry.flipped or before.entry.flipped,
+        aspect=before.aspect if after.aspect == 1 else after.aspect,
+    )
+    return [ledger.change((FILE, new), "file", "", entry), *before.handed_to(after)] + [
         ledger.change(document, section, key, kept)
         for source, target in moves
         for section, values in ledger.content(source).items()
@@ -151,8 +170,9 @@ def brought_back(catalogue: Catalogue) -> list[Change]:
 def _matched(catalogue: Catalogue, shapes: Landmarks) -> tuple[dict[int, Part], list[str]]:
     """Where each shape belongs, by row, and the structures: the study's, or else those that the set needs."""
     structures = list(catalogue.structures.values())
-    labels = _labels(shapes, structures)
-    positions = _positions(catalogue, shapes, labels)
+    positions = _positions(catalogue, shapes, _labels(shapes, structures))
+    flipped = {row for row, at in positions.items() if Facts.at(catalogue, at).entry.flipped}
+    labels = _labels(shapes, structures, flipped)
     if not structures:
         on_images = {(at, labels[row]) for row, at in positions.items()}
         if len(on_images) > len(set(positions.values())) and all(label for _, label in on_images):
@@ -168,7 +188,7 @@ def _matched(catalogue: Catalogue, shapes: Landmarks) -> tuple[dict[int, Part], 
     return parts, structures
 
 
-def _labels(shapes: Landmarks, structures: Collection[str]) -> list[str]:
+def _labels(shapes: Landmarks, structures: Collection[str], flipped: Collection[int] = ()) -> list[str]:
     """What each shape says of its structure: in a column, at the end of its id, or by being mirrored."""
     columns = {plain(name): values for name, values in shapes.covariates.items()}
     header = next((name for name in SIDE_HEADERS if name in columns), None)
@@ -178,7 +198,7 @@ def _labels(shapes: Landmarks, structures: Collection[str]) -> list[str]:
         endings = (
             each for each in longest_first if without_structure(name.lower(), each.lower()) != name.lower()
         )
-        side = ("left" if shapes.mirrored[row] else "right") if sided else ""
+        side = ("left" if shapes.mirrored[row] != (row in flipped) else "right") if sided else ""
         labels[row] = labels[row] or next(endings, longest_first[0] if len(structures) == 1 else side)
     return labels
 

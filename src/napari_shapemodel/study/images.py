@@ -88,6 +88,10 @@ class Images:
         self._positions = self._spellings()
         return taken
 
+    def reread(self, keys: Iterable[str]) -> None:
+        """Take in the entries that an edit has changed."""
+        self.entries = self.entries | {key: self._ledger.value((FILE, key), "file") for key in keys}
+
     def require_true_ids(self, ids: Iterable[object]) -> None:
         """Refuse an id that would mean one image to the study, and another to whoever looks in the folder."""
         if doubtful := [name for name in ids if name in self.misleading]:
