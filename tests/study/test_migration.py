@@ -5,6 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -175,3 +176,84 @@ def test_dicom_is_recognised_and_a_side_that_was_set_by_hand_mirrors_as_before(o
     add_dicom(old / "one.dcm", 0)
     shapes = sm.Study.open(old, "Observer A").finished().shapes
     assert (shapes.ids, shapes.mirrored.tolist()) == (("one", "two"), [True, True])
+
+
+def with_own_keys(home, n_between):
+    """Make it a copy that began from the same scheme by itself, perhaps with fewer points on its contour."""
+    index = home / "shapemodel-study/study.json"
+    protocol = sm.Study.open(home, "Observer A").protocol
+    changed = protocol if n_between == 3 else protocol.with_count(protocol.stretches[0], n_between)
+    keys = {key: f"{0x80000000 + number:08x}" for number, key in enumerate(changed.keys)}
+    stored = {"scheme": changed.scheme, "keys": list(keys.values())}
+    edited(index, lambda file: file["protocol"].update(current=msgspec.to_builtins(stored)))
+    for path in list(home.glob("shapemodel-study/annotations/*/*/*.json")):
+        text = path.read_text()
+        between = protocol.run(protocol.stretches[0]).points, changed.run(changed.stretches[0]).points
+        for key, own in (keys | {key: keys[new] for key, new in zip(*between, strict=False)}).items():
+            text = text.replace(key, own)
+        path.write_text(text)
+    for folder in list(home.glob("shapemodel-study/annotations/*")):
+        folder.rename(folder.with_name("Other " + folder.name))
+
+
+@pytest.mark.parametrize("n_between", [3, 2])
+@pytest.mark.parametrize("migrated", ["old", "other", "old other"])
+@pytest.mark.parametrize("resampled", [False, True])
+def test_copies_with_keys_of_their_own_share_their_points(
+    old, tmp_path, sync, n_between, migrated, resampled
+):
+    other = shutil.copytree(old, tmp_path / "other")
+    with_own_keys(other, n_between)
+    owners, before = {old: "Observer A", other: "Other Observer A"}, {}
+    for home, observer in owners.items():
+        study = sm.Study.open(home, observer)
+        if home.name in migrated.split():
+            study.place("one", "hole", (6, len(observer)))
+            if resampled:
+                study.set_count(1, 5 + len(home.name))
+        before[observer] = study.finished(keep_skipped=True).shapes
+    sync(old, other)
+    for home in (old, other, old):
+        for observer, expected in before.items():
+            study = sm.Study.open(home, observer)
+            found, at = study.finished(keep_skipped=True).shapes, study.scheme.index("hole")
+            assert (found.ids, study.problems) == (expected.ids, [])
+            assert not any("(" in name for name in study.scheme.names)
+            assert_array_equal(found.points[:, at], expected.points[:, expected.scheme.index("hole")])
+            if found.n_points == expected.n_points:
+                assert_allclose(found.points, expected.points)
+        study.set_note(0, "seen")
+    assert everything(old) == everything(other)
+
+
+def test_a_point_added_in_both_formats_is_one_point(old, tmp_path, sync):
+    other = shutil.copytree(old, tmp_path / "other")
+    index = other / "shapemodel-study/study.json"
+    protocol = sm.Study.open(other, "Observer A").protocol
+    added = {"scheme": protocol.with_point("Notch").scheme, "keys": [*protocol.keys, "0000000b"]}
+    edited(index, lambda file: file["protocol"].update(current=msgspec.to_builtins(added)))
+    mark = {"0000000b": ["placed", "clicked", 7.0, 8.0]}
+    edited(other / FILES_OF_A / f"{ONE}.json", lambda file: file["points"].update(mark))
+    study = sm.Study.open(old, "Observer A")
+    study.set_scheme(study.protocol.with_point("notch"))
+    study.place("two", "notch", (9, 10))
+    sync(old, other)
+    study = sm.Study.open(old, "Observer A")
+    assert study.scheme.n_points == len(added["keys"])
+    assert study.started().points[:, -1].tolist() == [[7, 8], [9, 10]]
+
+
+@pytest.mark.parametrize("origin", ["clicked", "accepted"])
+def test_points_that_arrive_before_their_scheme_wait_for_it(old, origin):
+    index = old / "shapemodel-study/study.json"
+    protocol, stored = sm.Study.open(old, "Observer A").protocol, json.loads(index.read_text())
+    added = {"scheme": protocol.with_point("notch").scheme, "keys": [*protocol.keys, "0000000b"]}
+    stored["protocol"]["current"] = msgspec.to_builtins(added)
+    mark = {"0000000b": ["placed", origin, 7.0, 8.0]}
+    edited(old / FILES_OF_A / f"{ONE}.json", lambda file: file["points"].update(mark))
+    study = sm.Study.open(old, "Observer A")
+    study.set_note(0, "seen")
+    assert origin == "accepted" or "study 2.json" in study.problems[0]
+    index.with_name("study 2.json").write_text(json.dumps(stored))
+    study = sm.Study.open(old, "Observer A")
+    assert (study.annotation("one").points[-1].tolist(), study.problems) == ([7, 8], [])

@@ -19,6 +19,7 @@ from napari_shapemodel.study.layout import in_subfolders
 from napari_shapemodel.study.ledger import Change, Ledger
 from napari_shapemodel.study.location import STORE, authors_of
 from napari_shapemodel.study.merging import replayed
+from napari_shapemodel.study.namesakes import Namesakes
 from napari_shapemodel.study.protocol import EMPTY, Protocol
 from napari_shapemodel.study.records import (
     ANNOTATION,
@@ -55,11 +56,15 @@ class Catalogue:
         if not self.ledger.content(SCHEME).get("changes"):
             cause = next(iter(self.ledger.journal.problems.values()), "")
             raise InputError(cause or f"{folder / STORE} has lost its scheme; restore it from a backup.")
+        self._namesakes = namesakes = Namesakes(self._scheme_changes())
         self.protocol, self.structures = self._merged_protocol(), self._merged_structures()
-        self.ledger.adopt(self._migration.annotations(self.protocol))
+        namesakes.settle(self.protocol)
+        self.ledger.adopt(self._migration.annotations(self.protocol, namesakes))
         self.ledger.damaged |= self._migration.damaged
         self.images = images = Images(folder, self.ledger)
-        self.ledger.convert = lambda entry, values: migration.as_shown(images.entries, entry, values)
+        self.ledger.convert = lambda entry, values: migration.as_shown(
+            images.entries, namesakes, entry, values
+        )
 
     @staticmethod
     def create(folder: Path, scheme: Scheme, radiographs: Path, structures: Iterable[str]) -> "Catalogue":
@@ -85,6 +90,8 @@ class Catalogue:
             sections = {change.section for change in changes}
             if "changes" in sections:
                 self.protocol = self._merged_protocol()
+            if "file" in sections:
+                self.images.reread(change.document[1] for change in changes if change.section == "file")
             if "structures" in sections:
                 self.structures = self._merged_structures()
         self._migration.finish()
@@ -172,9 +179,12 @@ class Catalogue:
         positions = sorted(self.images.by_key[key] for key in keys if key in self.images.by_key)
         return positions, [name for key, name in self.structures.items() if key in own]
 
-    def _merged_protocol(self) -> Protocol:
+    def _scheme_changes(self) -> list[SchemeChange]:
         changes = self.ledger.content(SCHEME)["changes"]
-        return replayed(changes[key] for key in sorted(changes))
+        return [changes[key] for key in sorted(changes)]
+
+    def _merged_protocol(self) -> Protocol:
+        return replayed(map(self._namesakes.change, self._scheme_changes()))
 
     def _merged_structures(self) -> dict[str, str]:
         ordered = sorted(

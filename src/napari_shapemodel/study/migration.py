@@ -18,10 +18,10 @@ import msgspec
 
 from napari_shapemodel.base.errors import SaveError
 from napari_shapemodel.io.radiograph import Header
-from napari_shapemodel.shapes.names import match_point_names
 from napari_shapemodel.study import journal
 from napari_shapemodel.study.index import KEY_DIGITS
 from napari_shapemodel.study.journal import Entry, Journal, Name
+from napari_shapemodel.study.namesakes import Namesakes
 from napari_shapemodel.study.protocol import EMPTY, Protocol
 from napari_shapemodel.study.records import (
     ANNOTATION,
@@ -80,7 +80,6 @@ class Migration:
     def __init__(self, files: Journal) -> None:
         self._journal, self._root = files, files.root
         self._read: dict[Path, Stamp] = {}
-        self._keys: dict[str, str] = {}
         self._marked = False
         self.damaged: set[Name] = set()
 
@@ -97,12 +96,11 @@ class Migration:
             )
         indexes.sort(key=lambda pair: -pair[1])
         for index, when in indexes:
-            protocol = self._with_common_keys(index.protocol["current"], indexes[0][0].protocol["current"])
-            change = SchemeChange(EMPTY, protocol)
+            change = SchemeChange(EMPTY, index.protocol["current"])
             yield _entry(SCHEME, when, {"changes": {f"{when:020}-{_digest(change)}": change}}, change)
             yield from _shared_entries(index, when)
 
-    def annotations(self, protocol: Protocol) -> Iterator[Entry]:
+    def annotations(self, protocol: Protocol, namesakes: Namesakes) -> Iterator[Entry]:
         """Everyone's points and bookmarks, conflicted copies included."""
         for folder, (observer, sitting) in old_authors(self._root).items():
             for path in sorted(folder.glob("*.json")):
@@ -111,7 +109,7 @@ class Migration:
                     yield _entry((BOOKMARK, observer, str(sitting)), found[1], values)
                 elif key := _IMAGE_KEY.match(path.name):
                     yield from self._annotation(
-                        path, (ANNOTATION, observer, str(sitting), key[0], ""), protocol
+                        path, (ANNOTATION, observer, str(sitting), key[0], ""), protocol, namesakes
                     )
         stored = self._load(self._root / "fingerprints.json", msgspec.Raw)
         if stored and (prints := decoded(stored[0])):
@@ -147,7 +145,9 @@ class Migration:
                 return index, found[1]
         return None
 
-    def _annotation(self, path: Path, name: Name, protocol: Protocol) -> Iterator[Entry]:
+    def _annotation(
+        self, path: Path, name: Name, protocol: Protocol, namesakes: Namesakes
+    ) -> Iterator[Entry]:
         found = self._load(path, msgspec.Raw)
         whole = found and journal.version_of(bytes(found[0])) == 1
         if not found or not whole or (values := decoded(found[0])) is None:
@@ -159,17 +159,12 @@ class Migration:
             return
         # For an image that a lost index knew: its key begins with its file's digest.
         yield _entry((FILE, name[3]), 0, {"file": {"": ImageEntry(name[3], name[3][:KEY_DIGITS])}})
-        yield _entry(name, found[1], self._for_protocol(values, protocol), values)
+        yield _entry(name, found[1], self._for_protocol(namesakes.values(values, True), protocol), values)
 
     def _for_protocol(self, values: Content, protocol: Protocol) -> Content:
-        """Find the traces that were made at another count, and drop the points left by resampling."""
-        own = {
-            section: {
-                "-".join(self._keys.get(k, k) for k in key.split("-")): value for key, value in items.items()
-            }
-            for section, items in values.items()
-        }
-        marks, traces, started = own.get("points", {}), own.get("traces", {}), False
+        """Find the traces that were made at another count."""
+        own = {section: dict(items) for section, items in values.items()}
+        marks, traces = own.get("points", {}), own.get("traces", {})
         for key, (_, run) in protocol.runs.items():
             if key not in traces and marks.keys().isdisjoint(run.points):
                 fitting = [
@@ -178,26 +173,7 @@ class Migration:
                 if fitting and sum(other[::2] == run[::2] for _, other in protocol.runs.values()) == 1:
                     traces[key] = traces.pop(next(k for k in reversed(traces) if k in fitting))
                     own.setdefault("runs", {})[key] = ()
-            started |= key in traces or not marks.keys().isdisjoint(run.points)
-        for key in marks.keys() - {*protocol.keys, *protocol.removed_keys} if started else ():
-            if marks[key] and marks[key][1] not in ("clicked", "corrected"):
-                del marks[key]
-                own.get("original_points", {}).pop(key, None)
         return own
-
-    def _with_common_keys(self, protocol: Protocol, newest: Protocol) -> Protocol:
-        """Format 1 drew its keys at random, so two copies have different ones for the same point."""
-        found = match_point_names(protocol.scheme.names, newest.scheme.names)
-        own = set(protocol.keys)
-        for key, at in zip(protocol.keys, found, strict=True):
-            if (
-                at is not None
-                and key not in newest.keys
-                and newest.keys[at] not in own
-                and not newest.traced[at]
-            ):
-                self._keys[key] = newest.keys[at]
-        return replace(protocol, keys=tuple(self._keys.get(key, key) for key in protocol.keys))
 
     def _load(self, path: Path, kind: type[_Stored]) -> tuple[_Stored, int] | None:
         """A file's content, and its time in milliseconds, which is before any edit's in microseconds."""
@@ -229,8 +205,12 @@ def old_authors(root: Path) -> dict[Path, Author]:
     }
 
 
-def as_shown(entries: Mapping[str, ImageEntry], entry: Entry, values: Content) -> Content:
-    """What values of format 1 mean today. It ignored a photograph's turn and a header's flip."""
+def as_shown(
+    entries: Mapping[str, ImageEntry], namesakes: Namesakes, entry: Entry, values: Content
+) -> Content:
+    """What values mean today. Format 1 drew keys at random, and ignored an EXIF turn and a header's flip."""
+    if entry.document[0] == ANNOTATION:
+        values = namesakes.values(values, entry.id.startswith(_OLD))
     if not entry.id.startswith(_OLD) or entry.document[0] not in (ANNOTATION, IMAGE):
         return values
     image = entries.get(entry.document[3 if entry.document[0] == ANNOTATION else 1])

@@ -6,6 +6,7 @@ from napari_shapemodel.base.errors import listed
 from napari_shapemodel.base.text import counted
 from napari_shapemodel.study.catalogue import Catalogue
 from napari_shapemodel.study.journal import Name
+from napari_shapemodel.study.namesakes import OLD_KEY_LENGTH
 from napari_shapemodel.study.records import ANNOTATION, IMAGE, Author, Content
 
 _FACTS = {"calibrations": "calibration", "sides": "side", "exclusions": "exclusion", "notes": "note"}
@@ -38,14 +39,16 @@ def summary(catalogue: Catalogue) -> list[str]:
 def stranded(catalogue: Catalogue) -> list[str]:
     """Whose points belong to no point of the scheme, to no structure, or to no image. Reads everything."""
     ledger, protocol = catalogue.ledger, catalogue.protocol
-    known = {*protocol.keys, *protocol.removed_keys}
-    known.update(key for pair in protocol.runs.values() for run in pair for key in run.points)
+    traced = {key for pair in protocol.runs.values() for run in pair for key in run.points}
+    known = {*protocol.keys, *protocol.removed_keys, *traced}
     counts: Counter[tuple[str, str]] = Counter()
     for name in ledger.documents(IMAGE):
         ledger.content(name)
     for name in sorted(ledger.documents(ANNOTATION)):
         content = ledger.content(name)
-        if content.get("points") and (cause := _homeless(catalogue, name) or _unknown_points(content, known)):
+        if content.get("points") and (
+            cause := _homeless(catalogue, name) or _unknown_points(content, known, traced)
+        ):
             counts[name[1], cause] += 1
     return [
         f"{observer} has points on {counted(count, 'image')} that are kept but not shown: {cause}."
@@ -98,12 +101,15 @@ def _homeless(catalogue: Catalogue, name: Name) -> str:
     return "they name no structure; clear the list of structures to see them"
 
 
-def _unknown_points(content: Content, known: set[str]) -> str:
+def _unknown_points(content: Content, known: set[str], traced: set[str]) -> str:
     # Points of a stretch at another count have been carried over. Only resampling makes keys with a dot.
-    unknown = (content["points"].keys() - known).difference(*content.get("runs", {}).values())
-    lacking = any("." not in key and content["points"][key][2] is not None for key in unknown)
-    return (
-        "the scheme lacks those points; reopen the study, or add them under their old names"
-        if lacking
-        else ""
-    )
+    marks = content["points"]
+    unknown = (marks.keys() - known).difference(*content.get("runs", {}).values())
+    lacking = [key for key in unknown if "." not in key and marks[key][2] is not None]
+    if any(len(key) != OLD_KEY_LENGTH for key in lacking):
+        return "the scheme lacks those points; reopen the study, or add them under their old names"
+    # Resampling in format 1 left a stretch's earlier points behind, and those were never clicked.
+    if lacking and (content.get("traces") or not traced.isdisjoint(marks)):
+        lacking = [key for key in lacking if marks[key][1] in ("clicked", "corrected")]
+    remedy = "put that copy's study.json beside this one as 'study 2.json', and reopen"
+    return f"they were added on another copy of format 1; {remedy}" if lacking else ""
