@@ -2,11 +2,16 @@
 
 python benchmarks/finder_accuracy.py                  every case; several minutes
 python benchmarks/finder_accuracy.py lungs annotator  only these
+
+The spines and legs are read from the folders `spines` and `legs` in the one that SHAPEMODEL_BONE_SETS names.
 """
 
 import csv
+import os
 import sys
-from itertools import product
+import time
+from itertools import compress, product
+from pathlib import Path
 
 import articulated
 import numpy as np
@@ -18,7 +23,9 @@ from timing import outside_data, row, table
 import napari_shapemodel as sm
 from napari_shapemodel.base.threads import in_threads
 from napari_shapemodel.finder.assistant import Assistant
+from napari_shapemodel.finder.pyramid import Pyramid
 from napari_shapemodel.finder.snapping import displaced
+from napari_shapemodel.finder.structures import find_each
 from napari_shapemodel.io import samples
 from napari_shapemodel.io.masks import pair_masks
 from napari_shapemodel.io.radiograph import image_shape
@@ -90,11 +97,15 @@ def disturbed(path, points, seed):
     return image, (points[:, ::-1] @ matrix + shift)[:, ::-1], scale
 
 
-def cephalogram_case():
-    shapes = cephalograms()
+def clean_test(shapes):
     with (data("cephalograms") / "duplicates.csv").open() as file:
         repeats = {line["image"] for line in csv.DictReader(file) if int(line["same_as"]) <= 150}
-    test = shapes.select([index for index in range(150, 300) if shapes.ids[index] not in repeats])
+    return shapes.select([index for index in range(150, 300) if shapes.ids[index] not in repeats])
+
+
+def cephalogram_case():
+    shapes = cephalograms()
+    test = clean_test(shapes)
     table(f"Cephalograms: mean error on the {len(test)} images of clean Test1", *COLUMNS)
     finder = train(shapes, slice(150))
     found = find(finder, test.images)
@@ -122,6 +133,115 @@ def cephalogram_case():
         row(f"{count} training images, from 001, 051 and 101", measured, f"{target} mm", *pooled)
 
 
+def unlabelled_case():
+    shapes = cephalograms()
+    pool, all_of_test, test = shapes.images[:150], shapes.select(slice(150, 300)), clean_test(shapes)
+    wrong = [*chests().images[:20], *annotated("incisors").images, *[np.zeros((600, 500))] * 6]
+    table("Cephalograms, with the rest of 001-150 unlabelled: mean error", *COLUMNS)
+    for name, rows, others, tested, target in (
+        ("Image 125 alone, on 151-300", [124], pool, all_of_test, "1.60 mm"),
+        ("The same among 40 blanks, chests and jaws", [124], [*pool, *wrong], all_of_test, "no worse"),
+        ("001-005, on clean Test1", slice(5), pool, test, "1.45 mm"),
+        ("001-020, on clean Test1", slice(20), pool, test, "1.22 mm"),
+    ):
+        start = time.process_time()
+        finder = train(shapes, rows, unlabelled=others)
+        seconds, found = time.process_time() - start, find(finder, tested.images)
+        measured = f"{MM * distances(found, tested.points).mean():.2f} mm; learnt in {seconds:.0f} s of CPU"
+        row(name, measured, target, *trust(found, tested.points))
+
+
+def bones(name):
+    """The folder of the spines or the legs, which may not be passed on and so lie apart."""
+    if not (folder := Path(os.environ.get("SHAPEMODEL_BONE_SETS", "")) / name / "images").is_dir():
+        print(f"\nSkipped {name}: SHAPEMODEL_BONE_SETS does not name a folder that holds them.")
+        return None
+    return folder.parent
+
+
+def radii(shapes):
+    return np.sqrt(shapes.var(axis=1).sum(axis=1))
+
+
+def relative_errors(proposals, truth):
+    """Each image's mean error in radii. Over 0.1, or with no points, it is lost."""
+    errors = distances(proposals, truth).mean(axis=1) / radii(truth)
+    return np.nan_to_num(errors, nan=np.inf)
+
+
+def losses(proposals, truth):
+    lost = relative_errors(proposals, truth) > 0.1
+    each = (flagged(list(compress(proposals, which))) for which in (lost, ~lost))
+    return "{} lost; flagged: {} lost, {} others".format(lost.sum(), *each)
+
+
+def spine_case():
+    if not (folder := bones("spines")):
+        return
+    shapes = sm.read(folder / "landmarks.csv", images=folder / "images")
+    finder, test = train(shapes, slice(100)), shapes.select(slice(100, None))
+    corners = test.points.reshape(-1, 17, 2, 2, 2)
+    midline = np.hstack([corners[:, :1, 0].mean(2), corners.mean((2, 3)), corners[:, -1:, 1].mean(2)])
+    lengths = np.linalg.norm(np.diff(midline, axis=1), axis=2).sum(axis=1)
+    searches = [finder.search(path) for path in test.images]
+    table("Spines 101-150, from 100: mean error as a share of the length", "Case", "Measured", "Target")
+    for name, ends, target in (("No clicks", (), "2.2%"), ("Both ends pinned", (0, 67), "none lost")):
+        found = [s.propose({end: p[end] for end in ends}) for s, p in zip(searches, test.points, strict=True)]
+        share = (distances(found, test.points).mean(axis=1) / lengths).mean()
+        row(name, f"{share:.2%}; {losses(found, test.points)}", target)
+
+
+def leg_case():
+    if not (folder := bones("legs")):
+        return
+    shapes = sm.read_masks(folder)
+    shapes = shapes.select(np.argsort([path.name for path in shapes.images]))
+    test = shapes.select(slice(100, None))
+    truth, finder = in_pixels(test), train(shapes, slice(100))
+    found = find(finder, test.images)
+    masks = (sm.read_radiograph(folder / "masks" / path.name).pixels > 0 for path in test.images)
+    dice = np.mean(
+        [overlap(each.points, shapes.scheme, mask) for each, mask in zip(found, masks, strict=True)]
+    )
+    table("Legs 101-150", "Case", "Measured", "Target")
+    row("From 100", f"Dice {dice:.3f}; {losses(found, truth)}", "0.970")
+
+    images, pairs = [sm.read_radiograph(path).pixels for path in test.images], []
+    for right, left in zip(images[::2], images[1::2], strict=True):
+        pairs += find_each(
+            finder, Pyramid.of(np.hstack([right, left[:, ::-1]])), {"right": False, "left": True}
+        )
+    paired = truth.copy()
+    paired[1::2, :, 0] = 2 * images[0].shape[1] - 1 - paired[1::2, :, 0]
+    row("The same as 25 pairs, each with one leg flipped", losses(pairs, paired), "none lost")
+    for name, others in (("alone", ()), ("with the rest of 001-100 unlabelled", shapes.images[:100])):
+        found = [
+            each
+            for first in range(3)
+            for each in find(train(shapes, [first], unlabelled=others), test.images)
+        ]
+        row(f"From 001, 002 or 003 {name}; 150 searches", losses(found, np.tile(truth, (3, 1, 1))), "5% lost")
+
+
+def pelvis_case():
+    hips = samples.pelvis()
+    table("Both hips of the synthetic pelvis sample's other films", "Case", "Measured", "Target")
+    for count in (1, 3):
+        test = hips.select(slice(2 * count, None))
+        batch = sm.find_all(train(hips, slice(2 * count)), test.images[::2], structures=["right", "left"])
+        truth = in_pixels(test)[np.isin(test.ids, batch.shapes.ids)]
+        errors = np.linalg.norm(batch.shapes.points - truth, axis=2).mean(axis=1) / radii(truth)
+        measured = f"{(errors > 0.1).sum()} of {len(test)} lost, {len(batch.absent)} not found"
+        row(f"From {count} of them", f"{measured}; worst {errors.max():.1%} of the radius", "none lost")
+
+
+def overlap(points, scheme, truth):
+    """The Dice coefficient of the outlines and a mask."""
+    outlines = (points[list(contour.points), ::-1] for contour in scheme.contours)
+    mask = np.any([polygon2mask(truth.shape, outline) for outline in outlines], axis=0)
+    return 2 * (mask & truth).sum() / (mask.sum() + truth.sum())
+
+
 def lung_case():
     shapes = chests()
     test, masks = (
@@ -133,9 +253,7 @@ def lung_case():
         found, dice = find(train(shapes, slice(count)), test.images), []
         for proposal, path in zip(found, test.images, strict=True):
             truth = sm.read_radiograph(masks[path.name]).pixels > 0
-            outlines = (proposal.points[list(contour.points), ::-1] for contour in shapes.scheme.contours)
-            mask = np.any([polygon2mask(truth.shape, outline) for outline in outlines], axis=0)
-            dice.append(2 * (mask & truth).sum() / (mask.sum() + truth.sum()))
+            dice.append(overlap(proposal.points, shapes.scheme, truth))
         measured = f"{np.mean(dice):.4f}; worst {min(dice):.3f}"
         row(f"The first {count} chests", measured, target, *trust(found, test.points))
 
@@ -167,7 +285,7 @@ def articulated_case():
     for (name, outline), count in product(kinds.items(), (30, 10)):
         images, truth = articulated.pictures(outline, 100, seed=2)
         found = find(sm.train_finder(*articulated.pictures(outline, count, seed=1)), images)
-        errors = distances(found, truth).mean(axis=1) / np.sqrt(truth.var(axis=1).sum(axis=1))
+        errors = relative_errors(found, truth)
         lost = [proposal for proposal, error in zip(found, errors, strict=True) if error > 0.1]
         measured = f"{len(lost)} of 100 lost; median error {np.median(errors):.1%}"
         measured += f"; of the lost, {flagged(lost)} flagged" if lost else ""
@@ -254,6 +372,10 @@ def annotator_case():
 
 CASES = {
     "cephalograms": cephalogram_case,
+    "unlabelled": unlabelled_case,
+    "spines": spine_case,
+    "legs": leg_case,
+    "pelvis": pelvis_case,
     "lungs": lung_case,
     "incisors": incisor_case,
     "articulated": articulated_case,
@@ -267,7 +389,7 @@ def main():
     if unknown := set(sys.argv[1:]) - CASES.keys():
         sys.exit(f"There is no case {unknown.pop()!r}; choose among {', '.join(CASES)}.")
     for name in sys.argv[1:] or CASES:
-        if outside_data() or name in ("articulated", "asm"):
+        if outside_data() or name in ("articulated", "asm", "spines", "legs", "pelvis"):
             CASES[name]()
         else:
             print(f"\nSkipped {name}: SHAPEMODEL_TEST_DATA does not name the outside data.")

@@ -37,6 +37,9 @@ def library():
     start = time.perf_counter()
     finder = train(shapes, slice(150))
     row("Training on 150 cephalograms", duration(time.perf_counter() - start), "30 s")
+    row("Training on 5 cephalograms", duration(best_seconds(partial(train, shapes, slice(5)), 1)), "2 s")
+    with_others = partial(train, shapes, slice(5), unlabelled=shapes.images[5:] * 17)
+    row("The same with 5,015 unlabelled ones", duration(best_seconds(with_others, 1)), "60 s")
     if sys.platform == "linux":
         import resource
 

@@ -134,6 +134,17 @@ def test_find_chooses_the_side_that_a_study_has_not_set(tmp_path):
     assert sm.read(tmp_path / "out/found.csv").mirrored.tolist() == [False, True]
 
 
+def test_images_of_one_name_are_told_apart_without_the_folders_above_them(finder, tmp_path):
+    paths = [tmp_path / "Jane Roe" / visit / "series" / "IM1.png" for visit in "abc"]
+    for path in paths[:2]:
+        path.parent.mkdir(parents=True)
+        Image.fromarray(blob(100)[0]).save(path)
+    table = find_all(finder, paths).table
+
+    assert table["image"].tolist() == [f"{visit}/series/IM1.png" for visit in "cab"]
+    assert "Roe" not in table.to_csv()
+
+
 def test_find_refuses_before_it_starts(finder, tmp_path):
     finder.save(path := tmp_path / "f.npz")
     with pytest.raises(sm.InputError, match="holds no radiograph"):

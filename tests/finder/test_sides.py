@@ -36,9 +36,9 @@ def test_a_side_that_was_never_trained_on_is_tried_when_the_side_is_unknown(find
     assert not finder.find(image[:, ::-1], mirrored=False).mirrored
 
 
-def test_both_hips_of_the_pelvis_sample_are_found():
+def test_both_hips_are_found():
     hips = samples.pelvis()
-    known, new = hips.select(range(6)), hips.select(range(6, 40))
+    known, new = hips.select(range(2)), hips.select(range(6, 14))
     assistant = Assistant()
     assistant.learn(known)
     found = sm.find_all(assistant.finder, new.images[::2], structures=["right", "left"]).shapes

@@ -66,6 +66,11 @@ def test_train_uses_the_other_images_and_reports_the_error_without_them(tmp_path
     assert both.replace(" and 10 unlabelled ones", "") == alone
 
 
+def test_repeated_annotations_are_not_counted_as_images(tmp_path):
+    twice = blob_files(tmp_path, [0]).select([0, 0])
+    assert sm.train_finder(twice.images, twice).summary.startswith("Learnt from 1 image.")
+
+
 def test_the_assistant_improves_and_keeps_that_until_the_annotations_are_corrected(tmp_path, quick):
     shapes, assistant = blob_files(tmp_path, range(14)), Assistant()
     assert not assistant.can_improve

@@ -76,9 +76,12 @@ def command(
     n_searched = len(sides) - len(batch.failures)
     typer.echo(f"Searched {n_searched:,} of {len(sides):,} images{resumed}; {n_doubtful:,} doubtful.")
     if batch.absent:
-        typer.echo(f"Not found: {listed([f'{name} on {path.name}' for path, name in batch.absent])}.")
+        typer.echo(
+            f"Not found: {listed([f'{name} on {batch.name_of(path)}' for path, name in batch.absent])}."
+        )
     guessed = {path for path, side in sides.items() if side is None and not names}
-    if others := [path.name for path in batch.shapes.select(batch.shapes.mirrored).images if path in guessed]:
+    turned = batch.shapes.select(batch.shapes.mirrored)
+    if others := [name for name, path in zip(turned.ids, turned.images, strict=True) if path in guessed]:
         typer.echo(f"Taken to show the other side: {listed(others)}.")
     for problem in list(batch.failures.values())[:_MOST_FAILURES_SHOWN]:
         typer.echo(f"Skipped: {problem}")

@@ -116,7 +116,8 @@ class Assistant:
     @property
     def can_improve(self) -> bool:
         """Whether `improve` is worth its time: at first, and whenever the annotations have doubled."""
-        return self.ready and room_for(self.n_images) > 0 and self.n_images >= _GROWTH * self._n_guessed_from
+        count = len(known.lesson.training.examples) if (known := self._knowledge) else 0
+        return count > 0 and room_for(count) > 0 and count >= _GROWTH * self._n_guessed_from
 
     def improve(
         self, paths: Sequence[str | PathLike[str]], mirrored: Sequence[bool | None] | None = None
@@ -135,7 +136,7 @@ class Assistant:
                     self._knowledge = _Knowledge(now.lesson, now.annotations, guesses)
             except InputError:  # an annotated image has gone, which the next `learn` reports
                 guesses = []
-            self._n_guessed_from = start.finder.n_images
+            self._n_guessed_from = len(start.lesson.training.examples)
             return bool(guesses)
 
     def propose(

@@ -1,8 +1,9 @@
 """Finding the points on many images, with dask: on this computer's cores or on a cluster."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
+from os.path import commonpath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +18,7 @@ from napari_shapemodel.finder.proposal import DOUBTFUL, NOT_THERE
 from napari_shapemodel.finder.pyramid import Pyramid
 from napari_shapemodel.finder.structures import find_each, sides_named
 from napari_shapemodel.finder.workers import workers
-from napari_shapemodel.io.pairing import file_id, with_true_proportions
+from napari_shapemodel.io.pairing import distinct_ends, file_id, with_true_proportions
 from napari_shapemodel.io.radiograph import read_header
 from napari_shapemodel.shapes.frame import Frame
 from napari_shapemodel.shapes.identity import STRUCTURE
@@ -48,6 +49,8 @@ class Batch:
         How many images' proposals were taken over from an earlier run.
     absent
         The image and the name of each structure that was not found, and so is not among the shapes.
+    names
+        The id of each image, if their file names do not tell them apart.
     """
 
     shapes: Landmarks
@@ -56,6 +59,7 @@ class Batch:
     failures: dict[Path, str]
     n_resumed: int
     absent: tuple[tuple[Path, str], ...] = ()
+    names: Mapping[Path, str] = field(default_factory=dict)
 
     @property
     def doubts(self) -> Floats:
@@ -67,6 +71,21 @@ class Batch:
         """The indices of the shapes, the most doubtful first."""
         return np.argsort(-self.doubts, kind="stable")
 
+    def name_of(self, image: Path) -> str:
+        """Name an image that was searched.
+
+        Parameters
+        ----------
+        image : Path
+            As in `failures` or `absent`.
+
+        Returns
+        -------
+        str
+            Its file name or, if that is not its own, its id.
+        """
+        return self.names.get(image, image.name)
+
     @property
     def table(self) -> "DataFrame":
         """For review: unreadable images, absent structures, and then the others by falling doubt."""
@@ -74,7 +93,8 @@ class Batch:
         names, order, blank = np.array(self.shapes.scheme.names), self.by_doubt, [""] * len(problems)
         return data_frame(
             {
-                "image": [path.name for path, _ in problems] + [self.shapes.ids[row] for row in order],
+                "image": [self.name_of(path) for path, _ in problems]
+                + [self.shapes.ids[row] for row in order],
                 "doubt": [np.nan] * len(blank) + self.doubts[order].round(4).tolist(),
                 "doubtful_points": blank
                 + ["; ".join(names[self.point_doubts[row] >= DOUBTFUL]) for row in order],
@@ -217,7 +237,8 @@ def _gathered(
     )
     absent = tuple((paths[row], name) for row, name in results if (row, name) not in present)
     shapes = with_true_proportions(shapes)
-    return Batch(shapes, columns["covariances"], columns["point_doubts"], failures, n_resumed, absent)
+    labels = dict(zip(paths, ids, strict=True)) if len({path.name for path in paths}) < len(paths) else {}
+    return Batch(shapes, columns["covariances"], columns["point_doubts"], failures, n_resumed, absent, labels)
 
 
 def _ids(paths: Sequence[Path]) -> list[str]:
@@ -225,4 +246,9 @@ def _ids(paths: Sequence[Path]) -> list[str]:
     for name in (file_id, lambda path: path.name, lambda path: f"{path.parent.name}/{path.name}"):
         if len(set(ids := list(map(name, paths)))) == len(paths):
             return ids
-    return list(map(str, paths))
+    try:  # the folders above the search may bear anyone's name
+        root = commonpath([path.parent for path in paths])
+    except ValueError:  # on several drives
+        ends = distinct_ends(map(str, paths))
+        return [ends[str(path)] for path in paths]
+    return [path.relative_to(root).as_posix() for path in paths]

@@ -358,7 +358,7 @@ class Lesson:
         with plain_blas():
             training = TrainingSet.of(images, shapes)
             locator, error_model = cross_validated(training, training.locators(method, model))
-        sides, count = tuple(sorted(set(training.mirrored))), len(training.examples)
+        sides, count = tuple(sorted(set(training.mirrored))), len({image for image, _ in training.known})
         finder = Finder(shapes.scheme, count, training.columns, sides, locator, error_model)
         return Lesson(training, finder, model)
 

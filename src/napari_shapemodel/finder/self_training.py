@@ -7,7 +7,6 @@ cannot confirm itself.
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +20,7 @@ from napari_shapemodel.finder.locator import Fit, Locator, SearchRun
 from napari_shapemodel.finder.prior import NormalisedPrior
 from napari_shapemodel.finder.proposal import DOUBTFUL
 from napari_shapemodel.finder.pyramid import ImageSource, Pyramid
-from napari_shapemodel.finder.training import TrainingSet, even_sample
+from napari_shapemodel.finder.training import TrainingSet, even_sample, image_key
 from napari_shapemodel.io.radiograph.frames import file_of
 from napari_shapemodel.models.model import ShapeModel
 
@@ -61,10 +60,13 @@ def guesses_on(
     unlabelled: Sequence[Unlabelled], training: TrainingSet, locator: Locator, error_model: ErrorModel
 ) -> list[Guess]:
     """The best guesses for the images that show the anatomy, starting from what `training` alone taught."""
-    known = set(zip(map(_name, training.images), training.mirrored, strict=True))
+    known = training.known
     sides = sorted(set(training.mirrored))
     options = [
-        (image, [each for each in (sides if side is None else [side]) if (_name(image), each) not in known])
+        (
+            image,
+            [each for each in (sides if side is None else [side]) if (image_key(image), each) not in known],
+        )
         for image, side in unlabelled
     ]
     options = [option for option in options if option[1]]
@@ -92,8 +94,8 @@ def taught_by(
 
     None if too few of the images are still without an annotation.
     """
-    known = set(zip(map(_name, training.images), training.mirrored, strict=True))
-    guesses = [guess for guess in guesses if (_name(guess.image), guess.mirrored) not in known]
+    known = training.known
+    guesses = [guess for guess in guesses if (image_key(guess.image), guess.mirrored) not in known]
     guesses = [guess for guess in guesses if _is_there(guess.image)]
     if min(len(guesses), room_for(len(training.examples))) < FEWEST_UNLABELLED:
         return None
@@ -103,10 +105,6 @@ def taught_by(
         locators = _locators(training, surest, model)
         checks = _searched_again([guesses[row] for row in even_sample(len(guesses), _MOST_CHECKED)], locators)
     return (locators[-1], [guess.fit for guess in checks], len(surest)) if checks else None
-
-
-def _name(image: ImageSource) -> object:
-    return Path(image).absolute() if isinstance(image, str | PathLike) else id(image)
 
 
 def _is_there(image: ImageSource) -> bool:

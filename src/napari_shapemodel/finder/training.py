@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 
@@ -97,6 +98,11 @@ class TrainingSet:
             sources, shapes.mirrored[rows].tolist(), examples, prior, columns, scheme, millimetres, corners
         )
 
+    @property
+    def known(self) -> set[tuple[object, bool]]:
+        """The `image_key` and the side of what is annotated."""
+        return set(zip(map(image_key, self.images), self.mirrored, strict=True))
+
     def pyramid(self, row: int) -> Pyramid:
         return Pyramid.of(self.images[row], self.mirrored[row])
 
@@ -142,6 +148,11 @@ class TrainingSet:
         if np.median(strays / shapes.std(axis=1)) > _STEADY:
             return []
         return [replace(locator, place=place) for locator, place in zip(locators, places, strict=True)]
+
+
+def image_key(image: ImageSource) -> object:
+    """Equal for one file, or one array."""
+    return Path(image).absolute() if isinstance(image, str | PathLike) else id(image)
 
 
 def even_sample(count: int, most: int) -> Ints:
