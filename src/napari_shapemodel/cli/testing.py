@@ -9,6 +9,7 @@ import typer
 from typer import Option
 
 from napari_shapemodel.cli.console import progress_bar
+from napari_shapemodel.cli.mistakes import warn_of_mistakes
 from napari_shapemodel.cli.options import Inputs
 from napari_shapemodel.cli.results import FigureFormat, Folder, Format, ResultsFolder
 
@@ -39,7 +40,6 @@ class TestFlags:
     def run(self, inputs: Inputs, test: Callable[["Dataset"], Any], stem: str) -> "Dataset":
         """Print the result of `test`, write its tables and its figure, and name gross mistakes."""
         from napari_shapemodel.base.text import text_table
-        from napari_shapemodel.workflow.analyses import gross_mistakes
 
         results = ResultsFolder(self.out, self.figure, inputs.source.files)
         with progress_bar():
@@ -54,8 +54,6 @@ class TestFlags:
 
                 if (figure := figure_of(result, self.magnify)) is not None:
                     results.figure(stem, figure)
-            mistakes = gross_mistakes(dataset)
         results.announce()
-        if mistakes:
-            typer.echo(f"Warning: {mistakes}", err=True)
+        warn_of_mistakes(dataset)
         return dataset

@@ -96,7 +96,8 @@ def covariate_header(name: str) -> str:
     """The header under which a covariate is read back as itself."""
     role = _ROLES.get(plain(name), ("",))[0]
     bare = _UNIT.sub("", name)
-    taken = (role and not name == role in ("observer", "sitting")) or name.startswith(COVARIATE)
+    # "subject" names the specimens only in a table that has no better column, and ours have one.
+    taken = (role and name not in (OBSERVER, SITTING, "subject")) or name.startswith(COVARIATE)
     axis = re.fullmatch(r"[xyz]([\d _.:-].*)?|.*[\d _.:-][xyz]|axis[\W_]*\d", bare, re.IGNORECASE | re.DOTALL)
     return COVARIATE + name if taken or axis or not name else name
 
