@@ -114,6 +114,26 @@ def test_sides_on_flipped_images_survive_export_and_import(tmp_path, add_dicom, 
     assert list(shapes.covariates.get("structure", sides)) == sides
 
 
+def test_a_file_of_both_sides_is_not_mirrored_twice_on_flipped_images(tmp_path, add_dicom):
+    lines = ["image,side,x1,y1,x2,y2,x3,y3,x4,y4"]
+    for name, rows, looks in [("a.dcm", "L", (RIGHT, LEFT)), ("b.dcm", "R", (LEFT, RIGHT))]:
+        add_dicom(tmp_path / name, ord(rows), PatientOrientation=[rows, "F"])
+        for side, points in zip(("right", "left"), looks, strict=True):
+            lines.append(",".join([name, side, *map(str, points.ravel())]))
+    (tmp_path / "points.csv").write_text("\n".join(lines))
+    assert sm.read(tmp_path / "points.csv").mirrored.tolist() == [False, True, True, False]
+
+
+def test_an_images_path_keeps_its_folders_without_an_extension(tmp_path, add_dicom):
+    for seed, name in enumerate(["visit1/P01", "visit1/P02"]):
+        add_dicom(tmp_path / "study" / name, seed)
+    rows = "".join(f"{name},20,10,5,30,30,25,18,70\n" for name in ("visit2/P01", "visit1/P02"))
+    (tmp_path / "points.csv").write_text("image,x1,y1,x2,y2,x3,y3,x4,y4\n" + rows)
+    study = sm.Study.create(tmp_path / "study", SCHEME)
+    assert len(study.import_landmarks(sm.read(tmp_path / "points.csv"))) == 1
+    assert study.started().ids == ("visit1/P02",)
+
+
 def test_a_converted_copy_of_a_flipped_image_is_flipped_too(tmp_path, add_dicom):
     add_dicom(tmp_path / "a", 0, ImageLaterality="L", PatientOrientation=["R", "F"], PixelAspectRatio=[2, 1])
     annotate(sm.Study.create(tmp_path, SCHEME), 0, None, RIGHT)

@@ -9,7 +9,8 @@ import numpy as np
 
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.io.options import ReadOptions
-from napari_shapemodel.io.pairing import distinct_ends, file_id, stem
+from napari_shapemodel.io.pairing import distinct_ends, file_id, header_of, stem
+from napari_shapemodel.io.radiograph import PICTURE_SUFFIXES
 from napari_shapemodel.io.records import PointPairing, Record
 from napari_shapemodel.io.remarks import remark
 from napari_shapemodel.io.structures import SIDE_HEADERS, side_of, structure_named
@@ -53,13 +54,21 @@ def of_structure(records: list[Record], options: ReadOptions) -> list[Record]:
 
 
 def with_sides(shapes: Landmarks, records: Sequence[Record]) -> Landmarks:
-    """Mark left structures as mirrored, unless the numbers show that they have been mirrored already."""
+    """Mark left structures as mirrored, unless the numbers show that they have been mirrored already.
+
+    On an image whose header says that it is flipped, the right ones are mirrored instead.
+    """
     if STRUCTURE not in shapes.covariates or any(record.sided or record.noted for record in records):
         return shapes
     sides = np.array([side_of(str(name)) for name in shapes.covariates[STRUCTURE]])
-    if not (left := sides == "left").any():
+    dicom = {image for image in shapes.images if image and image.suffix.lower() not in PICTURE_SUFFIXES}
+    flipped = (
+        {image for image in dicom if (header := header_of(image)) and header.flipped} if any(sides) else ()
+    )
+    left = (sides == "left") != np.array([image in flipped for image in shapes.images], dtype=bool)
+    if not left.any():
         return shapes
-    groups = [shapes.points[shapes.complete & (sides == side)][:50] for side in ("left", "right")]
+    groups = [shapes.points[shapes.complete & (sides != "") & look][:50] for look in (left, ~left)]
     if (
         all(map(len, groups))
         and shapes.n_points > shapes.n_dims

@@ -45,11 +45,12 @@ def read_files(paths: Sequence[Path], options: ReadOptions, folder: Path | None 
         shapes, records = assemble(records, options, source)
         stated = {name: getattr(options, name) for name in ("unit", "origin", "y_up")}
         frame = replace(shapes.frame, **{name: value for name, value in stated.items() if value is not None})
-        shapes = _in_dims(with_sides(shapes.replace(frame=frame), records), options.dims, source)
+        shapes = _in_dims(shapes.replace(frame=frame), options.dims, source)
         if shapes.n_dims == 2 or (frame.axes and options.dims is None and _is_flat(shapes)):
             images = find_images(records, options.images)
             if shapes.n_dims == 2 or any(images):  # Slicer gives a radiograph's points a z too
                 shapes = on_their_images(_in_dims(shapes, 2, source).replace(images=images), records, options)
+        shapes = with_sides(shapes, records)
     for sentence in remarks:
         remark(sentence)
     return with_schemes(shapes, options.scheme, folder)

@@ -15,7 +15,7 @@ from napari_shapemodel.io import metadata
 from napari_shapemodel.io.formats.layouts import interpret
 from napari_shapemodel.io.formats.marks import stated_size
 from napari_shapemodel.io.options import ReadOptions, option
-from napari_shapemodel.io.pairing import last_part, stem, written_names
+from napari_shapemodel.io.pairing import stem, written_names
 from napari_shapemodel.io.records import PointPairing, Record, mark_missing, require_room
 from napari_shapemodel.io.results import long_columns, specimen_columns, write_table
 from napari_shapemodel.io.structures import SIDE_HEADERS
@@ -209,7 +209,7 @@ def _describe(
         cell = {role: values[row] for role, values in text.items()}
         record.line, record.image = int(rows.lines[row]), cell.get("image", "")
         record.id = cell.get("specimen") or stem(record.image)
-        if "specimen" not in cell and last_part(record.image) == record.id:
+        if "specimen" not in cell and record.image == record.id:
             record.image = ""  # a bare name is an ID, which finds its image if there is one
         record.covariates = {name: values[row] for name, values in covariates.items()}
         record.mirrored = cell.get("mirrored", "").lower() in _YES
