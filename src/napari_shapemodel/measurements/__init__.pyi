@@ -1,5 +1,5 @@
 from .defining import TOOLS as TOOLS
-from .defining import Tool as Tool
+from .defining import Recipe as Recipe
 from .defining import clicked as clicked
 from .defining import with_measurement as with_measurement
 from .defining import without_measurement as without_measurement

@@ -22,7 +22,7 @@ def steps_a_segment(n_points: int) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class Stretch:
     """A contour or a stretch of one: its (n_points, n_shapes) `knots`, and where it may bend sharply."""
 
     knots: Points
@@ -54,17 +54,17 @@ def area(vertices: Points) -> Floats:
     return np.asarray(np.abs((spokes[:-1].conj() * spokes[1:]).imag.sum(axis=0)) / 2)
 
 
-def extreme(curve: Curve, axis: Line) -> Point:
+def extreme(curve: Stretch, axis: Line) -> Point:
     """The point that lies furthest in the line's direction."""
     places = along(curve.line, axis)
     return np.asarray(_pick(curve.line, places.argmax(axis=0)) + 0 * places.sum(axis=0))
 
 
-def extent(curve: Curve, axis: Line) -> Floats:
+def extent(curve: Stretch, axis: Line) -> Floats:
     return np.asarray(np.ptp(along(curve.line, axis), axis=0))
 
 
-def crossings(curve: Curve, axis: Line) -> Gap:
+def crossings(curve: Stretch, axis: Line) -> Gap:
     """The first and the last place at which the line crosses the curve."""
     sides, places = offset(curve.line, axis), along(curve.line, axis)
     crosses = (sides[:-1] < 0) != (sides[1:] < 0)
@@ -77,7 +77,7 @@ def crossings(curve: Curve, axis: Line) -> Gap:
     )
 
 
-def narrowest(first: Curve, second: Curve) -> Gap:
+def narrowest(first: Stretch, second: Stretch) -> Gap:
     """The shortest line from one curve to the other. It has no length where they cross."""
     forth, straddles = _nearest(first.line, second.line)
     back, straddled = _nearest(second.line, first.line)
@@ -88,11 +88,11 @@ def narrowest(first: Curve, second: Curve) -> Gap:
     return Gap(start + missing, np.where(crossed, start, end) + missing)
 
 
-def nearest(point: Point, curve: Curve) -> Point:
+def nearest(point: Point, curve: Stretch) -> Point:
     return np.asarray(_nearest(point[None], curve.line)[0].end + 0 * (point + curve.knots.sum(axis=0)))
 
 
-def departure(curve: Curve, circle: Circle) -> Point:
+def departure(curve: Stretch, circle: Circle) -> Point:
     """Where an outline that starts on a circle leaves it for good: the alpha point of a femur.
 
     It has left once it stays beyond `LEFT_THE_CIRCLE`, and the point is its crossing of the circle itself.

@@ -10,7 +10,7 @@ from napari_shapemodel.shapes.scheme import Measurement, Scheme
 
 
 @dataclass(frozen=True)
-class Tool:
+class Recipe:
     """A kind of measurement that is defined by clicking points.
 
     Attributes
@@ -36,23 +36,23 @@ def _ends(*things: str) -> tuple[str, ...]:
 
 
 TOOLS = {
-    "angle": Tool(
+    "angle": Recipe(
         "Angle",
         ("Click the end of one arm.", "Click the angle's vertex.", "Click the end of the other arm."),
         "angle({}, {}, {})",
     ),
-    "distance": Tool("Distance", _ends("the distance"), "distance({}, {})"),
-    "lines": Tool(
+    "distance": Recipe("Distance", _ends("the distance"), "distance({}, {})"),
+    "lines": Recipe(
         "Line to line", _ends("the first line", "the second line"), "angle(line({}, {}), line({}, {}))"
     ),
-    "offset": Tool("Point to line", ("Click the point.", *_ends("the line")), "distance({}, line({}, {}))"),
-    "circle": Tool(
+    "offset": Recipe("Point to line", ("Click the point.", *_ends("the line")), "distance({}, line({}, {}))"),
+    "circle": Recipe(
         "Circle",
         ("Click a point on the circle.", "Click a second point on it.", "Click a third, and any more."),
         "radius(circle({}))",
         repeats=True,
     ),
-    "ratio": Tool(
+    "ratio": Recipe(
         "Ratio",
         _ends("the length to divide", "the length to divide by"),
         "distance({}, {}) / distance({}, {})",

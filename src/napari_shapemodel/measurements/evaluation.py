@@ -12,8 +12,8 @@ from napari_shapemodel.base.arrays import Bools, Floats, Ints
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.base.progress import track
 from napari_shapemodel.measurements import geometry
-from napari_shapemodel.measurements.curves import Curve
-from napari_shapemodel.measurements.program import Inputs, Program, Read, Unit, compiled
+from napari_shapemodel.measurements.curves import Stretch
+from napari_shapemodel.measurements.program import Operands, Program, Read, Unit, compiled
 from napari_shapemodel.measurements.sides import other_sides
 from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.scheme import Measurement, Scheme
@@ -285,11 +285,11 @@ class _Source:
     def points(self, rows: slice | Ints) -> Floats:
         return self.gather(self.shapes.points, rows, np.nan)
 
-    def inputs(self, rows: slice | Ints, points: Floats | None = None) -> Inputs:
+    def inputs(self, rows: slice | Ints, points: Floats | None = None) -> Operands:
         """Those of some shapes, or of moved copies of their `points`."""
         points, factors, to_own = self.points(rows) if points is None else points, self.factors[rows], None
         if self.shapes.n_dims == 3:
-            return Inputs((points * factors[:, None]).transpose(1, 2, 0), None, len(points))
+            return Operands((points * factors[:, None]).transpose(1, 2, 0), None, len(points))
         plane = np.ascontiguousarray(points.view(complex)[..., 0].T)
         pairs = plane.view(float).reshape(len(plane), len(points), 2)
         with np.errstate(all="ignore"):
@@ -300,7 +300,7 @@ class _Source:
                 )
                 pairs[self.opposite] /= ratios
                 to_own = ratios.view(complex)[:, 0]
-        return Inputs(plane, to_own, len(points))
+        return Operands(plane, to_own, len(points))
 
 
 @lru_cache(maxsize=1)
@@ -313,7 +313,7 @@ def _fingerprint(value: Any) -> Any:
     """(n_shapes,) A number that is finite where all of a step's result is."""
     if isinstance(value, tuple):
         return sum(map(_fingerprint, value))
-    array = value.knots if isinstance(value, Curve) else value
+    array = value.knots if isinstance(value, Stretch) else value
     return array if array.ndim == 1 else array.sum(axis=0)
 
 
@@ -332,7 +332,7 @@ def _blame(program: Program, values: list[Any]) -> list[Ints]:
 
 def _of_one(value: Any, row: int) -> Any:
     """One shape's part of a step's result, in plain numbers."""
-    if isinstance(value, Curve):
+    if isinstance(value, Stretch):
         return value.line[:, row]
     if isinstance(value, tuple):
         parts = [part.item(row) for part in value]

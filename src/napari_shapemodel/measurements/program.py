@@ -86,8 +86,8 @@ class Term(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Step:
-    """`compute` takes the results of the steps `arguments` or, without any, the `Inputs`."""
+class Operation:
+    """`compute` takes the results of the steps `arguments` or, without any, the `Operands`."""
 
     compute: Callable[..., Any]
     arguments: tuple[int, ...] = ()
@@ -96,7 +96,7 @@ class Step:
     opposite: bool = False
 
 
-class Inputs(NamedTuple):
+class Operands(NamedTuple):
     """What the steps start from, for some shapes.
 
     `points` has one entry for each of `Program.points`. `to_own` holds the factors on x and y that bring a
@@ -125,14 +125,14 @@ class Program:
     """
 
     names: tuple[str, ...]
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Operation] = field(default_factory=list)
     points: list[tuple[int, bool]] = field(default_factory=list)
     results: list[Term] = field(default_factory=list)
     refusals: dict[int, InputError] = field(default_factory=dict)
     width: int = 1
     _needs: dict[int, list[int]] = field(default_factory=dict)
 
-    def run(self, inputs: Inputs) -> list[Any]:
+    def run(self, inputs: Operands) -> list[Any]:
         """The result of every step."""
         values: list[Any] = []
         with np.errstate(all="ignore"):
@@ -161,7 +161,7 @@ class Read:
 
     slot: int
 
-    def __call__(self, inputs: Inputs) -> Any:
+    def __call__(self, inputs: Operands) -> Any:
         return inputs.points[self.slot]
 
 
@@ -176,7 +176,7 @@ def compiled(scheme: Scheme, measurements: tuple[Measurement, ...], n_dims: int 
             term = compiler.define(measurement)
         except InputError as error:
             compiler.program.refusals[column] = error
-            term = Term(compiler.add(column, Step(partial(_constant, np.nan), fails=str(error))), NUMBER)
+            term = Term(compiler.add(column, Operation(partial(_constant, np.nan), fails=str(error))), NUMBER)
         compiler.program.results.append(term)
     return compiler.program
 
@@ -204,7 +204,7 @@ class _Compiler:
         self.defined[measurement.name] = term = self._number(tree)
         return term
 
-    def add(self, key: Hashable, step: Step) -> int:
+    def add(self, key: Hashable, step: Operation) -> int:
         if key not in self.steps:
             steps = self.program.steps
             if step.compute is not _brought_over and any(steps[at].opposite for at in step.arguments):
@@ -240,7 +240,7 @@ class _Compiler:
         if len(self.steps) > MAX_STEPS or self.work > _MOST_WORK:
             raise self._refuse(node, f"the measurements take more than {MAX_STEPS:,} steps; use fewer")
         if node.kind == NUMBER:
-            return Term(self.add(node.text, Step(partial(_constant, float(node.text)))), NUMBER)
+            return Term(self.add(node.text, Operation(partial(_constant, float(node.text)))), NUMBER)
         if node.kind == "measurement":
             return self._earlier(node)
         if node.kind == "figure":
@@ -267,7 +267,7 @@ class _Compiler:
             contour = self.scheme.contours[index]
             return self._curve(contour, range(len(contour.points)), contour.closed, opposite)
         if (name := node.text.lower()) in _AXES and self.n_dims == 2:
-            return Term(self.add(name, Step(partial(_axis, _AXES[name]))), LINE)
+            return Term(self.add(name, Operation(partial(_axis, _AXES[name]))), LINE)
         known = [*self.scheme.names[:1000], *filter(None, self.contours.known[:1000]), *_AXES]
         raise self._refuse(node, f"no point or contour is named {node.text[:40]!r}; {_hint(node, known)}")
 
@@ -276,11 +276,12 @@ class _Compiler:
             return Term(self.steps[key], POINT)
         if rule := self.derivations.get(index):
             parents = tuple(self._point(parent, opposite).step for parent in rule.parents)
-            return Term(self.add(key, Step(partial(_weighted, rule.weights), parents)), POINT)
+            return Term(self.add(key, Operation(partial(_weighted, rule.weights), parents)), POINT)
         fails = f"the point {self.scheme.names[index]!r}{' of the other side' * opposite} is not placed"
         self.program.points.append((index, opposite))
         return Term(
-            self.add(key, Step(Read(len(self.program.points) - 1), fails=fails, opposite=opposite)), POINT
+            self.add(key, Operation(Read(len(self.program.points) - 1), fails=fails, opposite=opposite)),
+            POINT,
         )
 
     def _curve(self, contour: Contour, positions: Sequence[int], closed: bool, opposite: bool) -> Term:
@@ -288,7 +289,7 @@ class _Compiler:
         knots = tuple(self._point(contour.points[at], opposite).step for at in positions)
         sharp = set(anchors(contour, self.scheme))
         corners = tuple(place for place, at in enumerate(positions) if at in sharp)
-        step = self.add((knots, closed), Step(partial(_joined, closed, corners), knots))
+        step = self.add((knots, closed), Operation(partial(_joined, closed, corners), knots))
         self.sizes[step] = len(knots) * curves.steps_a_segment(len(knots))
         self.program.width = max(self.program.width, 4 * self.sizes[step])
         return Term(step, CONTOUR)
@@ -315,9 +316,9 @@ class _Compiler:
         """A point is found in the other side's own frame, so that signs mean the same there."""
         if opposite:
             raise self._refuse(node, "this is already on the other side; use other() only once")
-        factors = self.add("to_own", Step(_to_own, fails="the image's other side is not annotated"))
+        factors = self.add("to_own", Operation(_to_own, fails="the image's other side is not annotated"))
         point = self._term(node.parts[0], opposite=True).step
-        return Term(self.add(("other", point), Step(_brought_over, (factors, point))), POINT)
+        return Term(self.add(("other", point), Operation(_brought_over, (factors, point))), POINT)
 
     def _call(self, node: Node, opposite: bool) -> Term:
         name = _SPELLINGS.get(node.text, node.text)
@@ -357,10 +358,11 @@ class _Compiler:
     def _applied(self, function: Function, terms: Sequence[Term]) -> Term:
         arguments = tuple(term.step for term in terms)
         step = self.add(
-            (function.compute, arguments), Step(function.compute, arguments, function.fails, function.draw)
+            (function.compute, arguments),
+            Operation(function.compute, arguments, function.fails, function.draw),
         )
         if function.then:
-            step = self.add((function.then, step), Step(function.then, (step,)))
+            step = self.add((function.then, step), Operation(function.then, (step,)))
         if function.gives in _UNITS:
             return Term(step, NUMBER, _UNITS[function.gives], function.gives == LEVEL)
         return Term(step, function.gives)
@@ -383,7 +385,7 @@ class _Compiler:
             raise self._refuse(node.parts[odd[0]], problem)
         arguments = tuple(term.step for term in terms)
         fails = "it divides by zero" if node.text == "/" else "it is too large"
-        step = self.add((node.text, arguments), Step(_ARITHMETIC[node.text], arguments, fails))
+        step = self.add((node.text, arguments), Operation(_ARITHMETIC[node.text], arguments, fails))
         return Term(step, NUMBER, unit, any(term.discrete for term in terms))
 
 
@@ -394,11 +396,11 @@ def _hint(node: Node, known: Sequence[str]) -> str:
     return f"choose among {shown}" if known else "define it first"
 
 
-def _constant(value: float, inputs: Inputs) -> Any:
+def _constant(value: float, inputs: Operands) -> Any:
     return np.full(inputs.n_shapes, value)
 
 
-def _axis(direction: complex, inputs: Inputs) -> geometry.Line:
+def _axis(direction: complex, inputs: Operands) -> geometry.Line:
     return geometry.Line(
         np.zeros(inputs.n_shapes, complex), np.full(inputs.n_shapes, direction), np.zeros(inputs.n_shapes)
     )
@@ -408,11 +410,11 @@ def _weighted(weights: Sequence[float], *parents: Any) -> Any:
     return np.tensordot(weights, parents, axes=1)
 
 
-def _joined(closed: bool, corners: tuple[int, ...], *knots: Any) -> curves.Curve:
-    return curves.Curve(np.array(knots), closed, corners)
+def _joined(closed: bool, corners: tuple[int, ...], *knots: Any) -> curves.Stretch:
+    return curves.Stretch(np.array(knots), closed, corners)
 
 
-def _to_own(inputs: Inputs) -> Any:
+def _to_own(inputs: Operands) -> Any:
     return inputs.to_own
 
 

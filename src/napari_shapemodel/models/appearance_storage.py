@@ -25,8 +25,8 @@ class _Header(msgspec.Struct):
     step: _Positive
     n_factors: int
     p_value: float | None
-    reference: storage.Header
-    shape_model: storage.Header
+    reference: storage.ModelHeader
+    shape_model: storage.ModelHeader
 
 
 def write_fields(path: str | PathLike[str], model: Mapping[str, Any], keep_ids: bool) -> None:

@@ -17,7 +17,7 @@ _LEVEL, _DEVIATE = 0.95, 1.6448536  # the limit that is made exact, and its norm
 _MOST_LEFT_ONE_OUT, _FOLDS, _ENOUGH_LEFT_OUT = 40, 10, 400
 
 
-class Calibration(NamedTuple):
+class MisfitScale(NamedTuple):
     """The `mean` and `sd` of the cube root of left-out misfits, for 0 modes, 1 mode and so on.
 
     The `sd` is that of a normal law with the same 95% limit for a further shape.
@@ -38,7 +38,7 @@ class Calibration(NamedTuple):
         return np.asarray(freedom * np.maximum(1 - variance + deviates * np.sqrt(variance), 0) ** 3)
 
 
-def calibrate(subjects: Ints, left_out_misfits: Callable[[Ints], Floats]) -> Calibration:
+def calibrate(subjects: Ints, left_out_misfits: Callable[[Ints], Floats]) -> MisfitScale:
     """Leave out `subjects` in turn. The callable gives the (n_rows, n_sizes) misfits of some rows."""
     n_subjects = int(subjects.max()) + 1
     folds = group_folds(subjects, n_subjects if n_subjects <= _MOST_LEFT_ONE_OUT else _FOLDS)
@@ -50,7 +50,7 @@ def calibrate(subjects: Ints, left_out_misfits: Callable[[Ints], Floats]) -> Cal
     n_sizes = min(part.shape[1] for part in parts)
     roots = np.cbrt(np.concatenate([part[:, :n_sizes] for part in parts]))
     mean = roots.mean(axis=0)
-    return Calibration(mean, np.maximum(_limit(roots) - mean, 0) / _DEVIATE, len(roots))
+    return MisfitScale(mean, np.maximum(_limit(roots) - mean, 0) / _DEVIATE, len(roots))
 
 
 def _limit(values: Floats) -> Floats:

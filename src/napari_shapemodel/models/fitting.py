@@ -10,7 +10,7 @@ import numpy as np
 from napari_shapemodel.base.arrays import Floats, Ints
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.base.progress import report
-from napari_shapemodel.models.calibration import Calibration, calibrate
+from napari_shapemodel.models.calibration import MisfitScale, calibrate
 from napari_shapemodel.models.maf import qmaf, rmaf
 from napari_shapemodel.models.model import ShapeModel
 from napari_shapemodel.models.noise import measurement_noise
@@ -113,7 +113,7 @@ def _calibration(
     settings: FitSettings,
     repeats: Landmarks | None,
     find_subjects: Callable[[], Ints],
-) -> Calibration | None:
+) -> MisfitScale | None:
     """None for a set that is too small to fit a part of."""
     settings = replace(settings, n_modes=model.n_modes, variance=None)
     if settings.method == "rmaf":

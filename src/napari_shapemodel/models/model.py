@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from napari_shapemodel.base.arrays import Bools, Floats, frozen
 from napari_shapemodel.base.errors import InputError, SpecimenError
-from napari_shapemodel.models.calibration import Calibration
+from napari_shapemodel.models.calibration import MisfitScale
 from napari_shapemodel.models.matching import matched
 from napari_shapemodel.models.pca import count_for_share
 from napari_shapemodel.models.posterior import ShapePrior, widened_prior
@@ -106,7 +106,7 @@ class ShapeModel:
     p_value: float | None = None
     noise_source: str | None = None
     find_sliding: Callable[[], Sliding | None] = _nothing
-    find_calibration: Callable[[], Calibration | None] = _nothing
+    find_calibration: Callable[[], MisfitScale | None] = _nothing
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -462,7 +462,7 @@ class ShapeModel:
         return self.find_sliding()
 
     @cached_property
-    def _calibration(self) -> Calibration | None:
+    def _calibration(self) -> MisfitScale | None:
         return self.find_calibration()
 
     def _has_seen(self, scores: Floats) -> Bools:

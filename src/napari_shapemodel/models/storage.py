@@ -14,7 +14,7 @@ import numpy as np
 
 from napari_shapemodel.base import store
 from napari_shapemodel.base.errors import listed
-from napari_shapemodel.models.calibration import Calibration
+from napari_shapemodel.models.calibration import MisfitScale
 from napari_shapemodel.models.reference import Sliding
 from napari_shapemodel.shapes.contours.sliding import Target
 from napari_shapemodel.shapes.frame import Frame
@@ -26,7 +26,7 @@ _ARRAYS = ("offset", "basis", "filters", "scores", "variances", "autocorrelation
 _Value = TypeVar("_Value")
 
 
-class Header(msgspec.Struct):
+class ModelHeader(msgspec.Struct):
     method: Literal["pca", "qmaf", "rmaf", "weighted"]
     settings: dict[str, str | bool | int | float | None]
     size_unit: str
@@ -48,7 +48,7 @@ def write_fields(path: str | PathLike[str], model: Mapping[str, Any]) -> None:
 
 def read_fields(path: str | PathLike[str]) -> dict[str, Any]:
     """The arguments of the `ShapeModel` that `write_fields` wrote."""
-    return store.load(path, "model", FORMAT_VERSION, Header, unpacked)
+    return store.load(path, "model", FORMAT_VERSION, ModelHeader, unpacked)
 
 
 def packed(model: Mapping[str, Any]) -> tuple[dict[str, Any], store.Arrays]:
@@ -61,7 +61,7 @@ def packed(model: Mapping[str, Any]) -> tuple[dict[str, Any], store.Arrays]:
         "sliding": sliding and sliding.criterion,
         "n_left_out": calibration and calibration.n_left_out,
     }
-    header = {name: spelt[name] if name in spelt else model[name] for name in Header.__struct_fields__}
+    header = {name: spelt[name] if name in spelt else model[name] for name in ModelHeader.__struct_fields__}
     arrays = {
         "mean": space.mean,
         "measured": space.measured,
@@ -75,7 +75,7 @@ def packed(model: Mapping[str, Any]) -> tuple[dict[str, Any], store.Arrays]:
     return header, {name: array for name, array in arrays.items() if array is not None}
 
 
-def unpacked(header: Header, arrays: store.Arrays) -> dict[str, Any]:
+def unpacked(header: ModelHeader, arrays: store.Arrays) -> dict[str, Any]:
     """The arguments of the `ShapeModel` that was `packed`, checked."""
     optional = {"sliding_target": header.sliding, "left_out_misfit": header.n_left_out}
     store.require_arrays(
@@ -103,7 +103,7 @@ def unpacked(header: Header, arrays: store.Arrays) -> dict[str, Any]:
         found["find_sliding"] = partial(_known, Sliding(criterion, Target(*arrays["sliding_target"])))
     if count := found.pop("n_left_out"):
         mean, sd = arrays["left_out_misfit"]
-        found["find_calibration"] = partial(_known, Calibration(mean, sd, count))
+        found["find_calibration"] = partial(_known, MisfitScale(mean, sd, count))
     return found | {"scheme": scheme, "space": space, "filters": arrays.get("filters", arrays["basis"])}
 
 

@@ -36,7 +36,7 @@ _COUPLED, _LESS_COUPLED = 0.75, 0.4
 
 
 @dataclass(frozen=True)
-class Fit:
+class Superimposition:
     """How well some shapes align.
 
     Attributes
@@ -79,7 +79,7 @@ class Fit:
         return len(steps) > 6 and bool(steps.max() < _LONGEST_STEP**2 * radius) and not self.is_diagonal
 
 
-def fit(shapes: Floats) -> Fit | None:
+def fit(shapes: Floats) -> Superimposition | None:
     """Align (n_shapes, n_points, n_dims) to their mean. None if too few whole shapes or points are there."""
     shapes = shapes[:: 1 + len(shapes) // _MOST_SPECIMENS]
     usable = np.asarray((abs(shapes) < 1e50).all(axis=2))
@@ -114,7 +114,7 @@ def fit(shapes: Floats) -> Fit | None:
     deviance = sum(count * np.log(variance) for count, variance in parts) / shapes.size
     dx, dy = (shapes - shapes.mean(axis=0)).T[:2]
     coupling = float(2 * (dx * dy).sum() / ((dx**2 + dy**2).sum() + floor))
-    return Fit(float(deviance), residual, position, residual / squared_size, coupling, mean)
+    return Superimposition(float(deviance), residual, position, residual / squared_size, coupling, mean)
 
 
 def plausible(
@@ -157,7 +157,7 @@ def resemble_each_other(shapes: Floats) -> bool:
     return found is None or found.unlikeness < _ALIKE
 
 
-def _is_mispaired(own: Fit, rivals: Iterable[Fit]) -> bool:
+def _is_mispaired(own: Superimposition, rivals: Iterable[Superimposition]) -> bool:
     """Coupled x and y rule a reading out, if a rival without them is also the better one."""
     return own.coupling > _COUPLED and any(
         (
@@ -172,12 +172,12 @@ def _is_mispaired(own: Fit, rivals: Iterable[Fit]) -> bool:
     )
 
 
-def _is_inflated(own: Fit, rival: Fit) -> bool:
+def _is_inflated(own: Superimposition, rival: Superimposition) -> bool:
     """Mixing up the axes adds the distance between them to a shape, and a mode can then pass for a turn."""
     return _INFLATION * rival.squared_size < own.squared_size and rival.unlikeness < _ALIKE / 5
 
 
-def _beats(best: Fit, rival: Fit, n_numbers: int) -> bool:
+def _beats(best: Superimposition, rival: Superimposition, n_numbers: int) -> bool:
     # A single mode that passes for a change of pose tends to oppose x and y, so such a winner needs more.
     suspect = len(best.mean) <= _FEW_POINTS or best.coupling < min(rival.coupling, -_LESS_COUPLED)
     share = _CLEAR_RESIDUAL**2 if suspect else _CLEAR_RESIDUAL

@@ -63,7 +63,7 @@ class LandmarkFile:
 
 
 @dataclass(frozen=True)
-class Format:
+class FileFormat:
     """How to `read` a kind of file, which is known by its `suffixes` or else by what `recognises` sees."""
 
     read: Callable[[LandmarkFile], list[Record]]
@@ -86,8 +86,8 @@ def read_records(path: Path, options: ReadOptions) -> list[Record]:
 
 def _text_format(
     read: Callable[[str, Path, ReadOptions], list[Record]], signature: re.Pattern[str] | None, *suffixes: str
-) -> Format:
-    return Format(
+) -> FileFormat:
+    return FileFormat(
         lambda file: read(with_newlines(file.text), file.path, file.options),
         suffixes,
         # A table's cells may hold anything, a signature too.
@@ -182,32 +182,32 @@ _OTHER_FILES = {
     ".sav": "an SPSS file",
 }
 _FORMATS = (
-    Format(lambda file: arrays.read(file.path, file.options), tuple(arrays.NAMES)),
-    Format(_refuse_other, tuple(_OTHER_FILES)),
-    Format(
+    FileFormat(lambda file: arrays.read(file.path, file.options), tuple(arrays.NAMES)),
+    FileFormat(_refuse_other, tuple(_OTHER_FILES)),
+    FileFormat(
         lambda file: table.read(file.text, file.path, replace(file.options, layout="long")), (".particles",)
     ),
-    Format(lambda file: imagej.read(file.path, file.options), (".roi",)),
-    Format(_read_zip, (".zip",)),
-    Format(_refuse_image, tuple(SUFFIXES)),
-    Format(
+    FileFormat(lambda file: imagej.read(file.path, file.options), (".roi",)),
+    FileFormat(_read_zip, (".zip",)),
+    FileFormat(_refuse_image, tuple(SUFFIXES)),
+    FileFormat(
         lambda file: slicer.read_fcsv(file.text, file.path, file.options),
         (".fcsv",),
         lambda file: slicer.SIGNATURE.match(file.head),
     ),
-    Format(_read_json, (".json",), lambda file: _JSON_START.match(file.head)),
-    Format(_read_xml, (".xml",), lambda file: file.head.lstrip().startswith("<?xml")),
-    Format(
+    FileFormat(_read_json, (".json",), lambda file: _JSON_START.match(file.head)),
+    FileFormat(_read_xml, (".xml",), lambda file: file.head.lstrip().startswith("<?xml")),
+    FileFormat(
         lambda file: via.read_csv(with_newlines(file.text), file.path, file.options),
         recognises=lambda file: "region_shape_attributes" in file.head.partition("\n")[0],
     ),
-    Format(
+    FileFormat(
         _refuse_curves, tuple(schemes.CURVE_SUFFIXES), lambda file: schemes.CURVES_SIGNATURE.match(file.head)
     ),
     _text_format(tps.read, tps.SIGNATURE, ".tps"),
     _text_format(morphologika.read, morphologika.SIGNATURE),
     _text_format(stereomorph.read, stereomorph.SIGNATURE),
-    Format(
+    FileFormat(
         lambda file: yolo.read(with_newlines(file.text), file.path, file.options),
         recognises=lambda file: (
             file.path.suffix.lower() == ".txt"
