@@ -24,7 +24,7 @@ _POOREST_MATCH = 0.5  # a finder that does worse on its own images is in doubt a
 _DOUBTFUL_MATCH, _MATCH_WIDTH = 0.76, 0.08  # as shares of the typical match
 _TIED_DOUBT, _DOUBTFUL_LEAD = 0.7, 0.06
 _LOST_ERROR = 0.4  # radii
-_DOUBTFUL_ERROR = 1.6  # times a typical point's
+_DOUBTFUL_ERROR = 1.6  # times the usual one
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,9 @@ class ErrorModel:
 
     def point_doubts(self, errors: Floats) -> Floats:
         variances = np.einsum("nii->n", errors)
-        usual = np.median(np.einsum("nii->n", self.covariances))
+        # A point that is always vague is not news, and a precise one can grow a little without harm.
+        own = np.einsum("nii->n", self.covariances)
+        usual = np.maximum(own, np.median(own))
         return np.asarray(variances / (variances + _DOUBTFUL_ERROR**2 * usual))
 
 
