@@ -56,5 +56,5 @@ def test_a_finder_of_format_version_2_gives_the_results_that_it_gave_then():
 
         assert proposal.points == pytest.approx(then["points"], abs=0.05)
         assert proposal.doubt == pytest.approx(then["doubt"], abs=0.02)
-    assert finder.locator.place and finder.tries_other_side
-    assert not sm.load_finder(STORED / "finder-1-cascade.npz").tries_other_side
+    assert finder.locator.place and finder.looks_again
+    assert not sm.load_finder(STORED / "finder-1-cascade.npz").looks_again

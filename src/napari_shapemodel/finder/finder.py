@@ -55,8 +55,8 @@ class Finder:
         Turns how well a proposal matches into its expected error.
     n_unlabelled : int
         On how many more images it learnt from its own guesses.
-    tries_other_side : bool
-        Whether a doubtful image of unknown side is also tried as a side that it has not learnt from.
+    looks_again : bool
+        Whether a doubtful image is also tried from the fine stages alone, and as a side not learnt from.
     """
 
     scheme: Scheme
@@ -66,7 +66,7 @@ class Finder:
     locator: Locator
     error_model: ErrorModel
     n_unlabelled: int = 0
-    tries_other_side: bool = True
+    looks_again: bool = True
 
     def __repr__(self) -> str:
         return f"<Finder: {self.method}, {self.scheme.n_points} points from {self.n_images} images>"
@@ -169,7 +169,7 @@ class Search:
         locator, sides = finder.locator, finder.sides if mirrored is None else (mirrored,)
         self._runs = [SearchRun(locator, pyramid.sided(side)) for side in sides]
         self._unlikely_runs: list[SearchRun] = []
-        if mirrored is None and len(sides) == 1 and finder.tries_other_side:
+        if mirrored is None and len(sides) == 1 and finder.looks_again:
             self._unlikely_runs.append(SearchRun(locator, pyramid.sided(not sides[0])))
         if not locator.detector.usual.all():
             self._unlikely_runs += [SearchRun(locator, run.pyramid, False) for run in self._runs]
@@ -247,6 +247,14 @@ class Search:
         """The side and the rotations that fit best. Unusual ones must beat doubt to be believed."""
         doubt = self.finder.error_model.mismatch
         best = max(self._runs, key=lambda run: run.unaided.match)
+        finder = self.finder
+        if (
+            doubt(best.unaided) >= DOUBTFUL
+            and finder.looks_again
+            and finder.method == "cascade"
+            and not finder.locator.place
+        ):
+            best = best.looked_again()
         if doubt(best.unaided) < DOUBTFUL or not self._unlikely_runs:
             return best
         other = max(self._unlikely_runs, key=lambda run: run.unaided.match)

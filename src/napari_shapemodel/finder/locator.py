@@ -23,7 +23,7 @@ from napari_shapemodel.finder.pyramid import Pyramid
 
 LOST = 0.1
 """A shape whose points are on average this many radii from the true ones is lost."""
-_MOST_TRIED = 16
+_MOST_TRIED, _MOST_RETRIED = 16, 4
 _SURVIVORS = (7, 4, 1)  # after each of the first stages
 _SHARE_OF_BEST = 0.6  # a pose that scores less is not tried
 _DISTINCT = 0.2  # radii between two poses
@@ -82,6 +82,20 @@ class SearchRun:
     @cached_property
     def unaided(self) -> Fit:
         """The result without pins."""
+        starts, scores = self._starts()
+        return self._among_rivals(self._best(self._view, starts, _POSE_WEIGHT * scores, self._no_pins))
+
+    def looked_again(self) -> "SearchRun":
+        """This search, with the best poses also refined without the coarse stages, which clutter misleads."""
+        starts = [self.unaided.points, *self._starts()[0][:_MOST_RETRIED]]
+        other = copy(self)
+        other._view = self._view.copy()
+        fits = (self._refined(other._view, start, self._no_pins, self._taken) for start in starts)
+        other.unaided = max([self.unaided, *fits], key=lambda fit: fit.match)
+        return other
+
+    def _starts(self) -> tuple[Complexes, Floats]:
+        """The best poses that are free and distinct, and their scores."""
         free = are_free(self._poses.shapes, self._taken)
         free[0] |= not free.any()
         starts, radii, scores = self._poses.shapes[free], self._poses.radii[free], self._poses.scores[free]
@@ -90,8 +104,7 @@ class SearchRun:
             apart = np.abs(starts[tried] - starts[index]).mean(axis=1)
             if len(tried) < _MOST_TRIED and (apart > _DISTINCT * radii[index]).all():
                 tried.append(int(index))
-        best = self._best(self._view, starts[tried], _POSE_WEIGHT * scores[tried], self._no_pins)
-        return self._among_rivals(best)
+        return starts[tried], scores[tried]
 
     def _among_rivals(self, best: Fit) -> Fit:
         """Refine starts nearby as well, and let the place in the frame have a say."""

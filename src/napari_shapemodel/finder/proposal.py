@@ -25,7 +25,7 @@ class Proposal:
     doubt
         From 0 to 1: how much worse the image fits than the training images did when they were left out.
     point_doubts : (n_points,)
-        From 0 to 1: each point's expected error against its usual one, or a typical point's if more; 0 if pinned.
+        From 0 to 1: each point's expected error against its own usual one or a typical point's; 0 if pinned.
     mirrored
         Whether the image was taken to show the other side.
     """

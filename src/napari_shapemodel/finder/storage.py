@@ -48,7 +48,7 @@ class _Header(msgspec.Struct):
     error: float | None
     unit: str
     n_unlabelled: int = 0
-    tries_other_side: bool = False
+    looks_again: bool = False
 
 
 class Learnt(Protocol):
@@ -69,7 +69,7 @@ class Learnt(Protocol):
     @property
     def n_unlabelled(self) -> int: ...
     @property
-    def tries_other_side(self) -> bool: ...
+    def looks_again(self) -> bool: ...
 
 
 def write_finder(finder: Learnt, path: str | PathLike[str]) -> None:
@@ -88,7 +88,7 @@ def write_finder(finder: Learnt, path: str | PathLike[str]) -> None:
         error,
         model.unit,
         finder.n_unlabelled,
-        finder.tries_other_side,
+        finder.looks_again,
     )
     store.save(path, _KIND, _VERSION, msgspec.structs.asdict(header), _arrays(finder))
 
@@ -156,5 +156,5 @@ def _fields(header: _Header, arrays: store.Arrays) -> tuple[Any, ...]:
         locator,
         error_model,
         header.n_unlabelled,
-        header.tries_other_side,
+        header.looks_again,
     )
