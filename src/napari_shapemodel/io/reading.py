@@ -10,7 +10,6 @@ import numpy as np
 from napari_shapemodel.base.errors import InputError, listed
 from napari_shapemodel.base.progress import quietly, track
 from napari_shapemodel.io.curves import with_equal_curves
-from napari_shapemodel.io.folders import landmark_files as landmark_files
 from napari_shapemodel.io.formats import (
     arrays,
     schemes,

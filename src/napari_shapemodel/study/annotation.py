@@ -12,7 +12,7 @@ from napari_shapemodel.base.arrays import Bools, Floats, frozen
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.study import resampling
 from napari_shapemodel.study.journal import Name
-from napari_shapemodel.study.ledger import Change, updated
+from napari_shapemodel.study.ledger import Replacement, updated
 from napari_shapemodel.study.protocol import Protocol, Step
 from napari_shapemodel.study.records import Content, Mark, State, Trace, as_xy
 
@@ -94,7 +94,7 @@ class Annotation:
         return self._progress[1]
 
     @property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[Replacement]:
         """What to store, to turn the annotation that this one was made from into this one."""
         before, after = self.edit or ({}, {})
         changed = [
@@ -107,7 +107,7 @@ class Annotation:
         new = {(section, key): after[section].get(key) for section, key in changed}
         new |= resampling.fixed(self.protocol, self.stored, after, changed)
         return [
-            Change(self.document, section, key, self.stored.get(section, {}).get(key), value)
+            Replacement(self.document, section, key, self.stored.get(section, {}).get(key), value)
             for (section, key), value in new.items()
         ]
 

@@ -16,7 +16,7 @@ from napari_shapemodel.study.annotation import Annotation
 from napari_shapemodel.study.images import Images
 from napari_shapemodel.study.journal import Name, shared_folder
 from napari_shapemodel.study.layout import in_subfolders
-from napari_shapemodel.study.ledger import Change, Ledger
+from napari_shapemodel.study.ledger import Ledger, Replacement
 from napari_shapemodel.study.location import STORE, authors_of
 from napari_shapemodel.study.merging import replayed
 from napari_shapemodel.study.namesakes import Namesakes
@@ -81,7 +81,7 @@ class Catalogue:
         catalogue.commit([])
         return catalogue
 
-    def commit(self, changes: Sequence[Change]) -> None:
+    def commit(self, changes: Sequence[Replacement]) -> None:
         """Make and save `changes`, beside what is needed to place them should other files be lost."""
         images = {name[3] for name in {change.document for change in changes} if name[0] == ANNOTATION}
         try:
@@ -105,13 +105,13 @@ class Catalogue:
     def setting(self, name: str) -> str:
         return str(self.ledger.value(SETTINGS, "settings", name) or "")
 
-    def set(self, name: str, value: str | None) -> Change:
+    def set(self, name: str, value: str | None) -> Replacement:
         return self.ledger.change(SETTINGS, "settings", name, value)
 
-    def set_protocol(self, protocol: Protocol) -> Change:
+    def set_protocol(self, protocol: Protocol) -> Replacement:
         return _scheme_change(self.ledger, self.protocol, protocol)
 
-    def set_structures(self, names: Iterable[str]) -> list[Change]:
+    def set_structures(self, names: Iterable[str]) -> list[Replacement]:
         return _structure_changes(self.ledger, self.structures, _by_key(names))
 
     def structure(self, given: Structure) -> str | None:
@@ -170,7 +170,7 @@ class Catalogue:
         named = structure_named("left" if side == "left" else "right", set(self.structures.values()))
         return structure_key(named) or self.setting("first structure")
 
-    def touched(self, changes: Sequence[Change]) -> tuple[list[int], list[str]]:
+    def touched(self, changes: Sequence[Replacement]) -> tuple[list[int], list[str]]:
         """The positions of the images that `changes` concern, and the structures whose points change."""
         names = {change.document for change in changes}
         annotations = [name for name in names if name[0] == ANNOTATION]
@@ -211,7 +211,7 @@ def _by_key(structures: Iterable[str]) -> dict[str, str]:
     return by_key
 
 
-def _structure_changes(ledger: Ledger, seen: Iterable[str], names: Mapping[str, str]) -> list[Change]:
+def _structure_changes(ledger: Ledger, seen: Iterable[str], names: Mapping[str, str]) -> list[Replacement]:
     wanted: dict[str, Any] = dict.fromkeys(seen)
     wanted |= {key: (at, name) for at, (key, name) in enumerate(names.items())}
     changes = [ledger.change(SETTINGS, "structures", *item) for item in wanted.items()]
@@ -220,11 +220,13 @@ def _structure_changes(ledger: Ledger, seen: Iterable[str], names: Mapping[str, 
     return [change for change in changes if change.old != change.new]
 
 
-def _scheme_change(ledger: Ledger, before: Protocol, after: Protocol) -> Change:
+def _scheme_change(ledger: Ledger, before: Protocol, after: Protocol) -> Replacement:
     """Its key sorts after those of all the changes that this window knows."""
     last = max(ledger.content(SCHEME).get("changes", ()), default="").partition("-")[0]
     when = max(time.time_ns() // 1000, int(last) + 1 if last.isdecimal() else 0)
-    return Change(SCHEME, "changes", f"{when:020}-{ledger.journal.writer}", None, SchemeChange(before, after))
+    return Replacement(
+        SCHEME, "changes", f"{when:020}-{ledger.journal.writer}", None, SchemeChange(before, after)
+    )
 
 
 def _new_store(folder: Path) -> Path:

@@ -17,7 +17,7 @@ from napari_shapemodel.study import facts
 from napari_shapemodel.study.catalogue import Catalogue, Structure
 from napari_shapemodel.study.duplicates import find_duplicates
 from napari_shapemodel.study.images import Image
-from napari_shapemodel.study.ledger import Change, ConflictError
+from napari_shapemodel.study.ledger import ConflictError, Replacement
 from napari_shapemodel.study.protocol import Protocol, Step
 from napari_shapemodel.study.records import (
     UNKNOWN,
@@ -469,7 +469,7 @@ class Cohort:
         """
         self._catalogue.save_as(Path(folder).expanduser().absolute())
 
-    def _edit(self, label: str, changes: Sequence[Change]) -> None:
+    def _edit(self, label: str, changes: Sequence[Replacement]) -> None:
         if not changes:
             return
         catalogue, keys = self._catalogue, {change.key for change in changes}

@@ -18,7 +18,7 @@ from napari_shapemodel.shapes.names import match_names
 from napari_shapemodel.study.catalogue import Catalogue
 from napari_shapemodel.study.facts import Facts
 from napari_shapemodel.study.index import specimen_ids
-from napari_shapemodel.study.ledger import Change
+from napari_shapemodel.study.ledger import Replacement
 from napari_shapemodel.study.records import (
     ANNOTATION,
     FILE,
@@ -34,7 +34,7 @@ from napari_shapemodel.study.selection import Row, rows
 
 def imported(
     catalogue: Catalogue, author: Author, shapes: Landmarks, overwrite: bool, as_proposals: bool
-) -> tuple[list[Change], list[str]]:
+) -> tuple[list[Replacement], list[str]]:
     parts, structures = _matched(catalogue, shapes)
     protocol, changes = (
         catalogue.protocol,
@@ -65,7 +65,7 @@ def imported(
     return changes, [name for row, name in enumerate(shapes.ids) if row not in parts]
 
 
-def applied(catalogue: Catalogue, author: Author, shapes: Landmarks) -> list[Change]:
+def applied(catalogue: Catalogue, author: Author, shapes: Landmarks) -> list[Replacement]:
     protocol = catalogue.protocol
     if shapes.scheme.names != protocol.scheme.names or shapes.n_dims != 2 or shapes.frame.y_up:
         raise InputError(
@@ -113,7 +113,7 @@ def previewed(catalogue: Catalogue, shapes: Landmarks) -> dict[int, Floats]:
     return {at: np.concatenate(points) for at, points in found.items()}
 
 
-def reattached(catalogue: Catalogue, old: str, new: str) -> list[Change]:
+def reattached(catalogue: Catalogue, old: str, new: str) -> list[Replacement]:
     """Move everyone's work, and what is known of the image, from one key to another."""
     ledger = catalogue.ledger
     if old not in catalogue.images.entries or old in catalogue.images.by_key:
@@ -142,7 +142,9 @@ def reattached(catalogue: Catalogue, old: str, new: str) -> list[Change]:
     ]
 
 
-def left_out(catalogue: Catalogue, author: Author, shapes: Landmarks, exclusion: Exclusion) -> list[Change]:
+def left_out(
+    catalogue: Catalogue, author: Author, shapes: Landmarks, exclusion: Exclusion
+) -> list[Replacement]:
     """Exclude the structures of `shapes`, or only these annotations where others remain."""
     chosen, authors, changes = stored_as(catalogue, author, shapes), catalogue.authors, []
     documents = {annotation.document for _, annotation in chosen}
@@ -155,7 +157,7 @@ def left_out(catalogue: Catalogue, author: Author, shapes: Landmarks, exclusion:
     return changes
 
 
-def brought_back(catalogue: Catalogue) -> list[Change]:
+def brought_back(catalogue: Catalogue) -> list[Replacement]:
     """Take back each exclusion that keeps an annotation out."""
     changes = []
     for author in catalogue.authors:
@@ -256,7 +258,9 @@ def _refuse_repeats(catalogue: Catalogue, repeated: Sequence[Part]) -> None:
         )
 
 
-def covariates(catalogue: Catalogue, shapes: Landmarks, parts: Iterable[tuple[int, Part]]) -> list[Change]:
+def covariates(
+    catalogue: Catalogue, shapes: Landmarks, parts: Iterable[tuple[int, Part]]
+) -> list[Replacement]:
     """Store the covariates of some rows of `shapes`, each for its structure."""
     columns = {name: values.tolist() for name, values in shapes.covariates.items()}
     table: dict[int, dict[str | None, dict[str, float | str]]] = defaultdict(dict)

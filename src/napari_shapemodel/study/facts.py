@@ -10,7 +10,7 @@ from napari_shapemodel.io.radiograph import group_by_patient
 from napari_shapemodel.io.structures import side_of
 from napari_shapemodel.shapes.identity import OBSERVER, SITTING, STRUCTURE
 from napari_shapemodel.study.catalogue import Catalogue, structure_key
-from napari_shapemodel.study.ledger import Change
+from napari_shapemodel.study.ledger import Replacement
 from napari_shapemodel.study.records import IMAGE, UNKNOWN, XY, Calibration, Content, Exclusion
 
 PATIENT = "patient"
@@ -68,14 +68,14 @@ class Facts:
             row[_SUBJECT] = subject
         return {name: value for name, value in row.items() if value != ""}
 
-    def change(self, section: str, value: Any, structure: str | None = None) -> Change:
+    def change(self, section: str, value: Any, structure: str | None = None) -> Replacement:
         return self._catalogue.ledger.change(self._document, section, structure_key(structure), value)
 
-    def set_mirrored(self, mirrored: bool, structure: str | None) -> list[Change]:
+    def set_mirrored(self, mirrored: bool, structure: str | None) -> list[Replacement]:
         side = "left" if mirrored != self.entry.flipped else "right"
         return [] if mirrored == self.mirrored(structure) else [self.change("sides", side, structure)]
 
-    def set_covariates(self, rows: Mapping[str | None, _Row]) -> list[Change]:
+    def set_covariates(self, rows: Mapping[str | None, _Row]) -> list[Replacement]:
         """Take a row for some of the structures. A value that all of them share becomes the image's."""
         structures = self._catalogue.structures
         own = {
@@ -100,7 +100,7 @@ class Facts:
         )
         return [change for change in changes if change.old != change.new]
 
-    def handed_to(self, other: "Facts") -> list[Change]:
+    def handed_to(self, other: "Facts") -> list[Replacement]:
         """Say all of this of another image."""
         header: Content = {"calibrations": {"": self.entry.calibration}, "sides": {"": self.entry.side}}
         return [
@@ -122,7 +122,7 @@ class Facts:
         return self._content.get(section, {}).get(structure_key(structure))
 
 
-def grouped(catalogue: Catalogue, by: int | str | None) -> list[Change]:
+def grouped(catalogue: Catalogue, by: int | str | None) -> list[Replacement]:
     """The changes that group the images into subjects by a level of folders, by patient or not at all."""
     if by == PATIENT:
         changes = patients(catalogue, again=True)
@@ -136,7 +136,7 @@ def grouped(catalogue: Catalogue, by: int | str | None) -> list[Change]:
     return [catalogue.set("subjects", None if by is None else str(by))]
 
 
-def patients(catalogue: Catalogue, again: bool = False) -> list[Change]:
+def patients(catalogue: Catalogue, again: bool = False) -> list[Replacement]:
     """Give each new image the subject of its patient's others. It is named after an image."""
     facts = [Facts(catalogue, key) for key in catalogue.images.keys]
     labels = [each._own("subjects") for each in facts]

@@ -27,7 +27,7 @@ class ConflictError(InputError):
     """Another window changed what an edit was about to change. The edit was not made."""
 
 
-class Change(NamedTuple):
+class Replacement(NamedTuple):
     """One value replaced by another; None is no value."""
 
     document: Name
@@ -36,7 +36,7 @@ class Change(NamedTuple):
     old: Any
     new: Any
 
-    def reversed(self) -> "Change":
+    def reversed(self) -> "Replacement":
         return self._replace(old=self.new, new=self.old)
 
 
@@ -99,9 +99,9 @@ class Ledger:
         """One value of a document, or None."""
         return self.content(name).get(section, {}).get(key)
 
-    def change(self, name: Name, section: str, key: str, new: Any) -> Change:
+    def change(self, name: Name, section: str, key: str, new: Any) -> Replacement:
         """The change from the present value to `new`."""
-        return Change(name, section, key, self.value(name, section, key), new)
+        return Replacement(name, section, key, self.value(name, section, key), new)
 
     def refresh(self, only: Collection[Name] | None = None) -> None:
         """Take in what has come from other windows and copies, for all documents or `only` some."""
@@ -116,12 +116,12 @@ class Ledger:
         with self._turn:
             self._pending += self._take(entries)
 
-    def defer(self, changes: Sequence[Change]) -> None:
+    def defer(self, changes: Sequence[Replacement]) -> None:
         """Make changes that are nobody's work. They are saved with the next edit."""
         with self._turn:
             self._make(changes)
 
-    def commit(self, changes: Sequence[Change], context: Iterable[Name] = ()) -> None:
+    def commit(self, changes: Sequence[Replacement], context: Iterable[Name] = ()) -> None:
         """Make `changes`, and save them with all that is pending and the last entry of each `context`.
 
         Raises
@@ -132,7 +132,7 @@ class Ledger:
             If they could not be written. They are made in memory and saved with the next ones.
         """
         with self._turn:
-            edits: list[Change | Entry] = [*changes, *self._pending]
+            edits: list[Replacement | Entry] = [*changes, *self._pending]
             self.refresh({edit.document for edit in edits})
             for name, section, key, old, new in changes:
                 if section in WORK and self.value(name, section, key) not in (old, new):
@@ -173,7 +173,7 @@ class Ledger:
                 self._contents[name] = self._folded(name)
         return new
 
-    def _make(self, changes: Sequence[Change]) -> None:
+    def _make(self, changes: Sequence[Replacement]) -> None:
         grouped: dict[Name, dict[str, dict[str, Any]]] = defaultdict(lambda: defaultdict(dict))
         for name, section, key, _, new in changes:
             grouped[name][section][key] = new

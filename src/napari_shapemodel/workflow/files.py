@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from napari_shapemodel.base.arrays import Bools, unplaced
 from napari_shapemodel.base.errors import InputError, listed, require_choice
 from napari_shapemodel.base.settings import built, changed
+from napari_shapemodel.io.folders import landmark_files
 from napari_shapemodel.io.formats import schemes
 from napari_shapemodel.io.formats.registry import OWN_SUFFIXES
 from napari_shapemodel.io.options import Location, ReadOptions
-from napari_shapemodel.io.reading import landmark_files, read_files, with_schemes
+from napari_shapemodel.io.reading import read_files, with_schemes
 from napari_shapemodel.io.text import NotCoordinates
 from napari_shapemodel.io.writing import write_set
 from napari_shapemodel.shapes.identity import OBSERVER, SITTING
@@ -34,8 +35,8 @@ def read(path: Location | Sequence[Location], **options: Any) -> Landmarks:
         A landmark file, a folder with one file a specimen, a name with ``*``, a list of files, or a study.
     **options
         What the file cannot say: images, scheme, layout, dims, unit, origin, y_up, missing, curves, ragged,
-        columns, decimal, sheet and observer. `ReadOptions` describes each. A study takes only scheme and
-        observer.
+        columns, decimal, sheet, resample, structure and observer. `ReadOptions` describes each. A study
+        takes only scheme and observer.
 
     Returns
     -------
@@ -145,10 +146,10 @@ def write(
     shapes
         A set, or an array of (n_shapes, n_points, n_dims).
     path
-        Ending in .tps, .csv, .tsv, .pts or .mrk.json. The last two hold one specimen a file, so for
-        several `path` becomes a folder.
+        Ending in .tps, .csv, .tsv, .xlsx, .json (COCO), .pts or .mrk.json. The last two hold one specimen a
+        file, so for several `path` becomes a folder.
     format
-        "tps", "csv", "tsv", "pts" or "mrk.json", for a `path` without that ending.
+        One of those endings, without its dot, for a `path` without that ending.
     layout
         Of a table: "long" (a row a point), "wide" (a row a specimen: x1 y1 x2 y2) or "blocks" (x1 x2 y1 y2).
 

@@ -14,8 +14,8 @@ from napari_shapemodel.base.progress import track
 from napari_shapemodel.io import metadata
 from napari_shapemodel.io.formats.marks import (
     PIXELS,
+    Drawing,
     Form,
-    Mark,
     as_structures,
     mark,
     records_on,
@@ -108,7 +108,7 @@ def _tokens(annotation: dict[str, Any]) -> list[str]:
     return [str(value) for at, value in enumerate(annotation["keypoints"]) if at % 3 < 2]
 
 
-def _marks(annotation: dict[str, Any], names: dict[Any, str]) -> Iterator[Mark]:
+def _marks(annotation: dict[str, Any], names: dict[Any, str]) -> Iterator[Drawing]:
     label = names.get(annotation.get("category_id"), "")
     segmentation, box = annotation.get("segmentation"), annotation.get("bbox") or ()
     if keypoint := annotation.get("keypoints"):
@@ -124,7 +124,7 @@ def _marks(annotation: dict[str, Any], names: dict[Any, str]) -> Iterator[Mark]:
         yield mark(label, box[:2])
 
 
-def _extent(polygon: Mark) -> float:
+def _extent(polygon: Drawing) -> float:
     return float(np.ptp(polygon.points, axis=0).max()) if len(polygon.points) else 0.0
 
 

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from napari_shapemodel.io.formats.marks import Form, Mark, mark, records_on, require_some, stated_size
+from napari_shapemodel.io.formats.marks import Drawing, Form, mark, records_on, require_some, stated_size
 from napari_shapemodel.io.options import ReadOptions
 from napari_shapemodel.io.records import Record
 from napari_shapemodel.io.text import expecting
@@ -22,7 +22,7 @@ def read(root: Element, path: Path, options: ReadOptions) -> list[Record]:
             marks = [each for at, shape in enumerate(image) for each in _marks(shape, shape, str(at))]
             size = stated_size(image.get("width"), image.get("height"))
             records += records_on(image.attrib["name"], marks, path, options, size)
-        frames: dict[int, list[Mark]] = defaultdict(list)
+        frames: dict[int, list[Drawing]] = defaultdict(list)
         for at, track in enumerate(root.iterfind("track")):
             for shape in track:
                 if shape.get("outside") != "1" and "frame" in shape.attrib:
@@ -35,7 +35,7 @@ def read(root: Element, path: Path, options: ReadOptions) -> list[Record]:
     return require_some(records, "CVAT", path)
 
 
-def _marks(shape: Element, owner: Element, key: str) -> Iterator[Mark]:
+def _marks(shape: Element, owner: Element, key: str) -> Iterator[Drawing]:
     """A shape's marks. Its `owner`, which is itself or its track, has the label and the group."""
     label, group = owner.get("label"), owner.get("group_id")
     if shape.tag == "skeleton":

@@ -8,7 +8,15 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from napari_shapemodel.io.formats.marks import PIXELS, Form, Mark, mark, records_on, require_some, stated_size
+from napari_shapemodel.io.formats.marks import (
+    PIXELS,
+    Drawing,
+    Form,
+    mark,
+    records_on,
+    require_some,
+    stated_size,
+)
 from napari_shapemodel.io.options import ReadOptions
 from napari_shapemodel.io.pairing import FRACTIONS, last_part
 from napari_shapemodel.io.radiograph import SUFFIXES
@@ -77,7 +85,7 @@ def _records(address: str, result: list[dict[str, Any]], path: Path, options: Re
     factors = np.nan_to_num(size, nan=1.0) / 100
     labels = {region.get("id"): _label(region) for region in result if _label(region)}
     parents = {region.get("parentID") for region in regions}
-    marks: dict[object, Mark] = {}
+    marks: dict[object, Drawing] = {}
     for at, region in enumerate(regions):
         value, key = region["value"], region.get("id", at)
         label = _label(region) or (labels.get(key, "") if "id" in region else "")

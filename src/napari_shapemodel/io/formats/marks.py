@@ -42,7 +42,7 @@ class Form(Enum):
 
 
 @dataclass(frozen=True)
-class Mark:
+class Drawing:
     """One thing that was drawn: (n, 2) `points`. Marks of one `group` belong to one object."""
 
     label: str
@@ -55,7 +55,7 @@ class Mark:
         return self.form is Form.POINTS and len(self.points) == 1
 
 
-def mark(label: object, numbers: Any, form: Form = Form.POINTS, group: object = None) -> Mark:
+def mark(label: object, numbers: Any, form: Form = Form.POINTS, group: object = None) -> Drawing:
     """A mark from x, y, x, y and so on, flat or in pairs."""
     points = np.array(numbers, dtype=float)
     if points.ndim > 1 and points.shape[-1] != 2:
@@ -64,7 +64,7 @@ def mark(label: object, numbers: Any, form: Form = Form.POINTS, group: object = 
     if form is Form.POLYGON and len(points) > 3 and (points[0] == points[-1]).all():
         points = points[:-1]
     form = Form.POINTS if len(points) == 1 else form
-    return Mark(
+    return Drawing(
         "" if label is None else str(label).strip(), points, form, "" if group is None else str(group)
     )
 
@@ -76,7 +76,11 @@ def stated_size(width: Any, height: Any) -> tuple[float, float]:
 
 
 def records_on(
-    image: str, marks: Iterable[Mark], path: Path, options: ReadOptions, size: tuple[float, float] = NO_SIZE
+    image: str,
+    marks: Iterable[Drawing],
+    path: Path,
+    options: ReadOptions,
+    size: tuple[float, float] = NO_SIZE,
 ) -> list[Record]:
     """A record for each object that the `marks` of one image make."""
     kept = [each for each in marks if len(each.points)]
@@ -122,7 +126,7 @@ def _centre(points: Floats) -> Floats:
     return np.asarray(placed.mean(axis=0)) if len(placed) else np.zeros(points.shape[1])
 
 
-def _objects(marks: list[Mark], path: Path) -> list[tuple[str, list[Mark]]]:
+def _objects(marks: list[Drawing], path: Path) -> list[tuple[str, list[Drawing]]]:
     """Each object's category, if it has one, and its marks."""
     drawn = [each for each in marks if each.form is not Form.BOX]
     groups = _grouped(marks)
@@ -148,7 +152,7 @@ def _objects(marks: list[Mark], path: Path) -> list[tuple[str, list[Mark]]]:
     raise refusal(path, None, f"an image has more than one point called {repeated}; {remedy}")
 
 
-def _grouped(marks: list[Mark]) -> list[list[Mark]]:
+def _grouped(marks: list[Drawing]) -> list[list[Drawing]]:
     """The marks by their groups, or else by the only box that each lies in."""
     groups = defaultdict(list)
     for each in marks:
@@ -167,7 +171,7 @@ def _grouped(marks: list[Mark]) -> list[list[Mark]]:
     return members
 
 
-def _labels_recur(groups: list[list[Mark]]) -> bool:
+def _labels_recur(groups: list[list[Drawing]]) -> bool:
     """Whether the groups are objects. People also use them to number points, or to flag hidden ones."""
     drawn = [kept for own in groups if (kept := _without_boxes(own))]
     labels = [{each.label for each in own} for own in drawn]
@@ -175,11 +179,11 @@ def _labels_recur(groups: list[list[Mark]]) -> bool:
     return not lone_points and sum(map(len, labels)) > len(set().union(*labels))
 
 
-def _without_boxes(marks: list[Mark]) -> list[Mark]:
+def _without_boxes(marks: list[Drawing]) -> list[Drawing]:
     return [each for each in marks if each.form is not Form.BOX]
 
 
-def _box_label(marks: list[Mark]) -> str:
+def _box_label(marks: list[Drawing]) -> str:
     return next((each.label for each in marks if each.form is Form.BOX), "")
 
 
@@ -191,9 +195,9 @@ def _kind(label: str) -> str:
     return " ".join(word for word in words if not side_of(word))
 
 
-def _runs(marks: list[Mark]) -> list[list[Mark]]:
+def _runs(marks: list[Drawing]) -> list[list[Drawing]]:
     """The marks in the order of drawing, cut wherever a label comes round again."""
-    runs: list[dict[str, Mark]] = [{}]
+    runs: list[dict[str, Drawing]] = [{}]
     for each in marks:
         if each.label in runs[-1]:
             runs.append({})
@@ -201,7 +205,7 @@ def _runs(marks: list[Mark]) -> list[list[Mark]]:
     return [list(run.values()) for run in runs]
 
 
-def _lie_apart(runs: Sequence[list[Mark]]) -> bool:
+def _lie_apart(runs: Sequence[list[Drawing]]) -> bool:
     """Whether each run is the one before, moved or mirrored, and not a mixture of two objects."""
     spans = [np.concatenate([each.points for each in run]) for run in runs]
     for first, second in pairwise(spans):
@@ -212,7 +216,7 @@ def _lie_apart(runs: Sequence[list[Mark]]) -> bool:
     return True
 
 
-def _record(marks: list[Mark], path: Path, options: ReadOptions) -> Record:
+def _record(marks: list[Drawing], path: Path, options: ReadOptions) -> Record:
     """Points come first, paired by label; then lines and polygons, in the order of their labels."""
     points = [each for each in marks if each.form is Form.POINTS]
     curves = sorted((m for m in marks if m.form is not Form.POINTS), key=lambda each: natural_key(each.label))

@@ -8,7 +8,7 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from napari_shapemodel.io.formats.marks import Form, Mark, mark, records_on, require_some
+from napari_shapemodel.io.formats.marks import Drawing, Form, mark, records_on, require_some
 from napari_shapemodel.io.options import ReadOptions
 from napari_shapemodel.io.records import Record
 from napari_shapemodel.io.structures import SIDE_HEADERS
@@ -96,7 +96,7 @@ def _text(value: Any) -> str:
     )
 
 
-def _marks(shape: dict[str, Any], label: str, group: str | None) -> list[Mark]:
+def _marks(shape: dict[str, Any], label: str, group: str | None) -> list[Drawing]:
     if shape.get("xy") and shape["xy"][0] in _NUMBERED_FORMS:
         return [mark(label, shape["xy"][1:], _NUMBERED_FORMS[shape["xy"][0]], group)]
     if "all_points_x" in shape:
