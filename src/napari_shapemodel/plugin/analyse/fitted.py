@@ -78,7 +78,9 @@ class FittedSection(Section, Generic[_Kind]):
         self.remedies = self.append(RemedyButtons(self.session))
         self.summary = self.note()
         self.mistakes = self.note()
-        self.table = self.append(ResultTable())
+        self.table = self.append(
+            self.control(ResultTable(), "The main table. Saving gives every table whole.")
+        )
         self.figure = self.control(ComboBox(), "Which figure to show.")
         self._figure_row = self.add(self.figure, label="Figure")
         self.plot = self.append(Plot(self, self.title, "The chosen figure.", height=230))
