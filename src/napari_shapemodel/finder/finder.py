@@ -247,17 +247,12 @@ class Search:
         """The side and the rotations that fit best. Unusual ones must beat doubt to be believed."""
         doubt = self.finder.error_model.mismatch
         best = max(self._runs, key=lambda run: run.unaided.match)
-        finder = self.finder
-        if (
-            doubt(best.unaided) >= DOUBTFUL
-            and finder.looks_again
-            and finder.method == "cascade"
-            and not finder.locator.place
-        ):
-            best = best.looked_again()
-        if doubt(best.unaided) < DOUBTFUL or not self._unlikely_runs:
+        if doubt(best.unaided) < DOUBTFUL:
             return best
-        other = max(self._unlikely_runs, key=lambda run: run.unaided.match)
+        others, finder = list(self._unlikely_runs), self.finder
+        if finder.looks_again and finder.method == "cascade" and not finder.locator.place:
+            others.append(best.looked_again())
+        other = max(others, key=lambda run: run.unaided.match, default=best)
         return other if doubt(other.unaided) < DOUBTFUL / 2 else best
 
     def _pins(self, pinned: Pins | None) -> Floats:
