@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from napari_shapemodel.base.arrays import Bools, Floats, chunks
+from napari_shapemodel.base.arrays import Floats, chunks
 from napari_shapemodel.base.progress import quietly
 from napari_shapemodel.models.posterior import ShapePrior, learn_prior
 from napari_shapemodel.quality.check import Quality
@@ -20,6 +20,7 @@ from napari_shapemodel.shapes.landmarks import Landmarks
 from napari_shapemodel.shapes.scheme import Contour
 
 _RENUMBERED = (Mistake.SHIFTED, Mistake.REVERSED)
+_MOST_SUSPECTS = 200  # a contour; on round outlines a third of a set may fit another start slightly better
 
 
 def with_numbering(quality: Quality, prior: ShapePrior | None = None) -> Quality:
@@ -36,7 +37,7 @@ def with_numbering(quality: Quality, prior: ShapePrior | None = None) -> Quality
         space, trusted = robust_reference(points)
         # On a round outline a late start is mostly a turn, and would be learnt as a mode.
         for contour in _contours(shapes):
-            trusted &= ~_is_suspect(points, space.mean, contour)
+            trusted &= _gains(points, space.mean, contour) == 0
         if trusted.sum() <= len(points) / 2:
             return quality
         prior = learn_prior(points[trusted])
@@ -57,17 +58,20 @@ def _misnumbered(shapes: Landmarks, prior: ShapePrior) -> Iterator[Finding]:
         prior = ShapePrior(prior.mean[kept], prior.basis[:, kept], prior.noise[kept])
     points, mean = shapes.configurations()[rows], prior.mean - prior.mean.mean(axis=0)
     for contour in _contours(shapes):
-        for part in chunks(points):
-            for at in np.flatnonzero(_is_suspect(points[part], mean, contour)):
-                own = points[part][at]
-                trials = list(renumberings(own, mean, contour))
-                now, *then = prior.condition([own, *(own[order] for _, order in trials)]).chi_squared
-                if min(then) < min(CURES * now, now - THOROUGH.point_ratio):
-                    mistake, order = trials[np.argmin(then)]
-                    yield renumbering_finding(int(rows[part][at]), scheme, mistake, order, contour)
+        gains = np.concatenate([[], *(_gains(points[part], mean, contour) for part in chunks(points))])
+        suspects = np.argsort(-gains, kind="stable")[: min(np.count_nonzero(gains), _MOST_SUSPECTS)]
+        for at in np.sort(suspects):
+            trials = list(renumberings(points[at], mean, contour))
+            now, *then = prior.condition(
+                [points[at], *(points[at, order] for _, order in trials)]
+            ).chi_squared
+            if min(then) < min(CURES * now, now - THOROUGH.point_ratio):
+                mistake, order = trials[np.argmin(then)]
+                yield renumbering_finding(int(rows[at]), scheme, mistake, order, contour)
 
 
-def _is_suspect(points: Floats, mean: Floats, contour: Contour) -> Bools:
-    """Whether another start or direction brings each shape nearer to `mean`."""
+def _gains(points: Floats, mean: Floats, contour: Contour) -> Floats:
+    """The share by which another start or direction improves each shape's fit to `mean`; 0 if none does."""
     forwards, backwards = (fits_by_start(points, mean, contour, reverse) for reverse in (False, True))
-    return np.asarray(np.maximum(forwards.max(axis=1), backwards.max(axis=1)) > forwards[:, 0] * (1 + 1e-9))
+    best = np.maximum(forwards.max(axis=1), backwards.max(axis=1))
+    return np.asarray(np.where(best > forwards[:, 0] * (1 + 1e-9), 1 - forwards[:, 0] / (best + 1e-300), 0.0))

@@ -36,8 +36,10 @@ def with_recognised_derivations(shapes: Landmarks) -> Landmarks:
     probes = spread_out[np.isfinite(spread_out).all(axis=(1, 2))]
     if len(probes) < FEWEST_SHAPES:
         return shapes
-    probes = probes[np.linspace(0, len(probes) - 1, min(_PROBES, len(probes))).astype(int)]
     step = _rounding_step(scheme.drop_derived(probes))
+    if _are_independent(scheme.drop_derived(probes), step):
+        return shapes
+    probes = probes[np.linspace(0, len(probes) - 1, min(_PROBES, len(probes))).astype(int)]
     free = scheme.is_kind(Kind.LANDMARK)
     free[[parent for rule in scheme.derivations for parent in rule.parents]] = False
     free[[end for rule in scheme.constructions for end in (rule.start, rule.end)]] = False
@@ -60,6 +62,22 @@ def with_recognised_derivations(shapes: Landmarks) -> Landmarks:
         return shapes
     derivations = (*scheme.derivations, *(rules[point] for point in sorted(rules)))
     return shapes.replace(scheme=replace(scheme, derivations=derivations))
+
+
+def _are_independent(probes: Floats, step: float) -> bool:
+    """Whether no weights that add up to 0 bring the points within rounding of 0. This spares the search."""
+    rows = probes.swapaxes(1, 2).reshape(-1, probes.shape[1])
+    if len(rows) < rows.shape[1]:
+        return False
+    rows = rows - rows.mean(axis=1, keepdims=True)
+    products = rows.T @ rows
+    # The constant takes away the null space that centring made.
+    products += products.trace() / len(products) - len(rows) * (1.5 * step) ** 2 * np.eye(len(products))
+    try:
+        np.linalg.cholesky(products)
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 def _rounding_step(points: Floats) -> float:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_shapemodel.base.arrays import Bools, Ints, unplaced
+from napari_shapemodel.base.arrays import Bools, Ints
 from napari_shapemodel.base.errors import SpecimenError, listed
 from napari_shapemodel.base.groups import first_rows
 from napari_shapemodel.base.progress import quietly
@@ -340,10 +340,10 @@ class Dataset:
 
     @cached_property
     def _reasons(self) -> dict[int, str]:
-        drop = self.study_observers is not None and not self.settings.keep_skipped
-        analysed = self.with_chosen_points(self.everything)
-        lacking = unplaced(analysed.points)[:, analysed.scheme.required].any(axis=1)
-        skipped = np.flatnonzero(lacking).tolist() if drop else []
+        skipped = []
+        if self.study_observers is not None and not self.settings.keep_skipped:
+            analysed = without_optional(self.with_chosen_points(self.everything))
+            skipped = np.flatnonzero(~analysed.complete).tolist()
         return {**dict.fromkeys(skipped, SKIPPED), **self.unfinished, **self.excluded}
 
 
