@@ -14,7 +14,7 @@ from napari_shapemodel.finder.pyramid import as_pairs
 from napari_shapemodel.finder.training import TrainingSet, even_sample
 
 _MOST_CHECKED = 60
-_FEWEST_FOR_A_PLACE, _MANY_LOST, _CLEAR_GAIN = 10, 0.15, 0.95
+_FEWEST_FOR_A_PLACE, _MANY_LOST, _CLEAR_GAIN = 20, 0.15, 0.95
 _CHI_SQUARED_90 = -2 * np.log(0.1)
 _POOLED_IMAGES = 3  # how many images' worth of the other points' errors each point's covariance takes
 # Until there is an image to leave out:
