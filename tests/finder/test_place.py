@@ -27,7 +27,7 @@ def column(seed):
 
 @pytest.fixture(scope="module")
 def column_finder():
-    images, points = zip(*map(column, range(12)), strict=True)
+    images, points = zip(*map(column, range(20)), strict=True)
     return sm.train_finder(images, np.array(points))
 
 
