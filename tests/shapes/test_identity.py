@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from helpers.bones import bones
 
+import napari_shapemodel as sm
+
 ROWS = {"ids": "abcd"}
 
 
@@ -56,3 +58,10 @@ UNEVEN = np.repeat(np.arange(30), [1, 2, 3] * 10)
 )
 def test_which_columns_look_as_if_they_name_subjects(name, values, asked):
     assert bones(60).replace(covariates={name: values}).identity.possible_subject_columns == [name] * asked
+
+
+def test_a_side_typed_in_full_width_letters_finds_its_structure(tmp_path):
+    wide = "".join(chr(ord(letter) + 0xFEE0) for letter in "right")
+    (tmp_path / "a.csv").write_text(f"id,side,grade\na,{wide},3\na,left,1\n", encoding="utf-8")
+    hips = bones(2).replace(ids=["a right", "a left"], covariates={"structure": ["right", "left"]})
+    assert sm.with_covariates(hips, tmp_path / "a.csv").covariates["grade"].tolist() == [3, 1]

@@ -1,6 +1,7 @@
 """Who and what each shape is: one annotation of one structure, on one image of one subject."""
 
 import re
+import unicodedata
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -233,7 +234,7 @@ def _looks_like_identifiers(name: str, values: NDArray[Any]) -> bool:
 
 def plain(name: str) -> str:
     """A column's name in lower case, without spaces and punctuation."""
-    return re.sub(r"[\W_]", "", name.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def column_named(covariates: Mapping[str, object], name: str) -> str:
