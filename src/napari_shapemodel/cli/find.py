@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from napari_shapemodel.base.errors import InputError, listed
+from napari_shapemodel.base.text import comma_separated
 from napari_shapemodel.cli.console import progress_bar
 from napari_shapemodel.cli.results import require_writable
 
@@ -53,7 +54,7 @@ def command(
     require_writable(out)
     trained = load_finder(finder)
     with progress_bar():
-        names = [name.strip() for name in (structures or "").replace(";", ",").split(",") if name.strip()]
+        names = comma_separated(structures or "")
         sides = images_to_search(folder, subfolders, names, mirrored)
         sides.pop(sheet.absolute(), None)
         batch = find_all(

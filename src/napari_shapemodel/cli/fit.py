@@ -8,6 +8,7 @@ from typer import Option
 
 from napari_shapemodel.base.errors import InputError
 from napari_shapemodel.cli.console import progress_bar
+from napari_shapemodel.cli.mistakes import warn_of_mistakes
 from napari_shapemodel.cli.options import Inputs, Methods, method_names, with_groups
 from napari_shapemodel.cli.results import Deviations, FigureFormat, Folder, Format, ResultsFolder
 from napari_shapemodel.models.settings import ModelOptions
@@ -27,7 +28,7 @@ def command(
     ] = None,
 ) -> None:
     """Fit a model; write it, its scores and a figure of its modes."""
-    from napari_shapemodel.workflow.analyses import align, fit, gross_mistakes, score
+    from napari_shapemodel.workflow.analyses import align, fit, score
     from napari_shapemodel.workflow.captions import describe_model
     from napari_shapemodel.workflow.exports import export_aligned, export_chi_squared, export_scores
 
@@ -57,7 +58,5 @@ def command(
             from napari_shapemodel.figures.modes import modes_figure
 
             results.figure("modes", modes_figure(models, sd))
-        mistakes = gross_mistakes(dataset)
     results.announce()
-    if mistakes:
-        typer.echo(f"Warning: {mistakes}", err=True)
+    warn_of_mistakes(dataset)

@@ -44,7 +44,7 @@ def observer_study(
     if n_modes < 1:
         raise InputError(f"Cannot compare {n_modes} modes; ask for at least 1.")
     if model is None:
-        complete = without_optional(dataset.with_chosen_points(dataset.annotations)).complete
+        complete = dataset.modelled_annotations.complete
         with renumbering(lambda indices: np.flatnonzero(complete)[indices]):
             model = fit(dataset.without(np.flatnonzero(~complete).tolist(), "incomplete"), n_modes=n_modes)
     subjects = dataset.repeats.identity.subjects(dataset.settings.subject)

@@ -24,7 +24,6 @@ from napari_shapemodel.shapes.alignment import Alignment, superimpose
 from napari_shapemodel.shapes.contours.resampling import resample
 from napari_shapemodel.shapes.contours.sliding import slide
 from napari_shapemodel.shapes.landmarks import Landmarks
-from napari_shapemodel.shapes.optional import without_optional
 from napari_shapemodel.shapes.outlines import (
     Tracing,
     corresponding_points,
@@ -350,8 +349,9 @@ def gross_mistakes(shapes: Data, model: ShapeModel | None = None) -> str:
     """A sentence that names the specimens with gross mistakes, or "". A `model` says where contours start."""
     dataset = Dataset.of(shapes)
     if model is None:
-        own = without_optional(dataset.with_chosen_points(dataset.annotations))
-        return with_numbering(find_mistakes(own, dataset.subjects, fast=True)).summary
+        return with_numbering(
+            find_mistakes(dataset.modelled_annotations, dataset.subjects, fast=True)
+        ).summary
     if model.sliding and outline_criterion(model.scheme):  # scoring finds these outlines' starts by itself
         return check_quality(dataset, fast=True).summary
     own = dataset.annotations.with_scheme(model.scheme)

@@ -154,6 +154,11 @@ class Dataset:
         )
 
     @cached_property
+    def modelled_annotations(self) -> Landmarks:
+        """The `annotations` with only the points that a model takes: chosen, and not optional."""
+        return without_optional(self.with_chosen_points(self.annotations))
+
+    @cached_property
     def specimen_of(self) -> Ints:
         """(n_annotations,) The index in `shapes` of each annotation's specimen."""
         if not self.settings.average_repeats:
@@ -321,7 +326,7 @@ class Dataset:
         Landmarks
             The `shapes`, without their optional points.
         """
-        annotations = without_optional(self.with_chosen_points(self.annotations))
+        annotations = self.modelled_annotations
         if len(self.shapes) < len(self.rows) and len(whole := np.flatnonzero(annotations.complete)) > 1:
             with renumbering(lambda indices: whole[indices]), quietly():
                 superimpose(annotations.select(whole), allow_mirrored=allow_mirrored)
